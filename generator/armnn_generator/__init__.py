@@ -1,0 +1,1 @@
+"""The workstation side: builds models and makes their goldens."""

@@ -1,0 +1,101 @@
+"""A case: a model, what to feed it, and the outputs that are right."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from armnn_golden.errors import GoldenError
+
+Array = NDArray[Any]
+
+ToleranceClass = Literal["exact", "elementwise", "accumulating", "model", "quantized-model"]
+TOLERANCE_CLASSES: tuple[ToleranceClass, ...] = get_args(ToleranceClass)
+
+# Who made the golden: the reference interpreter, a NumPy oracle, or a user's --trust-expected.
+Source = Literal["reference", "oracle", "expected"]
+
+DTYPES = {
+    name: np.dtype(name)
+    for name in (
+        *("bool", "float16", "float32", "float64"),
+        *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    )
+}
+# dtype.name is computed in Python on every use, which is too slow for the per-case path.
+DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
+
+# Names become file names and HDF5 paths, so none may hold a separator or start with a dot.
+_NAME = re.compile(r"\w[\w.+=,-]{0,199}")
+
+
+def check_name(name: str, what: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise GoldenError(
+            f"{what} {name!r} is not allowed: use letters, digits and _.+=,- and start with a letter or digit"
+        )
+    return name
+
+
+def check_id(case_id: str) -> str:
+    suite, _, name = case_id.partition("/")
+    if not (_NAME.fullmatch(suite) and _NAME.fullmatch(name)):
+        raise GoldenError(f"case id {case_id!r} is not 'suite/name' in letters, digits and _.+=,-")
+    return case_id
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """Inputs and outputs have a leading axis of steps: successive invocations of one interpreter."""
+
+    id: str
+    model: bytes = field(repr=False)
+    inputs: Mapping[int, Array] = field(repr=False)
+    """By position among the subgraph's inputs. Constants and variables listed there are left out."""
+    outputs: tuple[Array, ...] = field(repr=False)
+    operators: tuple[str, ...]
+    """The builtin name of each operator of the main subgraph, in the model's order."""
+    tolerance: ToleranceClass
+    quanta: tuple[float, ...]
+    """For each output, one quantization step in its own units: 1 for a quantized integer, the scale
+    for a float that a quantized computation was dequantized to, and 0 where there are no steps."""
+    state: Mapping[int, Array] = field(default_factory=dict, repr=False)
+    """Initial values of variables, by tensor index."""
+    source: Source = "reference"
+    reason: str = ""
+    """Why the golden does not come from the reference."""
+    made_by: str = ""
+    """The reference interpreter and its version when the golden was made."""
+
+    @property
+    def suite(self) -> str:
+        return self.id.partition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return self.id.partition("/")[2]
+
+    @property
+    def steps(self) -> int:
+        return len(self.outputs[0])
+
+    def arrays(self) -> dict[str, Array]:
+        """Every tensor, by its name in a golden file."""
+        return {
+            **{f"input_{position}": self.inputs[position] for position in sorted(self.inputs)},
+            **{f"state_{tensor}": self.state[tensor] for tensor in sorted(self.state)},
+            **{f"output_{position}": array for position, array in enumerate(self.outputs)},
+        }
+
+    def content_hash(self) -> str:
+        """Equal for two cases exactly when they ask the same question and want the same answer."""
+        digest = hashlib.sha256(b"%d:" % len(self.model))
+        digest.update(self.model)
+        for name, array in self.arrays().items():
+            digest.update(f"{name}:{DTYPE_NAMES[array.dtype]}:{list(array.shape)}:".encode())
+            digest.update(array.tobytes())
+        return digest.hexdigest()
