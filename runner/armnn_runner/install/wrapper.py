@@ -1,0 +1,45 @@
+"""Writes the script that starts a target's Python from its sysroots."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from armnn_runner.install import cache, host
+from armnn_runner.install.releases import PYTHON
+from armnn_runner.install.sysroot import Sysroot
+
+
+def write(
+    folder: Path,
+    python: Sysroot,
+    armnn: Sysroot,
+    packages: Sequence[Path],
+    environment: Mapping[str, Sequence[Path]],
+) -> Path:
+    """Write `python` into a folder of the cache's `targets/`. It imports the standard library and `packages`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    standard = python.path / f"usr/lib/python{PYTHON}"
+    # Python takes its whole path from this file, and then ignores PYTHON* variables and the user's site.
+    imports = [f"../../{cache.relative(path)}\n" for path in (standard, standard / "lib-dynload", *packages)]
+    cache.write_file(folder / "python._pth", "".join(imports))
+
+    emulator = ""
+    if armnn.arch.foreign:
+        # qemu's default CPU has SVE and pointer authentication, which few boards have and which emulate slowly.
+        emulator = f'{shlex.quote(host.QEMU.path())} -cpu "${{QEMU_CPU:-cortex-a76}}" -L {_word(armnn.path)} '
+    template = Template(resources.files(__package__).joinpath("python.sh.in").read_text(encoding="utf-8"))
+    script = template.substitute(
+        system=_word(*dict.fromkeys(armnn.libraries + python.libraries)),
+        armnn=_word(armnn.armnn),
+        exports="".join(f"export {name}={_word(*paths)}\n" for name, paths in environment.items()),
+        loader=emulator + _word(armnn.loader),
+        python=_word(python.path / f"usr/bin/python{PYTHON}"),
+    )
+    cache.write_file(folder / "python", script, 0o755)
+    return folder / "python"
+
+
+def _word(*paths: Path) -> str:
+    return '"' + ":".join(f"$cache/{cache.relative(path)}" for path in paths) + '"'
