@@ -2,9 +2,10 @@
 
 import hashlib
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,9 @@ TOLERANCE_CLASSES: tuple[ToleranceClass, ...] = get_args(ToleranceClass)
 
 # Who made the golden: the reference interpreter, a NumPy oracle, or a user's --trust-expected.
 Source = Literal["reference", "oracle", "expected"]
+SOURCES: tuple[Source, ...] = get_args(Source)
+
+BACKENDS = ("CpuRef", "CpuAcc", "GpuAcc")
 
 DTYPES = {
     name: np.dtype(name)
@@ -46,6 +50,27 @@ def check_id(case_id: str) -> str:
     if not (_NAME.fullmatch(suite) and _NAME.fullmatch(name)):
         raise GoldenError(f"case id {case_id!r} is not 'suite/name' in letters, digits and _.+=,-")
     return case_id
+
+
+class Entry(NamedTuple):
+    """What a golden file's index and a run say about a case, without its data."""
+
+    id: str
+    operators: tuple[str, ...]
+    tolerance: ToleranceClass
+    source: Source
+    content_hash: str
+
+    @property
+    def suite(self) -> str:
+        return self.id.partition("/")[0]
+
+    @classmethod
+    def parse(cls, case_id: str, operators: list[str], tolerance: Any, source: Any, content: str) -> "Entry":
+        """Checks values that were read from a file."""
+        if tolerance not in TOLERANCE_CLASSES or source not in SOURCES or not operators:
+            raise ValueError(f"case {case_id!r} has an unknown tolerance class or source, or no operators")
+        return cls(check_id(case_id), tuple(map(sys.intern, operators)), tolerance, source, str(content))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,6 @@ from typing import Literal
 
 FrontEnd = Literal["delegate", "pyarmnn"]
 
-BACKENDS = ("CpuRef", "CpuAcc", "GpuAcc")
-
 
 @dataclass(frozen=True)
 class Target:

@@ -1,0 +1,115 @@
+"""The golden file: the cases of one suite, as HDF5."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from armnn_golden import sealed
+from armnn_golden.case import DTYPE_NAMES, DTYPES, Array, Case, Entry, check_id
+from armnn_golden.errors import GoldenError
+
+KIND = "goldens"
+
+
+def encode(cases: Sequence[Case]) -> memoryview:
+    """The bytes of a golden file. The same cases always give the same bytes."""
+    ordered = sorted(cases, key=lambda case: check_id(case.id))
+    if len({case.suite for case in cases}) != 1 or len({case.id for case in cases}) != len(cases):
+        raise GoldenError("a golden file holds one suite of at least one case, and each id once")
+
+    def fill(file: Any) -> None:
+        sealed.put_json(file, "index", [_index_row(case) for case in ordered])
+        models: dict[bytes, Any] = {}
+        for case in ordered:
+            group = file.create_group(f"cases/{case.name}")
+            if case.model in models:
+                group["model"] = models[case.model]
+            else:
+                models[case.model] = sealed.put(group, "model", case.model)
+            for name, array in case.arrays().items():
+                sealed.put(group, name, array)
+
+    return sealed.seal(KIND, fill)
+
+
+def _index_row(case: Case) -> dict[str, Any]:
+    return {
+        "id": case.id,
+        "operators": case.operators,
+        "tolerance": case.tolerance,
+        "source": case.source,
+        "reason": case.reason,
+        "made_by": case.made_by,
+        "content_hash": case.content_hash(),
+        "quanta": [float(quantum) for quantum in case.quanta],
+        "tensors": {name: [DTYPE_NAMES[a.dtype], a.shape] for name, a in case.arrays().items()},
+    }
+
+
+class GoldenFile:
+    """A checked golden file. Only its index is held in memory."""
+
+    def __init__(self, path: Path, suite: str, sha256: str | None = None) -> None:
+        self.path = path
+        sealed.check_seal(path, KIND, sha256)
+        with sealed.open_datasets(path) as datasets:
+            found = datasets.check_links()
+            rows = datasets.read_json("index")
+            self.entries = [
+                Entry.parse(r["id"], r["operators"], r["tolerance"], r["source"], r["content_hash"])
+                for r in rows
+            ]
+            self._rows: dict[str, Any] = {row["id"]: row for row in rows}
+            if {entry.suite for entry in self.entries} != {suite} or len(self._rows) != len(rows):
+                raise GoldenError(f"does not hold the cases of suite {suite!r}, each once")
+            wanted = {b"index", b"cases"}
+            for row in rows:
+                group = _group(row["id"])
+                wanted.update([f"{group}/{name}".encode() for name in ("model", *row["tensors"])])
+                wanted.add(group.encode())
+            sealed.check_names(found, wanted)
+
+    def cases(self, entries: Iterable[Entry] | None = None) -> Iterator[Case]:
+        """Reads cases one at a time. Neighbours with the same model share one copy of it."""
+        with sealed.open_datasets(self.path) as datasets:
+            place, model = None, b""
+            for entry in self.entries if entries is None else entries:
+                found = datasets.locate(f"{_group(entry.id)}/model")
+                if found != place:
+                    place, model = found, datasets.read_at(*found)
+                yield self._read(datasets, entry, model)
+
+    def _read(self, datasets: sealed.Datasets, entry: Entry, model: bytes) -> Case:
+        row, group = self._rows[entry.id], _group(entry.id)
+        tensors: dict[str, dict[int, Array]] = {"input": {}, "output": {}, "state": {}}
+        for name, (dtype_name, shape) in row["tensors"].items():
+            role, _, number = name.partition("_")
+            dtype = DTYPES[dtype_name]
+            data = datasets.read(f"{group}/{name}", math.prod(shape) * dtype.itemsize)
+            tensors[role][int(number)] = np.ndarray(shape, dtype, data)
+        case = Case(
+            id=entry.id,
+            model=model,
+            inputs=tensors["input"],
+            outputs=tuple([tensors["output"][position] for position in range(len(row["quanta"]))]),
+            operators=entry.operators,
+            tolerance=entry.tolerance,
+            quanta=tuple(map(float, row["quanta"])),
+            state=tensors["state"],
+            source=entry.source,
+            reason=row["reason"],
+            made_by=row["made_by"],
+        )
+        if case.content_hash() != entry.content_hash:
+            raise GoldenError(f"the data of case {entry.id} do not match its content hash")
+        steps = {len(array) for array in (*case.inputs.values(), *case.outputs)}
+        if steps != {case.steps} or not case.steps or not all(0 <= q < math.inf for q in case.quanta):
+            raise GoldenError(f"case {entry.id} has no steps, steps that do not line up, or bad quanta")
+        return case
+
+
+def _group(case_id: str) -> str:
+    return f"cases/{case_id.partition('/')[2]}"

@@ -1,0 +1,44 @@
+"""Shell-style patterns on case ids."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+class Patterns:
+    """Matches a whole id against any of several patterns."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self.patterns = tuple(patterns)
+        self._match = re.compile("|".join(fnmatch.translate(p) for p in patterns) or "(?!)").match
+
+    def match(self, case_id: str) -> bool:
+        return self._match(case_id) is not None
+
+    def may_match_suite(self, suite: str) -> bool:
+        """False if no case of the suite can match, so that its file need not be read."""
+        start = f"{suite}/"
+        prefixes = (_WILDCARD.split(pattern, maxsplit=1)[0] for pattern in self.patterns)
+        return any(start.startswith(prefix) or prefix.startswith(start) for prefix in prefixes)
+
+
+class Selection(Patterns):
+    """What -k means: a pattern without a wildcard matches any part of an id, and no pattern matches all."""
+
+    def __init__(self, patterns: Sequence[str] = ()) -> None:
+        self.typed = tuple(patterns)
+        super().__init__([p if _WILDCARD.search(p) else f"*{p}*" for p in patterns] or ["*"])
+
+    def may_match_suite(self, suite: str) -> bool:
+        # An id has one slash, so plain text before a slash must be the end of the suite's name.
+        return not self.typed or any(
+            Patterns([p]).may_match_suite(suite)
+            if _WILDCARD.search(p)
+            else "/" not in p or suite.endswith(p.partition("/")[0])
+            for p in self.typed
+        )
+
+    def __str__(self) -> str:
+        return " ".join(f"-k {pattern!r}" for pattern in self.typed)

@@ -1,0 +1,173 @@
+"""The tolerance policy: which limit applies to an output, and which rule says so."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+from armnn_golden.case import BACKENDS, DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Case, Entry
+from armnn_golden.diff import Deviation, magnitude, measure
+from armnn_golden.patterns import Patterns
+from armnn_golden.tomlfile import Table, read_text
+
+DEFAULT_NAME = "default policy"
+_SETTINGS = ("relative", "absolute", "steps", "bias", "bias_from", "slower", "slower_ms")
+_MATCH_KEYS = ("class", "dtype", "backend", "case", "operator", "option")
+_TRUE = ("true", "1", "yes", "on")
+
+
+class Limit(NamedTuple):
+    """The bounds for one output, in its own units."""
+
+    worst: float
+    bias: float
+
+    def allows(self, deviation: Deviation) -> bool:
+        return math.inf > deviation.worst <= self.worst and abs(deviation.bias) <= self.bias
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The settings that the matching rules add up to."""
+
+    relative: float = 0.0
+    absolute: float = 0.0
+    steps: float = 0.0
+    bias: float = math.inf
+    bias_from: float = 0.0
+    slower: float = math.inf
+    slower_ms: float = 0.0
+    rules: Mapping[str, str] = field(default_factory=dict)
+    """For each setting, the rule that set it."""
+
+    def limit(self, golden: Array, quantum: float, scale: float) -> Limit:
+        """`scale` is the golden's magnitude, and `quantum` as in Case.quanta."""
+        if not quantum:
+            # Unquantized integers have a scale of 0, so a relative tolerance never loosens them.
+            return Limit((self.relative * scale if scale else 0.0) + self.absolute, math.inf)
+        # Dequantizing rounds to float, so two values one step apart can differ by a hair more.
+        rounding = scale * 2.0**-22 if self.steps else 0.0
+        bias = self.bias * quantum if golden.size >= self.bias_from else math.inf
+        return Limit(self.steps * quantum + rounding, bias)
+
+    def rule(self, *settings: str) -> str:
+        """Names what set these settings, such as 'steps = 1 (default policy, rule 2)'."""
+        by_rule: dict[str, list[str]] = {}
+        for name in settings:
+            by_rule.setdefault(self.rules.get(name, "no rule"), []).append(
+                f"{name} = {getattr(self, name):g}"
+            )
+        return ", ".join(f"{', '.join(values)} ({rule})" for rule, values in by_rule.items())
+
+
+@dataclass(frozen=True, eq=False)
+class _Rule:
+    name: str
+    settings: Mapping[str, float]
+    classes: tuple[str, ...]
+    dtypes: tuple[str, ...]
+    backends: tuple[str, ...]
+    operators: tuple[str, ...]
+    options: Mapping[str, str]
+    cases: Patterns | None
+
+    def matches(self, case: Case | Entry, dtype: str, backend: str, options: Mapping[str, str]) -> bool:
+        return (
+            (not self.classes or case.tolerance in self.classes)
+            and (not self.dtypes or dtype in self.dtypes)
+            and (not self.backends or backend in self.backends)
+            and (not self.operators or not set(self.operators).isdisjoint(case.operators))
+            and all(_option_is(options.get(name), value) for name, value in self.options.items())
+            and (self.cases is None or self.cases.match(case.id))
+        )
+
+
+def _option_is(given: str | None, wanted: str) -> bool:
+    if given is None:
+        return False
+    return given.lower() == wanted.lower() or (given.lower() in _TRUE and wanted.lower() in _TRUE)
+
+
+def _parse_rule(rule: Table) -> _Rule:
+    match = rule.table("match", _MATCH_KEYS)
+    if isinstance(match.values.get("option"), dict):
+        options = match.options("option")
+    else:
+        pairs = (text.partition("=") for text in match.texts("option"))
+        options = {name.strip(): value.strip() or "true" for name, _, value in pairs}
+    settings = {name: rule.amount(name) for name in _SETTINGS if name in rule}
+    if not settings:
+        rule.fail(f"sets nothing; give one of: {', '.join(_SETTINGS)}")
+    if settings.get("slower", 1) < 1:
+        rule.fail("'slower' is a ratio of times, so it must be 1 or more; 1.2 allows 20% more time")
+    return _Rule(
+        name=rule.where,
+        settings=settings,
+        classes=match.words("class", TOLERANCE_CLASSES),
+        dtypes=match.words("dtype", list(DTYPES)),
+        backends=match.words("backend", BACKENDS),
+        operators=tuple(name.upper() for name in match.texts("operator")),
+        options=options,
+        cases=Patterns(match.texts("case")) if "case" in match else None,
+    )
+
+
+class Policy:
+    """The rules of several files, the default policy first. The last matching rule to set a key wins."""
+
+    def __init__(self, sources: Iterable[Sequence[str]]) -> None:
+        self.sources = tuple((name, text) for name, text in sources)
+        self._rules = [
+            _parse_rule(rule)
+            for name, text in self.sources
+            for rule in Table.parse(text, name, ["rule"]).tables("rule", ("match", *_SETTINGS))
+        ]
+        self._by_case = [rule.cases for rule in self._rules if rule.cases]
+        self._used: set[_Rule] = set()
+        self._known: dict[object, Tolerance] = {}
+
+    @property
+    def name(self) -> str:
+        return " + ".join(name for name, _ in self.sources)
+
+    def tolerance(
+        self, case: Case | Entry, golden: Array, backend: str = "", options: Mapping[str, str] = {}
+    ) -> Tolerance:
+        by_case = tuple([patterns.match(case.id) for patterns in self._by_case])
+        key = (case.tolerance, case.operators, golden.dtype, backend, by_case, *options.items())
+        if key not in self._known:
+            dtype = DTYPE_NAMES[golden.dtype]
+            rules = [rule for rule in self._rules if rule.matches(case, dtype, backend, options)]
+            self._used.update(rules)
+            self._known[key] = Tolerance(
+                **{name: value for rule in rules for name, value in rule.settings.items()},
+                rules={name: rule.name for rule in rules for name in rule.settings},
+            )
+        return self._known[key]
+
+    def limits(self, case: Case) -> list[Limit]:
+        """For each output of a case, its limit where no backend or option loosens it."""
+        return [
+            self.tolerance(case, golden).limit(golden, quantum, magnitude(golden))
+            for golden, quantum in zip(case.outputs, case.quanta, strict=True)
+        ]
+
+    def accepts(self, case: Case, outputs: Sequence[Array]) -> bool:
+        """Whether `outputs` are within those limits of the case's goldens."""
+        return len(outputs) == len(case.outputs) and all(
+            limit.allows(measure(actual, golden))
+            for limit, actual, golden in zip(self.limits(case), outputs, case.outputs, strict=True)
+        )
+
+    def warnings(self) -> list[str]:
+        """Names the user's rules that have matched nothing judged so far."""
+        unused = (rule.name for rule in self._rules if rule not in self._used)
+        return [f"{name} matches nothing" for name in unused if not name.startswith(DEFAULT_NAME)]
+
+
+def load_policy(path: Path | None = None) -> Policy:
+    """The default policy, with the rules of the file at `path` added."""
+    default = resources.files("armnn_artifacts").joinpath("policy.toml").read_text("utf-8")
+    return Policy([(DEFAULT_NAME, default), *([(str(path), read_text(path))] if path else [])])

@@ -1,0 +1,28 @@
+"""Finds and reads armnn-golden.toml, where a project names its store and its targets."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from armnn_golden.tomlfile import Table, read_text
+
+FILE_NAME = "armnn-golden.toml"
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    table: Table
+
+    def path(self, key: str, table: Table | None = None) -> Path:
+        """A path in the file, which counts from the file's folder."""
+        table = table or self.table
+        table.require(key)
+        return self.folder / Path(table.text(key).strip()).expanduser()
+
+
+def find_project() -> Project | None:
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if (path := folder / FILE_NAME).is_file():
+            return Project(folder, Table.parse(read_text(path), str(path), ("store", "targets")))
+    return None

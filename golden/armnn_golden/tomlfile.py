@@ -1,0 +1,136 @@
+"""Reads the TOML files that people type: forgiving about how they were saved, strict about what they say."""
+
+import codecs
+import datetime
+import difflib
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+import tomli
+
+from armnn_golden.errors import GoldenError
+
+Word = TypeVar("Word", bound=str)
+
+
+def read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+    except OSError as error:
+        raise GoldenError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise GoldenError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of an error message about an unknown word."""
+    spellings = {each.lower(): each for each in known}
+    if nearest := difflib.get_close_matches(word.lower(), spellings, n=1):
+        return f"did you mean '{spellings[nearest[0]]}'?"
+    return f"choose from: {', '.join(spellings.values()) or '(none)'}"
+
+
+def spell(word: str, known: Iterable[Word]) -> Word | None:
+    """The known word that `word` is, in any letter case."""
+    return next((each for each in known if each.lower() == word.strip().lower()), None)
+
+
+class Table:
+    """A TOML table whose getters check types, and whose errors say where the bad value is."""
+
+    def __init__(self, values: Any, where: str, keys: Sequence[str] | None) -> None:
+        self.where = where
+        if not isinstance(values, dict):
+            self.fail(f"expected a table, not {values!r}")
+        self.values: Mapping[str, Any] = values
+        for key in values:
+            if keys is not None and key not in keys:
+                self.fail(f"unknown key {key!r}; {suggest(key, keys)}")
+
+    @classmethod
+    def parse(cls, text: str, name: str, keys: Sequence[str]) -> "Table":
+        try:
+            return cls(tomli.loads(text), name, keys)
+        except (ValueError, RecursionError) as error:
+            raise GoldenError(f"{name}: not valid TOML: {error}") from None
+
+    def fail(self, problem: str) -> NoReturn:
+        raise GoldenError(f"{self.where}: {problem}")
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.values
+
+    def require(self, *keys: str) -> None:
+        for key in keys:
+            value = self.values.get(key, "")
+            if value == [] or (isinstance(value, str) and not value.strip()):
+                self.fail(f"'{key}' is missing or empty")
+
+    def text(self, key: str, default: str = "") -> str:
+        value = self.values.get(key, default)
+        if not isinstance(value, str):
+            self.fail(f"'{key}' must be text in quotes, not {value!r}")
+        return value
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        """One string or a list of them."""
+        value = self.values.get(key, [])
+        items = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items) or (key in self and not items):
+            self.fail(f"'{key}' must be text in quotes or a list of such, not {value!r}")
+        return tuple(item.strip() for item in items)
+
+    def words(self, key: str, known: Sequence[Word]) -> tuple[Word, ...]:
+        return tuple(
+            spell(word, known) or self.fail(f"unknown {key} {word!r}; {suggest(word, known)}")
+            for word in self.texts(key)
+        )
+
+    def flag(self, key: str) -> bool:
+        value = self.values.get(key, False)
+        if not isinstance(value, bool):
+            self.fail(f"'{key}' must be true or false, not {value!r}")
+        return value
+
+    def amount(self, key: str) -> float:
+        """A number that is neither negative nor NaN."""
+        value = self.values[key]
+        try:
+            number = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if not number >= 0:
+            self.fail(f"'{key}' must be a number of 0 or more, not {value!r}")
+        return number
+
+    def date(self, key: str) -> datetime.date:
+        value = self.values[key]
+        if isinstance(value, datetime.date):
+            return datetime.date(value.year, value.month, value.day)
+        try:
+            return datetime.datetime.strptime(str(value).strip(), "%Y-%m-%d").date()
+        except ValueError:
+            self.fail(f"'{key}' must be a date such as 2027-06-30, not {value!r}")
+
+    def table(self, key: str, keys: Sequence[str] | None) -> "Table":
+        return Table(self.values.get(key, {}), f"{self.where}, {key}", keys)
+
+    def tables(self, key: str, keys: Sequence[str]) -> list["Table"]:
+        items = self.values.get(key, [])
+        if not isinstance(items, list):
+            self.fail(f"write each {key} under [[{key}]], with two brackets")
+        return [Table(item, f"{self.where}, {key} {n}", keys) for n, item in enumerate(items, 1)]
+
+    def options(self, key: str) -> dict[str, str]:
+        """A table of delegate options, with values spelt as the delegate reads them."""
+        table = self.table(key, None)
+        for name, value in table.values.items():
+            if not isinstance(value, str | int | float):
+                table.fail(f"'{name}' must be text, a number, true or false, not {value!r}")
+        return {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in table.values.items()}
