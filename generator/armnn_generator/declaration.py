@@ -1,0 +1,101 @@
+"""How a suite of cases is declared: an `Operator` with its oracle, or `Graphs` of several."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any, Literal
+
+from armnn_generator.dtypes import DType
+from armnn_generator.model import Quantization
+from armnn_golden.case import ToleranceClass
+
+if TYPE_CHECKING:
+    from armnn_generator.builder import Builder
+
+Build = Callable[["Builder"], Any]
+"""For an `Operator`, returns the operands and then, optionally, a dict of keywords for `Builder.apply`.
+For `Graphs`, returns the outputs."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A case's build function, with whatever else is special about the case."""
+
+    build: Build
+    dtypes: tuple[DType, ...] = ()
+    """The types to build it in, if not all of the suite's."""
+    steps: int = 1
+    tolerance: ToleranceClass | None = None
+    """Its class, if not the one that follows from its operators."""
+    weak: str = ""
+    """Why a constant or saturated output, or a clamp that is never reached, is the point."""
+
+
+Cases = Mapping[str, Build | Recipe]
+
+
+def _recipe(case: Build | Recipe) -> Recipe:
+    return case if isinstance(case, Recipe) else Recipe(case)
+
+
+def only(dtypes: tuple[DType, ...], cases: Cases) -> dict[str, Recipe]:
+    """The same cases, in these types rather than the suite's."""
+    return {name: replace(_recipe(case), dtypes=dtypes) for name, case in cases.items()}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Suite:
+    """What both kinds of declaration have."""
+
+    dtypes: tuple[DType, ...]
+    cases: Cases
+    wrong_reference: Mapping[str, str] = field(default_factory=dict)
+    """Patterns of case names whose golden is the oracle's value, each with what the reference gets wrong."""
+
+    def reference_fault(self, name: str) -> str:
+        return next((why for pattern, why in self.wrong_reference.items() if fnmatchcase(name, pattern)), "")
+
+    def recipes(self) -> Iterator[tuple[str, DType, Recipe]]:
+        """Each case in each of its types, under its name in the suite."""
+        for name, case in self.cases.items():
+            recipe = _recipe(case)
+            for dtype in recipe.dtypes or self.dtypes:
+                yield f"{name}-{dtype.name}", dtype, recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Operator(Suite):
+    name: str
+    """TFLite's builtin name."""
+    oracle: Callable[..., Any]
+    """Takes the operands as float64, int64 or bool (None if absent), and any options that it names as
+    keywords. Returns the output, or a sequence of the outputs and then the new values of the variables.
+    A fused activation is applied afterwards, unless the oracle takes that option itself."""
+    tolerance: ToleranceClass
+    scaling: Literal["fitted", "input"] | Mapping[DType, Quantization] | None = None
+    """How outputs are quantized: fitted to their values, like the input, or as TFLite fixes for a type.
+    By default like the input if the operator is exact, and otherwise fitted."""
+    table: str | None = None
+    """The schema's table of options without its suffix, if it is not named after the operator."""
+    version: int = 1
+    inert: Mapping[str, str] = field(default_factory=dict)
+    """Options that cannot affect a result, each with the reason."""
+    uncovered: Mapping[str, str] = field(default_factory=dict)
+    """Options that no case sets and the oracle does not know, each with the reason."""
+    suite: str = ""
+    """The name of the suite, by default the operator's in lower case."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "suite", self.suite or self.name.lower())
+
+
+@dataclass(frozen=True, eq=False)
+class Graphs(Suite):
+    """Cases that connect several operators with `Builder.apply`."""
+
+    suite: str
+
+
+Declaration = Operator | Graphs
