@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from armnn_golden.errors import GoldenError
-from armnn_runner.install import cache, host, parts, sources, sysroot, wrapper
+from armnn_runner.install import cache, host, opencl, parts, sources, sysroot, wrapper
 from armnn_runner.install.front_ends import compile_delegate, compile_pyarmnn
 from armnn_runner.install.host import AARCH64, Arch
 from armnn_runner.install.releases import PYTHON_SUITE, RELEASES, Release
@@ -45,12 +45,12 @@ class _Plan:
         return Sysroot(self.release.suite, self.arch, self.opencl)
 
 
-def assemble(name: str, arch: str | None, opencl: bool, mirror: str | None) -> Target:
-    plan = _plan(name, arch, opencl)
+def assemble(name: str, arch: str | None, with_opencl: bool, mirror: str | None) -> Target:
+    plan = _plan(name, arch, with_opencl)
     plan.folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(plan.folder.with_name(f".{plan.name}.lock")):
         target = cache.read_target(plan.folder)
-        if target and (not opencl or str(plan.armnn.path) in target.options["dynamic-backends-path"]):
+        if target and (not plan.opencl or str(plan.armnn.path) in target.options["dynamic-backends-path"]):
             host.say(f"{plan.name}: already installed")
             return target
         host.require(_tools(plan))
@@ -61,13 +61,13 @@ def assemble(name: str, arch: str | None, opencl: bool, mirror: str | None) -> T
     return target
 
 
-def _plan(name: str, arch_name: str | None, opencl: bool) -> _Plan:
+def _plan(name: str, arch_name: str | None, with_opencl: bool) -> _Plan:
     if name not in RELEASES:
         raise GoldenError(f"{name} cannot be installed; choose one of {', '.join(RELEASES)}")
     arch = host.find_arch(arch_name)
     if arch != AARCH64 and arch.foreign:
         raise GoldenError(f"only arm64 can be emulated; install {name} for {arch_name} on such a machine")
-    if arch != AARCH64 and opencl:
+    if arch != AARCH64 and with_opencl:
         raise GoldenError("Debian has GpuAcc for arm64 only; use --opencl with --arch arm64")
     if set(str(cache.root().resolve())) & set(':;$"'):
         raise GoldenError(
@@ -75,7 +75,7 @@ def _plan(name: str, arch_name: str | None, opencl: bool) -> _Plan:
             "set ARMNN_GOLDEN_CACHE to another folder"
         )
     suffix = "-arm64" if arch_name and arch == AARCH64 else ""
-    return _Plan(name + suffix, RELEASES[name], arch, opencl)
+    return _Plan(name + suffix, RELEASES[name], arch, with_opencl)
 
 
 def _tools(plan: _Plan) -> list[host.Tool]:
@@ -98,13 +98,14 @@ def _build(plan: _Plan, mirror: str | None) -> None:
     library = front_end / _DELEGATE if plan.release.front_end == "delegate" else None
     if not library:
         packages.append(front_end)
-    python = wrapper.write(plan.folder, plan.python, plan.armnn, packages, {})
+    adapter = opencl.adapter(plan.armnn) if plan.opencl else None
+    python = wrapper.write(plan.folder, plan.python, plan.armnn, packages, adapter)
 
     host.say(f"{plan.name}: checking that it loads")
     proof = _IMPORTS + _PROOFS[plan.release.front_end]
     host.run(f"load {plan.name}", [python, "-c", proof, library or ""], env={"LD_LIBRARY_PATH": ""})
     backends = plan.armnn.armnn / f"armnn{plan.release.abi}"
-    needs += [python, backends, library or front_end]
+    needs += [python, backends, *filter(None, (library, adapter))]
     cache.write_target(plan.folder, plan.release.front_end, library, backends, plan.arch.foreign, needs)
 
 
