@@ -82,7 +82,7 @@ class Builder:
         like: Operand | Quantization | None = None,
         constant: bool = False,
     ) -> Operand:
-        """An input, or a constant, with these real values at every step; quantized `like` another if given."""
+        """An input, or a constant, with these real values at every step."""
         real = np.asarray(values)
         if not constant:
             real = np.broadcast_to(real, (self.steps, *real.shape))

@@ -14,6 +14,7 @@ from armnn_generator.declaration import Declaration, Operator, Recipe
 from armnn_generator.dtypes import DType
 from armnn_generator.flatbuffer import write_model
 from armnn_generator.operators import OPERATORS
+from armnn_generator.operators.graphs import GRAPHS
 from armnn_golden.case import Array, Case, check_id
 from armnn_golden.diff import measure
 from armnn_golden.errors import GoldenError
@@ -41,7 +42,7 @@ def _with_constant_input(operator: Operator) -> Operator:
 
 @cache
 def builtin_suites() -> Mapping[str, Declaration]:
-    suites: list[Declaration] = [*map(_with_constant_input, OPERATORS.values())]
+    suites: list[Declaration] = [*map(_with_constant_input, OPERATORS.values()), GRAPHS]
     return {each.suite: each for each in sorted(suites, key=lambda each: each.suite)}
 
 
@@ -60,7 +61,7 @@ def _output_weakness(output: Array, arithmetic: bool) -> str:
 
 def _build(declaration: Declaration, recipe: Recipe, t: Builder) -> Draft:
     built = recipe.build(t)
-    parts = [built] if isinstance(built, Operand) else list(built)
+    parts: list[Any] = [built] if isinstance(built, Operand) else list(built)
     if isinstance(declaration, Operator):
         keywords = parts.pop() if isinstance(parts[-1], Mapping) else {}
         parts = list(t.apply_many(declaration, *parts, **keywords))
@@ -116,9 +117,8 @@ def _accept(case: Case, answer: tuple[Array, ...] | GoldenError, policy: Policy)
         raise GoldenError(f"case {case.id}: {answer}; {advice}")
     if not policy.accepts(case, answer):
         worst, bias = max(map(measure, answer, case.outputs))
-        raise GoldenError(
-            f"case {case.id}: the reference is up to {worst:g} off the oracle, {bias:.2g} on average; {advice}"
-        )
+        gap = f"up to {worst:g} off the oracle, {bias:.2g} on average"
+        raise GoldenError(f"case {case.id}: the reference is {gap}; {advice}")
     return replace(case, outputs=answer, source="reference")
 
 

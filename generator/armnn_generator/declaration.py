@@ -45,6 +45,11 @@ def only(dtypes: tuple[DType, ...], cases: Cases) -> dict[str, Recipe]:
     return {name: replace(_recipe(case), dtypes=dtypes) for name, case in cases.items()}
 
 
+def without(name: str, cases: Cases) -> Cases:
+    """The same cases, but for one that an operator cannot have."""
+    return {each: case for each, case in cases.items() if each != name}
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Suite:
     """What both kinds of declaration have."""

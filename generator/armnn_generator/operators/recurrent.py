@@ -151,7 +151,7 @@ def _cases(base: Cell) -> dict[str, Cell | Recipe]:
         "both_clips+cifg": replace(cell("cifg+projection", **_CLIPS), units=7),
         "projection_clip_unused": cell(proj_clip=0.1),
         **{
-            f"activation={name.lower()}": replace(cell(**{FUSED: name}), span=span, units=9)
+            f"activation={name.lower()}": replace(cell(fused_activation_function=name), span=span, units=9)
             for name, span in {"NONE": 2, "RELU": 3, "RELU6": 12, "RELU_N1_TO_1": 2}.items()
         },
         **{

@@ -1,0 +1,234 @@
+"""CONV_2D, DEPTHWISE_CONV_2D, CONV_3D and TRANSPOSE_CONV."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from armnn_generator.builder import Builder
+from armnn_generator.declaration import Build, Cases, Operator, Recipe, only, without
+from armnn_generator.dtypes import COMMON, REAL, f32, i8, u8
+from armnn_generator.operators.fused import IGNORED_TANH, activations
+from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
+from armnn_generator.operators.windows import same_padding, windows
+from armnn_generator.oracle import FUSED
+from armnn_golden.case import Array
+
+Sizes = tuple[int, ...]
+
+
+def _plus(total: Array, bias: Array | None) -> Array:
+    return total if bias is None else total + bias
+
+
+def conv_2d(
+    x: Array, weights: Array, bias: Array | None = None, *,
+    padding: str, stride_h: int, stride_w: int, dilation_h_factor: int, dilation_w_factor: int,
+) -> Array:  # fmt: skip
+    patches = windows(
+        x, weights.shape[1:3], (stride_h, stride_w), (dilation_h_factor, dilation_w_factor), padding, 0
+    )
+    groups = x.shape[3] // weights.shape[3]
+    pairs = zip(np.split(patches, groups, 3), np.split(weights, groups), strict=True)
+    return _plus(np.concatenate([np.tensordot(p, w, ((3, 4, 5), (3, 1, 2))) for p, w in pairs], 3), bias)
+
+
+def depthwise_conv_2d(
+    x: Array, weights: Array, bias: Array | None = None, *,
+    padding: str, stride_h: int, stride_w: int, dilation_h_factor: int, dilation_w_factor: int,
+) -> Array:  # fmt: skip
+    x = np.repeat(x, weights.shape[3] // x.shape[3], 3)
+    patches = windows(
+        x, weights.shape[1:3], (stride_h, stride_w), (dilation_h_factor, dilation_w_factor), padding, 0
+    )
+    return _plus(np.einsum("nyxcij,ijc->nyxc", patches, weights[0]), bias)
+
+
+def conv_3d(
+    x: Array, weights: Array, bias: Array | None = None, *,
+    padding: str, stride_d: int, stride_h: int, stride_w: int,
+    dilation_d_factor: int, dilation_h_factor: int, dilation_w_factor: int,
+) -> Array:  # fmt: skip
+    dilations = (dilation_d_factor, dilation_h_factor, dilation_w_factor)
+    patches = windows(x, weights.shape[:3], (stride_d, stride_h, stride_w), dilations, padding, 0)
+    return _plus(np.tensordot(patches, weights, ((4, 5, 6, 7), (3, 0, 1, 2))), bias)
+
+
+def geometry(padding: str = "SAME", strides: Sizes = (1, 1), dilations: Sizes = ()) -> dict[str, Any]:
+    """The options of a window, from sizes in the order of the tensor's axes."""
+    axes = "dhw"[-len(strides) :]
+    return {
+        "padding": padding,
+        **{f"stride_{axis}": stride for axis, stride in zip(axes, strides, strict=True)},
+        **{f"dilation_{axis}_factor": dilation for axis, dilation in zip(axes, dilations, strict=False)},
+    }
+
+
+def conv(x: Sizes, window: Sizes, channels: int, *how: Any) -> Layer:
+    return Layer(x, (channels, *window, x[-1]), geometry(*how))
+
+
+def depthwise(x: Sizes, window: Sizes, multiplier: int, *how: Any) -> Layer:
+    options = {**geometry(*how), "depth_multiplier": multiplier}
+    return Layer(x, (1, *window, x[-1] * multiplier), options, channel_axis=3)
+
+
+def _planar_cases(layer: Callable[..., Layer]) -> Cases:
+    """TFLite refuses an absent bias for both operators, and an omitted one for CONV_2D."""
+    small = layer((1, 5, 4, 3), (3, 2), 2)
+    return {
+        "same": layer((2, 7, 6, 3), (3, 2), 4),
+        "same_strided": layer((1, 9, 10, 2), (5, 4), 3, "SAME", (2, 3)),
+        "same_dilated": layer((1, 7, 8, 2), (3, 4), 2, "SAME", (1, 1), (3, 2)),
+        **only(COMMON, {
+            "valid": layer((2, 6, 7, 2), (2, 3), 3, "VALID"),
+            "valid_strided": layer((1, 11, 9, 2), (4, 2), 2, "VALID", (3, 2)),
+            "valid_dilated": layer((1, 9, 11, 2), (3, 2), 2, "VALID", (1, 1), (2, 4)),
+            "same_odd_padding": layer((1, 8, 6, 2), (3, 3), 2, "SAME", (2, 2)),
+            "same_strided_dilated": layer((1, 22, 19, 1), (2, 3), 3, "SAME", (7, 6), (5, 4)),
+            "same_tall": layer((1, 10, 5, 1), (4, 6), 3, "SAME", (3, 2), (2, 1)),
+            "stride_beyond_window": layer((1, 8, 12, 2), (1, 2), 3, "SAME", (3, 4)),
+            "window_beyond_input": layer((2, 2, 3, 2), (5, 4), 2),
+            "pointwise": layer((1, 3, 4, 5), (1, 1), 3),
+            "channels=15": layer((1, 3, 4, 15), (3, 3), 1),
+            "channels=17": layer((1, 4, 3, 17), (3, 3), 1),
+            "one_row": layer((2, 1, 17, 2), (1, 5), 2, "SAME", (1, 2)),
+        }),
+        **without("no_bias", operand_cases(small)),
+        **weight_cases(small),
+        **activation_cases(small),
+        "hybrid": Recipe(replace(small, stored_as=i8, hybrid="asymmetric"), (f32,)),
+    }  # fmt: skip
+
+
+_BATCHED = replace(conv((2, 5, 4, 3), (3, 2), 2), per_channel=False)
+
+CONV_2D = Operator(
+    "CONV_2D",
+    conv_2d,
+    "accumulating",
+    dtypes=REAL,
+    cases={
+        **_planar_cases(conv),
+        "outputs=17": Recipe(conv((1, 4, 3, 2), (3, 3), 17), COMMON),
+        "hybrid_per_tensor": Recipe(replace(_BATCHED, stored_as=i8, hybrid="symmetric"), (f32,)),
+        **only(COMMON, {
+            "grouped-2": Layer((1, 5, 4, 4), (6, 3, 2, 2), geometry()),
+            "grouped-3": Layer((2, 4, 5, 6), (3, 2, 3, 2), geometry("VALID")),
+        }),
+    },
+    wrong_reference=IGNORED_TANH,
+    inert=BIAS_TYPE,
+)  # fmt: skip
+
+DEPTHWISE_CONV_2D = Operator(
+    "DEPTHWISE_CONV_2D",
+    depthwise_conv_2d,
+    "accumulating",
+    dtypes=REAL,
+    cases={
+        **_planar_cases(depthwise),
+        "no_bias": Recipe(replace(depthwise((1, 5, 4, 3), (3, 2), 1), bias="omitted"), COMMON),
+    },
+    wrong_reference=IGNORED_TANH,
+    inert={"depth_multiplier": "It repeats the ratio of the weights' channels to the input's."},
+)
+
+
+def _volume(x: Sizes, window: Sizes, padding: str = "SAME", strides: Sizes = (1, 1, 1), *how: Sizes) -> Layer:
+    return Layer(x, (*window, x[-1], 3), geometry(padding, strides, *how), channel_axis=4)
+
+
+_SMALL_VOLUME = _volume((1, 3, 4, 5, 2), (2, 3, 2))
+
+CONV_3D = Operator(
+    "CONV_3D",
+    conv_3d,
+    "accumulating",
+    dtypes=(f32,),
+    cases={
+        "same": _volume((2, 3, 4, 5, 2), (2, 3, 5)),
+        "valid": _volume((1, 5, 6, 7, 2), (4, 3, 2), "VALID"),
+        "same_strided": _volume((1, 7, 8, 9, 1), (5, 7, 6), "SAME", (2, 3, 4)),
+        "same_strided_reversed": _volume((1, 9, 10, 6, 1), (6, 5, 3), "SAME", (4, 3, 2)),
+        "same_dilated": _volume((1, 5, 6, 7, 1), (3, 2, 4), "SAME", (1, 1, 1), (2, 4, 3)),
+        "same_strided_dilated": _volume((1, 8, 7, 9, 1), (2, 4, 3), "SAME", (3, 2, 4), (4, 3, 2)),
+        "valid_strided": _volume((1, 7, 8, 9, 1), (3, 2, 1), "VALID", (2, 3, 4)),
+        "valid_dilated": _volume((1, 6, 7, 8, 1), (2, 3, 2), "VALID", (1, 1, 1), (3, 2, 4)),
+        "two_operands": replace(_SMALL_VOLUME, bias="omitted"),
+        **operand_cases(_SMALL_VOLUME, (f32,)),
+        **activation_cases(_SMALL_VOLUME, (f32,)),
+    },
+    wrong_reference=IGNORED_TANH,
+)
+
+
+def transpose_conv(
+    shape: Array,
+    weights: Array,
+    x: Array,
+    bias: Array | None = None,
+    *,
+    padding: str,
+    stride_h: int,
+    stride_w: int,
+) -> Array:
+    batch, rows, columns, _ = x.shape
+    channels, window_h, window_w, _ = weights.shape
+    height, width = shape[1:3]
+    canvas = np.zeros(
+        (batch, rows * stride_h + window_h + height, columns * stride_w + window_w + width, channels)
+    )
+    for i, j in np.ndindex(window_h, window_w):
+        canvas[:, i::stride_h, j::stride_w][:, :rows, :columns] += x @ weights[:, i, j].T
+    top = same_padding(height, window_h, stride_h)[0] if padding == "SAME" else 0
+    left = same_padding(width, window_w, stride_w)[0] if padding == "SAME" else 0
+    return _plus(canvas[:, top : top + height, left : left + width], bias)
+
+
+def _upsample(
+    x: Sizes, window: Sizes, size: Sequence[int], *how: Any, constant_shape: bool = True, **changes: Any
+) -> Build:
+    layer = replace(conv(x, window, 3, *how), **{"bias": "omitted", **changes})
+
+    def build(t: Builder) -> tuple[Any, ...]:
+        data, weights, *rest = layer(t)
+        return t.indices([x[0], *size, 3], constant=constant_shape), weights, data, *rest
+
+    return build
+
+
+_DOUBLING = ((1, 3, 4, 2), (3, 4), (6, 8), "SAME", (2, 2))
+
+TRANSPOSE_CONV = Operator(
+    "TRANSPOSE_CONV",
+    transpose_conv,
+    "accumulating",
+    dtypes=REAL,
+    cases={
+        "same_strided": _upsample((2, 3, 4, 2), (5, 4), (6, 12), "SAME", (2, 3)),
+        "valid_strided": _upsample((1, 4, 3, 2), (2, 4), (11, 8), "VALID", (3, 2)),
+        **only(COMMON, {
+            "same": _upsample((1, 4, 5, 3), (3, 6), (4, 5)),
+            "valid": _upsample((2, 3, 4, 2), (3, 2), (5, 5), "VALID"),
+            "same_odd_output": _upsample((1, 3, 4, 2), (4, 7), (7, 7), "SAME", (3, 2)),
+            "same_doubling": _upsample(*_DOUBLING),
+            "stride_beyond_window": _upsample((1, 3, 4, 2), (2, 2), (9, 8), "SAME", (3, 2)),
+            "output_padding": _upsample((1, 3, 4, 2), (3, 3), (8, 10), "VALID", (2, 2)),
+            "bias": _upsample(*_DOUBLING, bias="constant"),
+            "runtime_weights": _upsample(*_DOUBLING, constant_weights=False),
+        }),
+        "per_tensor": Recipe(_upsample(*_DOUBLING, per_channel=False), (i8,)),
+        "saturating": Recipe(_upsample(*_DOUBLING, saturating=True, spread=1), (i8, u8)),
+        "runtime_shape": Recipe(_upsample(*_DOUBLING, constant_shape=False), (f32,)),
+        **activations(
+            lambda name, spread: _upsample(
+                *_DOUBLING, spread=2 * spread, options={**geometry("SAME", (2, 2)), FUSED: name}
+            ),
+            (f32,),
+        ),
+    },
+    wrong_reference=IGNORED_TANH,
+    inert=BIAS_TYPE,
+)  # fmt: skip

@@ -1,0 +1,100 @@
+"""FULLY_CONNECTED and BATCH_MATMUL."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armnn_generator.declaration import Build, Operator, Recipe, only, without
+from armnn_generator.dtypes import COMMON, REAL, f32, i8, i16
+from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
+from armnn_golden.case import Array
+
+_HYBRID_ROUNDING = {"asymmetric_quantize_inputs": "It only changes how a hybrid kernel rounds its input."}
+
+
+def fully_connected(x: Array, weights: Array, bias: Array | None = None, *, keep_num_dims: bool) -> Array:
+    rows = x if keep_num_dims else x.reshape(-1, weights.shape[1])
+    return np.asarray(rows @ weights.T + (0 if bias is None else bias))
+
+
+def dense(x: tuple[int, ...], outputs: int, depth: int = 0, **options: object) -> Layer:
+    return Layer(x, (outputs, depth or x[-1]), options, per_channel=False)
+
+
+_SMALL = dense((4, 7), 6)
+_KEPT = dense((2, 3, 7), 5, keep_num_dims=True)
+
+FULLY_CONNECTED = Operator(
+    "FULLY_CONNECTED",
+    fully_connected,
+    "accumulating",
+    dtypes=REAL,
+    cases={
+        "rank=2": dense((16, 9), 17),
+        "rank=3_kept": _KEPT,
+        **only(COMMON, {
+            "square": dense((5, 5), 5),
+            "depth=15": dense((1, 15), 13),
+            "depth=17": dense((3, 17), 4),
+            "depth=130": dense((2, 130), 3),
+            "one_output": dense((5, 6), 1),
+            "rank=1": dense((7,), 5),
+            "rank=3": dense((2, 3, 7), 5),
+            "rank=4_flattened": dense((2, 3, 2, 4), 5, depth=24),
+            "rank=4_kept": dense((2, 3, 2, 4), 5, keep_num_dims=True),
+            "rank=3_relu": dense((2, 3, 7), 5, fused_activation_function="RELU"),
+            "rank=3_kept_relu6": replace(_KEPT.having(fused_activation_function="RELU6"), spread=4),
+            "two_operands": replace(_SMALL, bias="omitted"),
+        }),
+        **operand_cases(_SMALL),
+        **{f"rank=3_{name}": case for name, case in operand_cases(_KEPT, (f32,)).items()},
+        **without("per_tensor", weight_cases(_SMALL)),
+        **without("activation=tanh", activation_cases(_SMALL)),
+        "per_channel": Recipe(replace(_SMALL, per_channel=True), (i8, i16)),
+        **only((f32,), {
+            "hybrid": replace(_SMALL, stored_as=i8, hybrid="symmetric"),
+            "hybrid_asymmetric": replace(
+                _SMALL.having(asymmetric_quantize_inputs=True), stored_as=i8, hybrid="asymmetric"
+            ),
+        }),
+    },
+    inert=BIAS_TYPE | _HYBRID_ROUNDING,
+    uncovered={
+        "weights_format": "Shuffled weights are a layout that only the retired TOCO converter wrote.",
+        "quant_spec": "It describes custom quantization that no Arm NN release reads.",
+    },
+)  # fmt: skip
+
+
+def batch_matmul(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Array:
+    return np.asarray((x.swapaxes(-1, -2) if adj_x else x) @ (y.swapaxes(-1, -2) if adj_y else y))
+
+
+def _product(x: tuple[int, ...], y: tuple[int, ...], constant: bool = False, **options: bool) -> Build:
+    return lambda t: (t.input(*x), t.input(*y, span=(-1, 1.5), constant=constant), options)
+
+
+BATCH_MATMUL = Operator(
+    "BATCH_MATMUL",
+    batch_matmul,
+    "accumulating",
+    dtypes=(f32, i8, i16),
+    cases={
+        "rank=3": _product((4, 8, 5), (4, 5, 9)),
+        "adj_x": _product((2, 4, 3), (2, 4, 5), adj_x=True),
+        "adj_y": _product((2, 3, 4), (2, 5, 4), adj_y=True),
+        **only(COMMON, {
+            "adj_both": _product((2, 4, 3), (2, 5, 4), adj_x=True, adj_y=True),
+            "square_adj_x": _product((2, 4, 4), (2, 4, 4), adj_x=True),
+            "square_adj_y": _product((2, 4, 4), (2, 4, 4), adj_y=True),
+            "rank=2": _product((3, 17), (17, 5)),
+            "rank=4": _product((2, 3, 2, 15), (2, 3, 15, 3)),
+            "broadcast": _product((2, 1, 3, 4), (1, 3, 4, 2)),
+            "lower_rank_second": _product((2, 3, 4), (4, 5)),
+            "lower_rank_first": _product((3, 4), (2, 4, 5)),
+            "constant_second": _product((2, 3, 4), (2, 4, 5), constant=True),
+        }),
+        "rank=5": Recipe(_product((2, 1, 2, 3, 4), (2, 1, 2, 4, 2)), (f32,)),
+    },
+    inert=_HYBRID_ROUNDING,
+)  # fmt: skip

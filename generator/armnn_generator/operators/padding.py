@@ -1,0 +1,82 @@
+"""PAD, PADV2 and MIRROR_PAD."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from armnn_generator.builder import Builder
+from armnn_generator.declaration import Build, Cases, Operator, Recipe, only
+from armnn_generator.dtypes import COMMON, EVERY, NUMERIC, f32, i8, i32, i64
+from armnn_generator.operators.indexing import beyond_float
+from armnn_generator.operators.shape import given
+
+Paddings = list[list[int]]
+
+
+def _cases(recipe: Callable[[tuple[int, ...], Paddings], Build], prefix: str = "") -> Cases:
+    cases: Cases = {
+        "spatial": recipe((2, 4, 5, 2), [[0, 0], [1, 2], [3, 0], [0, 0]]),
+        **only(COMMON, {
+            "rank=1": recipe((7,), [[2, 3]]),
+            "rank=2": recipe((4, 4), [[1, 3], [2, 2]]),
+            "rank=3": recipe((3, 4, 5), [[2, 0], [0, 1], [1, 3]]),
+            "every_axis": recipe((2, 3, 3, 2), [[1, 0], [0, 2], [2, 1], [1, 1]]),
+        }),
+        **only((f32,), {
+            "rank=5": recipe((2, 2, 3, 2, 2), [[0, 0], [1, 0], [0, 2], [0, 1], [1, 0]]),
+            "nothing": recipe((3, 5), [[0, 0], [0, 0]]),
+        }),
+    }  # fmt: skip
+    return {prefix + name: case for name, case in cases.items()}
+
+
+PAD = Operator(
+    "PAD",
+    lambda x, paddings: np.pad(x, paddings),
+    "exact",
+    dtypes=EVERY,
+    cases={
+        **_cases(given),
+        **only((f32,), {
+            "int64_paddings": lambda t: (t.input(3, 4), t.indices([[1, 2], [3, 0]], i64)),
+            "runtime_paddings": lambda t: (t.input(3, 4), t.indices([[1, 2], [3, 0]], constant=False)),
+        }),
+        "large": Recipe(lambda t: (beyond_float(t, 3, 4), t.indices([[1, 0], [0, 2]])), (i32,)),
+    },
+)  # fmt: skip
+
+
+def _with_value(
+    shape: tuple[int, ...], paddings: Paddings, value: float = 2.75, constant: bool = True
+) -> Build:
+    def build(t: Builder) -> tuple[Any, ...]:
+        x = t.input(*shape)
+        return x, t.indices(paddings), t.tensor(value, like=x, constant=constant)
+
+    return build
+
+
+PADV2 = Operator(
+    "PADV2",
+    lambda x, paddings, value: np.pad(x, paddings, constant_values=value.item()),
+    "exact",
+    dtypes=EVERY,
+    cases={
+        **_cases(_with_value),
+        "negative_value": Recipe(_with_value((3, 4), [[1, 2], [3, 0]], -3.25), NUMERIC),
+        "runtime_value": Recipe(_with_value((3, 4), [[1, 2], [3, 0]], constant=False), (f32, i8)),
+    },
+)
+
+MIRROR_PAD = Operator(
+    "MIRROR_PAD",
+    lambda x, paddings, *, mode: np.pad(x, paddings, mode.lower()),
+    "exact",
+    dtypes=NUMERIC,
+    cases={
+        **_cases(lambda shape, paddings: given(shape, paddings, mode="REFLECT"), "reflect_"),
+        **_cases(lambda shape, paddings: given(shape, paddings, mode="SYMMETRIC"), "symmetric_"),
+        "symmetric_whole": Recipe(given((2, 3), [[2, 1], [3, 3]], mode="SYMMETRIC"), (f32,)),
+    },
+)

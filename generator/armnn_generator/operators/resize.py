@@ -1,0 +1,68 @@
+"""RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR."""
+
+import numpy as np
+
+from armnn_generator.declaration import Build, Operator, Recipe, only
+from armnn_generator.dtypes import COMMON, REAL, f32
+from armnn_golden.case import Array
+
+
+def _sources(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Array:
+    """Where each new pixel lies among the old. In float32, whose rounding decides ties in every runtime."""
+    inset = int(align_corners and new > 1)
+    scale = np.float32(old - inset) / np.float32(new - inset)
+    return np.asarray((np.arange(new, dtype=np.float32) + np.float32(half_pixel_centers / 2)) * scale, float)
+
+
+def resize_bilinear(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    for axis, new in enumerate(size.tolist(), 1):
+        old = x.shape[axis]
+        at = np.clip(
+            _sources(old, new, align_corners, half_pixel_centers) - half_pixel_centers / 2, 0, old - 1
+        )
+        shares = np.maximum(1 - np.abs(at[:, None] - np.arange(old)), 0)
+        x = np.moveaxis(np.tensordot(shares, x, (1, axis)), 0, axis)
+    return x
+
+
+def resize_nearest_neighbor(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    for axis, new in enumerate(size.tolist(), 1):
+        at = np.floor(_sources(x.shape[axis], new, align_corners, half_pixel_centers) + align_corners / 2)
+        x = np.take(x, at.astype(int), axis, mode="clip")
+    return x
+
+
+def _resize(x: tuple[int, ...], size: tuple[int, int], constant: bool = True, **flags: bool) -> Build:
+    return lambda t: (t.input(*x), t.indices(size, constant=constant), flags)
+
+
+_FLAGS = {"plain": {}, "align_corners": {"align_corners": True}, "half_pixel": {"half_pixel_centers": True}}
+_CASES = {
+    **{f"{name}_up": _resize((2, 3, 4, 3), (8, 11), **flags) for name, flags in _FLAGS.items()},
+    **only(
+        COMMON, {f"{name}_down": _resize((1, 8, 11, 2), (3, 4), **flags) for name, flags in _FLAGS.items()}
+    ),
+    **only(
+        COMMON, {f"{name}_double": _resize((1, 2, 3, 5), (4, 6), **flags) for name, flags in _FLAGS.items()}
+    ),
+    **only(
+        (f32,),
+        {f"{name}_to_one_row": _resize((1, 5, 4, 3), (1, 6), **flags) for name, flags in _FLAGS.items()},
+    ),
+    "from_one_pixel": Recipe(_resize((1, 1, 1, 17), (2, 3)), (f32,)),
+    "same_size": Recipe(_resize((1, 3, 4, 2), (3, 4)), (f32,)),
+    "runtime_size": Recipe(_resize((1, 3, 4, 2), (5, 7), constant=False), (f32,)),
+}
+
+RESIZE_BILINEAR = Operator(
+    "RESIZE_BILINEAR",
+    resize_bilinear,
+    "accumulating",
+    scaling="input",
+    dtypes=REAL,
+    cases=_CASES,
+    wrong_reference={"*-int16": "The reference keeps only 10 bits of each int16 pixel's position."},
+)
+RESIZE_NEAREST_NEIGHBOR = Operator(
+    "RESIZE_NEAREST_NEIGHBOR", resize_nearest_neighbor, "exact", dtypes=REAL, cases=_CASES
+)
