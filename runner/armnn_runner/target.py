@@ -1,5 +1,6 @@
 """A target: one installed Arm NN, and how to start a Python that can load it."""
 
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,3 +22,9 @@ class Target:
     """Delegate options. Both front ends read `dynamic-backends-path`."""
     emulated: bool = False
     expectations: Path | None = None
+    flags: str = ""
+    """The words that name it to `targets check`: its name, --delegate LIB, or both."""
+
+    @property
+    def remote(self) -> bool:
+        return any(os.path.basename(word) == "ssh" for word in self.python)

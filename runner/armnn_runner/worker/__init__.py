@@ -1,0 +1,8 @@
+"""The only code that loads Arm NN.
+
+Its source is sent to the target's Python over a pipe, so it may import only itself, the standard
+library, numpy, and the interpreter or PyArmNN, and it must run on Python 3.7.
+"""
+
+# In import order.
+MODULES = ("wire", "machine", "session", "interpreter", "parser", "child", "supervisor")

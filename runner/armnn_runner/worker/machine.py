@@ -1,0 +1,66 @@
+"""Describes the machine that the worker runs on, and the libraries it has loaded."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from typing import IO, Any
+
+_OF_INTEREST = re.compile(r"armnn|arm_compute|opencl|mali", re.IGNORECASE)
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, errors="surrogateescape") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def describe() -> dict[str, Any]:
+    system, cpuinfo = os.uname(), _read("/proc/cpuinfo")
+    names = re.findall(r"^(?:model name|Hardware)\s*: (.+)$", cpuinfo, re.MULTILINE)
+    names += [f"part {part}" for part in re.findall(r"^CPU part\s*: (.+)$", cpuinfo, re.MULTILINE)]
+    return {
+        "host": system.nodename,
+        "architecture": system.machine,
+        "cpu": ", ".join(sorted(set(names))) or "unknown",
+        "kernel": f"{system.sysname} {system.release}",
+        "python": sys.version.split()[0],
+        # qemu-user shows the host's /proc/cpuinfo, and Arm's has no vendor_id.
+        "emulated": system.machine.startswith(("aarch64", "arm")) and "vendor_id" in cpuinfo,
+    }
+
+
+def loaded_libraries(delegate: str | None) -> list[str]:
+    """Arm NN's libraries in this process, which need not be those that were asked for."""
+    rows = (line.split(None, 5) for line in _read("/proc/self/maps").splitlines())
+    paths = {row[5] for row in rows if len(row) == 6 and os.path.isfile(row[5])}
+    own = delegate and os.path.realpath(delegate)
+    names = {path: os.path.basename(path) for path in paths}
+    return sorted(
+        path
+        for path, name in names.items()
+        if path == own or name == delegate or (".so" in name and _OF_INTEREST.search(name))
+    )
+
+
+def sha256(path: str) -> str:
+    import hashlib
+
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        for chunk in iter(lambda: file.read(1 << 20), b""):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def scratch_file() -> IO[bytes]:
+    """An unbuffered file without a name; in memory where possible, since a board may have no free disk."""
+    try:
+        return open(os.memfd_create("armnn-golden"), "r+b", buffering=0)
+    except (AttributeError, OSError):
+        import tempfile
+
+        return tempfile.TemporaryFile(buffering=0)

@@ -1,0 +1,144 @@
+"""Runs a model through PyArmNN and Arm NN's own TFLite parser."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from armnn_runner.worker import machine
+from armnn_runner.worker.session import Job, Refused, Session, poison
+
+if TYPE_CHECKING:
+    from armnn_golden.case import Array
+
+_DTYPES = {
+    "Boolean": "bool",
+    "Float16": "float16",
+    "Float32": "float32",
+    "QAsymmS8": "int8",
+    "QAsymmU8": "uint8",
+    "QSymmS8": "int8",
+    "QSymmS16": "int16",
+    "Signed32": "int32",
+}
+# The delegate's options that Arm NN's optimizer takes for a backend: its name for each, and the type.
+_MODEL_OPTIONS = {
+    "enable-fast-math": ("FastMathEnabled", bool),
+    "number-of-threads": ("NumberOfThreads", int),
+}
+_OPTIONS = ("dynamic-backends-path", "reduce-fp32-to-fp16", *_MODEL_OPTIONS)
+
+
+def import_pyarmnn() -> Any:
+    return importlib.import_module("pyarmnn")
+
+
+def _is_true(text: str) -> bool:
+    return text.lower() in ("1", "true")
+
+
+class Parser:
+    """The process's one Arm NN runtime, on one backend."""
+
+    def __init__(self, backend: str, options: dict[str, str]) -> None:
+        self.armnn = armnn = import_pyarmnn()
+        for name in options:
+            if name not in _OPTIONS:
+                raise ValueError(f"Unknown option for PyArmNN: {name}; it takes {', '.join(_OPTIONS)}")
+        creation = armnn.CreationOptions()
+        creation.m_DynamicBackendsPath = options.get("dynamic-backends-path", "")
+        self.runtime = armnn.IRuntime(creation)
+        if backend not in map(str, self.runtime.GetDeviceSpec().GetSupportedBackends()):
+            raise ValueError("No known backend specified.")
+        self.backends = [armnn.BackendId(backend)]
+        self.options = armnn.OptimizerOptions()
+        self.options.m_ReduceFp32ToFp16 = _is_true(options.get("reduce-fp32-to-fp16", ""))
+        for name, (key, kind) in _MODEL_OPTIONS.items():
+            if name in options:
+                if not hasattr(armnn, "BackendOptions"):
+                    raise ValueError(f"Unknown option for this release of PyArmNN: {name}")
+                setting = armnn.BackendOptions(self.backends[0])
+                value = _is_true(options[name]) if kind is bool else int(options[name])
+                setting.AddOption(armnn.BackendOption(key, value))
+                self.options.m_ModelOptions = [*self.options.m_ModelOptions, setting]
+        self.dtypes = {getattr(armnn, f"DataType_{name}"): np.dtype(d) for name, d in _DTYPES.items()}
+        self._model_file = machine.scratch_file()
+
+    def parse(self, model: bytes) -> tuple[Any, Any]:
+        # The parser reads only files.
+        self._model_file.seek(0)
+        self._model_file.truncate()
+        self._model_file.write(model)
+        parser = self.armnn.ITfLiteParser()
+        try:
+            return parser, parser.CreateNetworkFromBinaryFile(f"/proc/self/fd/{self._model_file.fileno()}")
+        except RuntimeError as error:
+            raise Refused(str(error)) from None
+
+    def load(self, job: Job) -> Session:
+        return _Session(self, job)
+
+
+class _Session(Session):
+    def __init__(self, owner: Parser, job: Job) -> None:
+        self._network: int | None = None
+        self._owner, self._job = owner, job
+        if any(value.any() for value in job.state.values()):
+            raise Refused("the case starts from a given state, and the parser has no way to set one")
+        parser, network = owner.parse(job.model)
+        inputs, outputs = parser.GetSubgraphInputTensorNames(0), parser.GetSubgraphOutputTensorNames(0)
+        if len(set(inputs)) < len(inputs) or len(set(outputs)) < len(outputs):
+            raise Refused("the parser finds inputs and outputs by name, and their names are not unique")
+        self._inputs = [(parser.GetNetworkInputBindingInfo(0, inputs[p]), s) for p, s in job.inputs.items()]
+        self._outputs = [parser.GetNetworkOutputBindingInfo(0, name) for name in outputs]
+        for (_, info), steps in self._inputs:
+            if info.GetNumElements() != steps[0].size:
+                raise Refused("the case resizes an input, and the parser has no way to do that")
+            if hasattr(info, "SetConstant"):
+                info.SetConstant()
+        runtime = owner.runtime
+        try:
+            optimized, _ = owner.armnn.Optimize(
+                network, owner.backends, runtime.GetDeviceSpec(), owner.options
+            )
+        except RuntimeError as error:
+            # This is how a backend declines a layer; the delegate asks before it takes one.
+            if "is not supported on" in str(error) or "Failed to assign a backend" in str(error):
+                raise Refused(str(error)) from None
+            raise
+        self._network, _ = runtime.LoadNetwork(optimized)
+        self.delegated, self.unwritten = list(range(job.operator_count)), set()
+
+    def __del__(self) -> None:
+        if self._network is not None:
+            self._owner.runtime.UnloadNetwork(self._network)
+
+    def _buffer(self, info: Any, golden: Array) -> Array:
+        shape = tuple(info.GetShape()[axis] for axis in range(info.GetNumDimensions()))
+        # PyArmNN has no name for Arm NN's one other type.
+        dtype = self._owner.dtypes.get(info.GetDataType(), np.dtype("int64"))
+        # Arm NN's way to say rank 0 is the shape [1].
+        if dtype == golden.dtype and shape in (golden.shape, golden.shape or (1,)):
+            return poison(golden)
+        return np.zeros(shape, dtype)
+
+    def step(self, step: int) -> list[Array]:
+        # PyArmNN's own tensor classes refuse bool and allocate for themselves; their bases take a buffer.
+        const_tensor, tensor = self._owner.armnn.ConstTensor.__base__, self._owner.armnn.Tensor.__base__
+        fed = [np.array(steps[step, ...]) for _, steps in self._inputs]
+        outputs = [self._buffer(info, g[step, ...]) for (_, info), g in zip(self._outputs, self._job.goldens)]
+        before = [output.copy() for output in outputs]
+        self._buffers = fed, outputs
+        self._bound = (
+            [(i, const_tensor(info, a.reshape(-1).data)) for ((i, info), _), a in zip(self._inputs, fed)],
+            [(i, tensor(info, a.reshape(-1).data)) for (i, info), a in zip(self._outputs, outputs)],
+        )
+        self.invoke()
+        for position, output in enumerate(outputs):
+            self.note_unwritten(position, output, before[position])
+        return [output.copy() for output in outputs]
+
+    def invoke(self) -> None:
+        self._owner.runtime.EnqueueWorkload(self._network, *self._bound)
