@@ -116,6 +116,9 @@ class Case:
             **{f"output_{position}": array for position, array in enumerate(self.outputs)},
         }
 
+    def entry(self) -> Entry:
+        return Entry(self.id, self.operators, self.tolerance, self.source, self.content_hash())
+
     def content_hash(self) -> str:
         """Equal for two cases exactly when they ask the same question and want the same answer."""
         digest = hashlib.sha256(b"%d:" % len(self.model))

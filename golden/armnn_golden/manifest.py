@@ -46,9 +46,9 @@ class Manifest:
         return sources
 
     @property
-    def follows_builtin(self) -> bool:
-        """Whether the store takes up built-in suites that it does not have yet."""
-        return bool(self.generator.get("builtin"))
+    def builtin_patterns(self) -> tuple[str, ...]:
+        """The -k patterns of the built-in cases that the store takes: "*" for all, none for none."""
+        return tuple(map(str, self.generator.get("builtin", ())))
 
     def encode(self) -> bytes:
         return json.dumps({**self._content(), "hash": self.hash}, sort_keys=True, indent=1).encode() + b"\n"

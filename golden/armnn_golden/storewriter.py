@@ -45,7 +45,7 @@ def commit(
     changes: Mapping[str, Suite | None],
     message: str,
     *,
-    follow_builtin: bool = False,
+    builtin_patterns: Sequence[str] = (),
 ) -> Manifest:
     """Writes a version in which each suite of `changes` is replaced, or removed where it is None.
 
@@ -61,9 +61,10 @@ def commit(
                 suites[name], sources[name] = _put(store, suite.cases), suite.source
             if before not in (planned, suites.get(name)):
                 raise GoldenError(f"another writer changed suite {name} in {store} meanwhile; run this again")
+        patterns = {*builtin_patterns, *(newest.builtin_patterns if newest else ())}
         generator = {
             "tool": f"armnn-golden {__version__}",
-            "builtin": follow_builtin or bool(newest and newest.follows_builtin),
+            "builtin": ["*"] if "*" in patterns else sorted(patterns),
             "sources": sources,
         }
         return _publish(store, newest, suites, generator, message)

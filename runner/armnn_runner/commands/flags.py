@@ -1,0 +1,92 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from armnn_golden.errors import GoldenError
+from armnn_golden.manifest import Manifest
+from armnn_golden.store import Store, find_store
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FILE = click.Path(path_type=Path)
+
+
+def group(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for flag in reversed(flags):
+            command = flag(command)
+        return command
+
+    return decorate
+
+
+front_end = group(
+    click.option("--delegate", metavar="LIB.so", help="Your libarmnnDelegate.so; replaces a target's."),
+    click.option("--pyarmnn", is_flag=True, help="Use PyArmNN and Arm NN's TFLite parser."),
+    click.option(
+        "--backend",
+        "backends",
+        multiple=True,
+        metavar="B",
+        help="CpuRef, CpuAcc or GpuAcc; default: each that works.",
+    ),
+    click.option(
+        "--option",
+        "options",
+        multiple=True,
+        metavar="K=V",
+        help="A delegate option; BACKEND:K=V for one backend.",
+    ),
+)
+target = group(
+    click.option("--target", metavar="NAME", help="An installed target, or one in armnn-golden.toml."),
+    front_end,
+    click.option(
+        "--timeout",
+        type=click.FloatRange(0, 1e6, min_open=True),
+        metavar="SECONDS",
+        help="For a load or a step; default: by the model's size and the backend.",
+    ),
+)
+store = click.option(
+    "--store", type=FILE, metavar="DIR", help="Default: that of armnn-golden.toml, else the built-in one."
+)
+goldens = group(
+    store, click.option("--goldens", metavar="VERSION", help="A number or tag; default: the newest.")
+)
+select = click.option(
+    "-k",
+    "patterns",
+    multiple=True,
+    metavar="GLOB",
+    help="Only these cases; without a wildcard, any part of the id.",
+)
+policy = click.option(
+    "--policy", type=FILE, metavar="F", help="Tolerance rules to add to the default policy."
+)
+expectations = group(
+    click.option("--expectations", type=FILE, metavar="F", help="Known failures; default: the target's own."),
+    click.option("--no-expectations", is_flag=True, help="Expect nothing to fail."),
+)
+
+
+def chosen_expectations(file: Path | None, none: bool) -> Path | bool:
+    if file and none:
+        raise GoldenError("give --expectations or --no-expectations, not both")
+    return file or not none
+
+
+def say(line: str) -> None:
+    """Progress and remarks go to stderr, so that stdout is only the report."""
+    click.echo(line, err=True)
+
+
+def open_goldens(folder: Path | None, version: str | None) -> tuple[Store, Manifest]:
+    found = find_store(folder)
+    manifest = found.version(version)
+    say(f"Goldens: {found}, {manifest}")
+    return found, manifest

@@ -1,0 +1,102 @@
+"""armnn-golden targets"""
+
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+
+import click
+
+from armnn_golden.case import BACKENDS
+from armnn_golden.errors import GoldenError
+from armnn_runner import install
+from armnn_runner.commands import flags
+from armnn_runner.connection import Worker, WorkerLost
+from armnn_runner.lookup import find_target, known_targets
+from armnn_runner.options import parse_options
+from armnn_runner.rig import backend_names, describe_armnn, probe_backend
+from armnn_runner.target import Target
+
+
+@click.group("targets", epilog="\b\nExample:\n  armnn-golden targets install armnn-23.08")
+def command() -> None:
+    """Install, list and check Arm NN builds."""
+
+
+@command.command(
+    "install",
+    epilog=f"\b\nNames: {', '.join(install.NAMES)}\n\n\b\nExample:\n"
+    "  armnn-golden targets install armnn-23.08 --arch arm64",
+)
+@click.argument("name")
+@click.option("--arch", metavar="ARCH", help="arm64 makes the emulated board NAME-arm64.")
+@click.option("--opencl", is_flag=True, help="Add GpuAcc, through PoCL.")
+@click.option("--mirror", metavar="URL", help="The Debian mirror; default: the one that mmdebstrap picks.")
+def install_command(name: str, arch: str | None, opencl: bool, mirror: str | None) -> None:
+    """Unpack and build a real Arm NN release in your cache, without root."""
+    target = install.install(name, arch=arch, opencl=opencl, mirror=mirror)
+    click.echo(f"{target.name} is ready: armnn-golden run --target {target.name}")
+
+
+@command.command("list", epilog="\b\nExample:\n  armnn-golden targets list")
+def list_command() -> None:
+    """List the installed targets, those of armnn-golden.toml, and those that can be installed."""
+    targets = known_targets()
+    width = max(map(len, [*targets, *install.NAMES]))
+    for name, target in targets.items():
+        notes = [target.front_end, "emulated" * target.emulated, "over ssh" * target.remote, target.library]
+        click.echo(f"{name:{width}}  {', '.join(filter(None, notes))}")
+    for name in install.NAMES:
+        if name not in targets:
+            click.echo(f"{name:{width}}  not installed")
+
+
+def _check(target: Target, asked: Sequence[str]) -> bool:
+    with closing(Worker(target)) as worker:
+        hello = worker.hello
+        probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
+        armnn = describe_armnn(worker, probes)
+        emulated = ", emulated" * worker.emulated
+    release = f" (release {armnn['release']})" if armnn["release"] else ""
+    click.echo(f"{target.name}: Arm NN {armnn['version']}{release}, {target.front_end} front end")
+    click.echo(f"  machine      {hello['host']}, {hello['architecture']}{emulated}, {hello['kernel']}")
+    click.echo(f"  interpreter  {hello['interpreter']}, Python {hello['python']}")
+    for path, sha256 in armnn["libraries"].items():
+        click.echo(f"  library      {sha256[:12]} {path}")
+    for probe in probes:
+        if probe.problem:
+            click.echo(f"  {probe.backend:12} does not work: {probe.problem}\n{'':15}remedy: {probe.remedy}")
+        else:
+            note = (
+                ""
+                if probe.exits_cleanly
+                else "; it dies at exit, so damage that shows only there goes unseen"
+            )
+            click.echo(f"  {probe.backend:12} works{note}")
+    return (all if asked else any)(not probe.problem for probe in probes)
+
+
+@command.command(
+    "check",
+    epilog="\b\nExamples:\n  armnn-golden targets check armnn-23.08\n"
+    "  armnn-golden targets check --delegate /opt/armnn/libarmnnDelegate.so --backend GpuAcc",
+)
+@click.argument("name", required=False)
+@flags.front_end
+def check_command(
+    name: str | None, delegate: str | None, pyarmnn: bool, backends: Sequence[str], options: Sequence[str]
+) -> None:
+    """Prove each backend of a target, or of every target, by running a model on it.
+
+    Exits 1 if no backend works, or if one that --backend names does not, and 2 if a target does not start.
+    """
+    names: Sequence[str | None] = [name] if name or delegate or pyarmnn else [*known_targets()] or [None]
+    working, lost = True, []
+    for each in names:
+        try:
+            target = find_target(each, delegate, pyarmnn, parse_options(options))
+            working &= _check(target, backend_names(backends))
+        except WorkerLost as error:
+            lost.append(str(error))
+    if lost:
+        raise GoldenError("\n".join(lost))
+    sys.exit(0 if working else 1)

@@ -1,0 +1,86 @@
+"""Carries out a job from start to run file, or from where an earlier attempt stopped."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from armnn_golden.errors import GoldenError
+from armnn_runner.connection import Worker
+from armnn_runner.job import Job, blank_run
+from armnn_runner.lanes import observe
+from armnn_runner.rig import Rig
+from armnn_runner.run import Run
+from armnn_runner.runfile import Journal, journal_path, read_run, write_run
+
+
+def execute(
+    job: Job,
+    output: Path | None = None,
+    *,
+    jobs: int = 1,
+    resume: bool = False,
+    started: Callable[[Run], None] = lambda run: None,
+    advanced: Callable[[int], None] = lambda count: None,
+) -> Run:
+    """`started` gets the run before its first new result, and `advanced` each count of new results."""
+    job.load_expectations()
+    with ExitStack() as stack:
+        # The workers start up while the goldens are checked.
+        workers = [stack.enter_context(closing(Worker(job.setup.target))) for _ in range(jobs)]
+        chosen = job.store.select(job.manifest, job.selection)
+        rig = Rig(workers[0], job.setup)
+        run = blank_run(job, rig, chosen)
+        if not run.due:
+            raise GoldenError(
+                f"this shard is empty: only {len(run.cases)} cases are selected; use fewer shards"
+            )
+        records = dict(_earlier(run, output).records) if resume else {}
+        run = replace(run, records=records)
+        journal = _start_journal(run, output, resume) if output else None
+        started(run)
+        try:
+            for found in stack.enter_context(closing(observe(rig, workers, run, chosen))):
+                if journal:
+                    journal.append(found)
+                records.update((record.key, record) for record in found)
+                advanced(len(found))
+            if output:
+                write_run(output, run)
+        except (GoldenError, KeyboardInterrupt) as error:
+            if not (output and journal):
+                raise
+            # So that there is one file to carry back, and that it is not an older run's.
+            with suppress(GoldenError):
+                write_run(output, run)
+            cause = error if isinstance(error, GoldenError) else "interrupted"
+            raise GoldenError(f"{cause}; {len(records)} results are kept: add --resume to go on") from None
+        if journal:
+            journal.path.unlink()
+    return run
+
+
+def _earlier(run: Run, output: Path | None) -> Run:
+    if not output:
+        raise GoldenError("--resume needs the -o of the run that it continues")
+    if not (output.exists() or journal_path(output).exists()):
+        return run
+    earlier = read_run(output)
+    changed = earlier.environment.differences(run.environment)
+    if list(earlier.environment.shard or ()) != list(run.environment.shard or ()):
+        changed.append("shard")
+    if changed:
+        raise GoldenError(f"{output}: cannot resume, since these changed: {', '.join(changed)}; start anew")
+    return earlier
+
+
+def _start_journal(run: Run, output: Path, resume: bool) -> Journal | None:
+    if output.is_dir():
+        raise GoldenError(f"{output}: is a folder; give -o the name of a file, such as run.h5")
+    if output.exists() and not output.is_file():
+        return None
+    if not resume and journal_path(output).exists():
+        # Hours on a board should survive one forgotten --resume.
+        os.replace(journal_path(output), journal_path(output.with_name(f"{output.name}.previous")))
+    return Journal(output, run)

@@ -1,0 +1,102 @@
+"""Decides whether a run passes, given its results and what was expected."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from armnn_golden.policy import Policy
+from armnn_runner.expectations import Expectation, Expectations
+from armnn_runner.judge import WRONG, Result
+from armnn_runner.run import Environment, Run
+
+
+class Ruling(NamedTuple):
+    objection: str = ""
+    """Why the result fails the run; empty if it does not."""
+    expected: str = ""
+    """The reason that the expectations give for its status."""
+
+
+_FINE = Ruling()
+
+
+@dataclass(frozen=True)
+class Gate:
+    expectations: Expectations | None
+    require_delegation: bool
+    interpreter: str
+
+    @classmethod
+    def of(cls, environment: Environment) -> "Gate":
+        return cls(environment.load_expectations(), environment.require_delegation, environment.interpreter)
+
+    def rule(self, result: Result) -> Ruling:
+        """The one place where expectations are applied."""
+        entries = self.expectations.about(result.record, self.interpreter) if self.expectations else None
+        status = result.status
+        if status == "pass" and result.reference != "drifted" and not entries:
+            return _FINE
+        listed = [entry for entry in entries or () if entry.statuses]
+        excuse = next((entry for entry in listed if status in entry.statuses), None)
+        if listed and not excuse:
+            wanted = " or ".join(dict.fromkeys(each for entry in listed for each in entry.statuses))
+            advice = "; remove it from the expectations" if status == "pass" else ""
+            return Ruling(f"{status}, but {wanted} is expected ({listed[0].where}){advice}")
+        if not excuse and status in WRONG:
+            return Ruling(status)
+        if not excuse and status != "pass" and (self.require_delegation or entries is not None):
+            return Ruling(f"{status}, but every operator is required to run on the backend")
+        expected = excuse.reason if excuse and status != "pass" else ""
+        return Ruling(self._drift(result, [entry for entry in entries or () if entry.drifted]), expected)
+
+    def _drift(self, result: Result, listed: Sequence[Expectation]) -> str:
+        # A golden that the reference did not make says already that the reference is wrong.
+        if result.reference == "drifted" and not listed and result.record.case.source == "reference":
+            return f"the live reference ({self.interpreter}) has drifted from the golden"
+        if result.reference == "agrees" and listed:
+            return f"the live reference agrees, but is expected to drift ({listed[0].where})"
+        return ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    run: Run
+    policy: Policy
+    results: Sequence[Result]
+    rulings: Mapping[tuple[str, str], Ruling]
+    """By case id and backend."""
+    problems: Sequence[str]
+    """What fails the run as a whole."""
+    warnings: Sequence[str]
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if self.rulings[result.record.key].objection]
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems and not self.failures
+
+
+def decide(run: Run, policy: Policy | None = None) -> Verdict:
+    """Judges and gates a run, by default under the policy that it was made with."""
+    policy = policy or run.environment.load_policy()
+    gate = Gate.of(run.environment)
+    results = run.judge(policy)
+    rulings = {result.record.key: gate.rule(result) for result in results}
+    tested = {r.record.backend for r in results if r.status == "pass" or rulings[r.record.key].expected}
+    problems = [
+        f"nothing passed on {backend}" for backend in run.environment.backends if backend not in tested
+    ]
+    if missing := sum(result.status == "missing" for result in results):
+        problems.insert(0, f"the run is unfinished: {missing} of {len(results)} results are missing")
+    return Verdict(run, policy, results, rulings, problems, [*policy.warnings(), *_idle(gate, run)])
+
+
+def _idle(gate: Gate, run: Run) -> list[str]:
+    """Warns of a user's expectations that name no case. Under -k most entries would, so then it does not."""
+    if not gate.expectations or run.environment.selection:
+        return []
+    entries = [entry for entry in gate.expectations.entries if not entry.where.startswith("shipped ")]
+    ids = [case.id for case in run.cases] if entries else []
+    return [f"{entry.where} matches nothing" for entry in entries if not any(map(entry.cases.match, ids))]

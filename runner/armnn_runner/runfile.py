@@ -1,0 +1,120 @@
+"""Stores a run: as a journal while it lasts, and as an HDF5 run file when it ends."""
+
+import dataclasses
+import io
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from armnn_golden import sealed
+from armnn_golden.atomic import write_atomically
+from armnn_golden.case import BACKENDS, Entry
+from armnn_golden.errors import GoldenError
+from armnn_runner import record as rows
+from armnn_runner.record import Record
+from armnn_runner.run import Environment, Run
+from armnn_runner.worker import wire
+
+KIND = "run"
+_DATASETS = ("environment", "cases", "results", "data")
+_JOURNAL_SUFFIX = ".journal"
+
+
+def _encode(records: Iterable[Record]) -> tuple[list[Any], list[bytes]]:
+    blob = wire.Blob()
+    return [rows.encode(record, blob) for record in records], blob.parts
+
+
+def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterable[tuple[Any, bytes]]) -> Run:
+    entries = {row[0]: Entry.parse(*row) for row in cases}
+    records = (rows.decode(row, blob, entries) for chunk, blob in chunks for row in chunk)
+    run = Run(Environment(**environment), list(entries.values()), {record.key: record for record in records})
+    number, count = run.environment.shard or (1, 1)
+    backends = run.environment.identity()["backends"]
+    if not (1 <= number <= count and entries and backends and set(run.environment.backends) <= set(BACKENDS)):
+        raise GoldenError("malformed: it has no cases, or an unknown shard or backend")
+    return run
+
+
+def write_run(path: Path, run: Run) -> None:
+    results, parts = _encode(run.records.values())
+
+    def fill(file: Any) -> None:
+        sealed.put_json(file, "environment", dataclasses.asdict(run.environment))
+        sealed.put_json(file, "cases", run.cases)
+        sealed.put_json(file, "results", results)
+        sealed.put(file, "data", b"".join(parts))
+
+    write_atomically(path, sealed.seal(KIND, fill))
+
+
+def _read_run_file(path: Path) -> Run:
+    sealed.check_seal(path, KIND)
+    with sealed.open_datasets(path) as file:
+        sealed.check_names(file.check_links(), {name.encode() for name in _DATASETS})
+        chunk = file.read_json("results"), file.read("data")
+        return _decode(file.read_json("environment"), file.read_json("cases"), [chunk])
+
+
+def journal_path(path: Path) -> Path:
+    return path.with_name(path.name + _JOURNAL_SUFFIX)
+
+
+def read_run(path: Path) -> Run:
+    """Reads a run file or a journal. A journal beside a run file is of a later run, and is read instead."""
+    if journal_path(path).exists():
+        return _read_journal(journal_path(path))
+    return _read_journal(path) if path.suffix == _JOURNAL_SUFFIX else _read_run_file(path)
+
+
+def _read_journal(path: Path) -> Run:
+    with sealed.parsing(path):
+        data = path.read_bytes()
+        stream, frames = io.BytesIO(data), []
+        while (start := stream.tell()) < len(data):
+            try:
+                frames.append(wire.read_frame(stream.read))
+            except wire.TornFrame:
+                break
+            except wire.DamagedFrame:
+                # A power cut tears only the end, and can leave anything there.
+                if frames and _has_frame(data, start + 1):
+                    raise GoldenError(f"damaged at byte {start}; delete it to start the run again") from None
+                break
+        if not frames or frames[0][0].get("kind") != "journal":
+            raise GoldenError("is empty, damaged or not an armnn-golden journal; delete it to start again")
+        header = frames[0][0]
+        sealed.check_format(header["format"], path)
+        return _decode(header["environment"], header["cases"], frames[1:])
+
+
+def _has_frame(data: bytes, start: int) -> bool:
+    stream = io.BytesIO(data)
+    while (start := data.find(wire.MAGIC, start) + 1) > 0:
+        stream.seek(start - 1)
+        try:
+            wire.read_frame(stream.read)
+        except (wire.TornFrame, wire.DamagedFrame):
+            continue
+        return True
+    return False
+
+
+class Journal:
+    """The journal of the run file at `path`, started with what `run` holds so far."""
+
+    def __init__(self, path: Path, run: Run) -> None:
+        self.path = journal_path(path)
+        environment = dataclasses.asdict(run.environment)
+        header = {"kind": "journal", "format": sealed.FORMAT, "environment": environment, "cases": run.cases}
+        write_atomically(self.path, *wire.frame(header), *wire.frame(*_encode(run.records.values())))
+
+    def append(self, records: Iterable[Record]) -> None:
+        try:
+            with self.path.open("ab") as file:
+                file.writelines(wire.frame(*_encode(records)))
+                file.flush()
+                os.fdatasync(file.fileno())
+        except OSError as error:
+            raise GoldenError(f"{self.path}: cannot write: {error.strerror}") from None
