@@ -1,0 +1,71 @@
+"""armnn-golden update-goldens"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from armnn_generator import review
+from armnn_generator.update import Update, load_declarations
+from armnn_golden.atomic import write_atomically
+from armnn_golden.patterns import Selection
+from armnn_golden.policy import load_policy
+from armnn_golden.store import find_store
+from armnn_golden.storewriter import check_writable, commit
+from armnn_runner.commands import flags
+from armnn_runner.commands.flags import say
+
+
+@click.command(
+    "update-goldens",
+    epilog="\b\nExamples:\n  armnn-golden update-goldens --store goldens -m 'Move to LiteRT 2.4'\n"
+    "  armnn-golden update-goldens --check --format markdown -o plan.md",
+)
+@flags.store
+@flags.select
+@click.option("--check", is_flag=True, help="Write no goldens, and exit 1 if they are stale.")
+@click.option("--yes", is_flag=True, help="Accept the plan without being asked.")
+@click.option("-m", "--message", default="", help="Why the goldens change; kept in the history.")
+@click.option("--take-moved", is_flag=True, help="Also replace outputs that moved within tolerance.")
+@click.option("--builtin", is_flag=True, help="Add the built-in cases to a store that has only yours.")
+@click.option("--cases", multiple=True, type=flags.FILE, metavar="FILE.py", help="Your own declared SUITES.")
+@flags.policy
+@click.option(
+    "--format", "form", type=click.Choice(["text", "markdown"]), default="text", help="Of the plan."
+)
+@click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="Write the plan here too.")
+def command(store: Path | None, output: Path | None, **given: Any) -> None:
+    """Show how the goldens would change, and write a new version if you accept.
+
+    A new store is filled with the built-in cases. In an existing one, each suite is made again from
+    what it was made from.
+    """
+    found = find_store(store)
+    base = found.newest()
+    say(f"Goldens: {found}, {base or 'no version yet'}")
+    if not given["check"]:
+        check_writable(found)
+    update = Update(
+        found,
+        base,
+        Selection(given["patterns"]),
+        [declaration for path in given["cases"] for declaration in load_declarations(path)],
+        add_builtin=given["builtin"],
+        take_moved=given["take_moved"],
+        policy=load_policy(given["policy"]),
+    )
+    plans = update.plan()
+    shown = review.plan_markdown(plans) if given["form"] == "markdown" else review.plan_text(plans)
+    if output:
+        write_atomically(output, shown.encode())
+    click.echo(review.plan_text(plans) if output else shown, nl=False)
+    stale = sum(bool(plan.changes) for plan in plans)
+    chosen = [] if given["check"] else review.accepted(plans, given["yes"])
+    if chosen:
+        message = given["message"] or review.tally([change for plan in chosen for change in plan.changes])
+        changes = {plan.name: plan.suite for plan in chosen}
+        say(f"Wrote {commit(found, base, changes, message, builtin_patterns=update.builtin_patterns)}")
+    elif stale:
+        say("The goldens are stale; nothing was written.")
+        sys.exit(1)
