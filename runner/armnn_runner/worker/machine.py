@@ -7,7 +7,7 @@ import re
 import sys
 from typing import IO, Any
 
-_OF_INTEREST = re.compile(r"armnn|arm_compute|opencl|mali", re.IGNORECASE)
+_OF_INTEREST = re.compile(r"armnn|arm_compute|_backend\.so|opencl|mali", re.IGNORECASE)
 
 
 def _read(path: str) -> str:
