@@ -97,7 +97,9 @@ def _fails_alike(attempt: Attempt, host: Attempt, bounds: Sequence[Limit]) -> bo
     if attempt.outcome != host.outcome:
         return False
     if attempt.outcome != "ran":
-        return _cause(attempt) == _cause(host)
+        # The delegate's notes on what it declined come before TFLite's own message.
+        (phase, remark), (host_phase, cause) = _cause(attempt), _cause(host)
+        return phase == host_phase and (remark.endswith(cause) if cause else attempt.delegated == ())
     return (
         not attempt.unwritten
         and not within(host.to_golden, bounds)
