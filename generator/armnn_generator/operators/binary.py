@@ -8,7 +8,7 @@ import numpy as np
 
 from armnn_generator.builder import Builder, Operand, Span
 from armnn_generator.declaration import Cases, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, NUMERIC, DType, boolean, f32, i8, i16, i32, u8
+from armnn_generator.dtypes import COMMON, NUMERIC, REAL, DType, boolean, f32, i8, i16, i32, u8
 from armnn_generator.model import Quantization
 from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.indexing import beyond_float
@@ -180,14 +180,16 @@ MINIMUM = Operator("MINIMUM", np.minimum, "exact", dtypes=NUMERIC, cases=_cases(
 
 
 def _prelu_operand(t: Builder, shape: Shape, first: Operand | None, **how: Any) -> Operand:
-    return t.input(*shape, span=(-0.5, 1.5) if first else (-4, 2), **how)
+    if not first:
+        return t.input(*shape, span=(-4, 2))
+    return t.input(*shape, span=(-0.5, 1.5), dtype=i8 if t.dtype == i16 else None, **how)
 
 
 PRELU = Operator(
     "PRELU",
     lambda x, alpha: np.where(x >= 0, x, x * alpha),
     "elementwise",
-    dtypes=(f32, i8, u8),
+    dtypes=REAL,
     cases={
         "per_channel": Pair(_prelu_operand, ((2, 5, 4, 7), (1, 1, 7)), True),
         "runtime_alpha": Pair(_prelu_operand, ((2, 3, 4, 5), (1, 1, 1, 5))),
@@ -207,14 +209,14 @@ def _neighbours(t: Builder) -> tuple[Operand, Operand]:
 
 def _comparison(name: str, oracle: Callable[..., Array], *more: DType) -> Operator:
     cases = {**_cases(_tying), "large": Recipe(_neighbours, (i32,))}
-    return Operator(name, oracle, "exact", dtypes=(f32, i8, u8, i32, *more), cases=cases)
+    return Operator(name, oracle, "exact", dtypes=(*NUMERIC, *more), cases=cases)
 
 
-EQUAL = _comparison("EQUAL", np.equal, i16, boolean)
+EQUAL = _comparison("EQUAL", np.equal, boolean)
 NOT_EQUAL = _comparison("NOT_EQUAL", np.not_equal, boolean)
 GREATER = _comparison("GREATER", np.greater)
-GREATER_EQUAL = _comparison("GREATER_EQUAL", np.greater_equal, i16)
-LESS = _comparison("LESS", np.less, i16)
+GREATER_EQUAL = _comparison("GREATER_EQUAL", np.greater_equal)
+LESS = _comparison("LESS", np.less)
 LESS_EQUAL = _comparison("LESS_EQUAL", np.less_equal)
 
 _LOGICAL = _cases(_tying, (boolean,))

@@ -16,8 +16,8 @@ def same(x: Array) -> Array:
     return x
 
 
-def _cast(to: DType, span: Span | None = (0, 120), shape: tuple[int, ...] = (3, 17)) -> Build:
-    return lambda t: (t.input(*shape, span=None if t.dtype == boolean else span), {"dtype": to})
+def _cast(to: DType, span: Span = (0, 120), shape: tuple[int, ...] = (3, 17), grid: float = 1) -> Build:
+    return lambda t: (t.input(*shape, span=None if t.dtype == boolean else span, grid=grid), {"dtype": to})
 
 
 _INT8, _UINT8, _INT16 = DType("int8"), DType("uint8"), DType("int16")
@@ -35,11 +35,15 @@ CAST = Operator(
             for to in _CASTS
             if to != boolean
         },
-        "to_bool": Recipe(lambda t: (t.input(3, 17, span=(0, 3), grid=1), {"dtype": boolean}), _CASTS[:-1]),
+        "to_bool": Recipe(_cast(boolean, (0, 3)), _CASTS[:-1]),
+        **{
+            f"fraction_to_{to.name}": Recipe(_cast(to, (-99, 99), grid=0), (f32,))
+            for to in (i32, _INT8, _INT16)
+        },
         "negative_to_float32": Recipe(_cast(f32, (-120, 120)), (i32, _INT8, _INT16, f16, i64)),
         "negative_to_int32": Recipe(_cast(i32, (-120, 120)), (f32, _INT8, _INT16)),
         "high_to_float32": Recipe(_cast(f32, (100, 255)), (_UINT8,)),
-        "to_float16": Recipe(_cast(f16, (-9, 9)), (f32,)),
+        "to_float16": Recipe(_cast(f16, (-9, 9), grid=0), (f32,)),
         "to_int64": Recipe(_cast(i64, (-120, 120)), (i32,)),
         "saturating_to_int32": Recipe(lambda t: (t.tensor([3e9, -3e9, 7.9, -7.9]), {"dtype": i32}), (f32,)),
         "saturating_to_int8": Recipe(_cast(_INT8, (-200, 200)), (f32,)),
@@ -51,6 +55,7 @@ CAST = Operator(
             "rank=5": _cast(f32, shape=(2, 1, 3, 2, 3)),
         }),
     },
+    wrong_reference={"saturating_*": "Older references leave this to C++, where it is undefined."},
     inert={"in_data_type": _TYPES_DECIDE, "out_data_type": _TYPES_DECIDE},
 )  # fmt: skip
 

@@ -319,7 +319,7 @@ GRAPHS = Graphs(
             "floor_div+maximum": lambda t: t.apply(
                 MAXIMUM, t.apply(FLOOR_DIV, t.input(4, 9), t.input(9, span=(0.5, 2))), t.input(4, 9)
             ),
-            "lstm+fully_connected": _recurrent(LSTM, Cell("projection")),
+            "lstm+fully_connected": _recurrent(LSTM, Cell("projection+bias")),
             "sequence_lstm+fully_connected": _recurrent(UNIDIRECTIONAL_SEQUENCE_LSTM, Cell(leading=(2, 3))),
         }),
         "depthwise_block": _depthwise_block,

@@ -73,7 +73,7 @@ MIRROR_PAD = Operator(
     "MIRROR_PAD",
     lambda x, paddings, *, mode: np.pad(x, paddings, mode.lower()),
     "exact",
-    dtypes=NUMERIC,
+    dtypes=EVERY,
     cases={
         **_cases(lambda shape, paddings: given(shape, paddings, mode="REFLECT"), "reflect_"),
         **_cases(lambda shape, paddings: given(shape, paddings, mode="SYMMETRIC"), "symmetric_"),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from armnn_generator.declaration import Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, EVERY, NUMERIC, f32, i8, i32, i64, u8
+from armnn_generator.dtypes import COMMON, EVERY, f32, i8, i32, i64, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
 from armnn_golden.case import Array
@@ -138,7 +138,7 @@ SPACE_TO_BATCH_ND = Operator(
     "SPACE_TO_BATCH_ND",
     space_to_batch_nd,
     "exact",
-    dtypes=NUMERIC,
+    dtypes=EVERY,
     cases={
         "unpadded": given((2, 4, 6, 2), [2, 3], [[0, 0], [0, 0]]),
         "padded": given((1, 5, 3, 2), [3, 2], [[1, 3], [2, 5]]),
@@ -153,7 +153,7 @@ BATCH_TO_SPACE_ND = Operator(
     "BATCH_TO_SPACE_ND",
     batch_to_space_nd,
     "exact",
-    dtypes=NUMERIC,
+    dtypes=EVERY,
     cases={
         "uncropped": given((12, 2, 3, 2), [2, 3], [[0, 0], [0, 0]]),
         "cropped": given((6, 3, 5, 2), [3, 2], [[1, 3], [2, 4]]),

@@ -148,7 +148,7 @@ def _cases(base: Cell) -> dict[str, Cell | Recipe]:
         "cell_clip+peephole": cell("peephole", cell_clip=0.6),
         "projection_clip": cell("projection+bias", proj_clip=0.45),
         "both_clips": replace(cell(_FULL, **_CLIPS), units=7),
-        "both_clips+cifg": replace(cell("cifg+projection", **_CLIPS), units=7),
+        "both_clips+cifg": replace(cell("cifg+projection+bias", **_CLIPS), units=7),
         "projection_clip_unused": cell(proj_clip=0.1),
         **{
             f"activation={name.lower()}": replace(cell(fused_activation_function=name), span=span, units=9)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from armnn_generator.builder import Builder, Span
 from armnn_generator.declaration import Build, Cases, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, NUMERIC, DType, boolean, f32, i8, i16, i32, i64, u8
+from armnn_generator.dtypes import COMMON, EVERY, NUMERIC, DType, boolean, f32, i8, i16, i32, i64, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_golden.case import Array, ToleranceClass
 
@@ -69,8 +69,8 @@ REDUCE_PROD = replace(
     _reduction("REDUCE_PROD", np.prod, "accumulating", (f32, i8, i16, i32), (-2, 2.5)),
     wrong_reference={"*-int16": "The reference rounds the product after every factor."},
 )
-REDUCE_MAX = _reduction("REDUCE_MAX", np.max, "exact", more={**_one_sign((-9, -1)), **_LARGE})
-REDUCE_MIN = _reduction("REDUCE_MIN", np.min, "exact", more={**_one_sign((1, 9)), **_LARGE})
+REDUCE_MAX = _reduction("REDUCE_MAX", np.max, "exact", EVERY, more={**_one_sign((-9, -1)), **_LARGE})
+REDUCE_MIN = _reduction("REDUCE_MIN", np.min, "exact", EVERY, more={**_one_sign((1, 9)), **_LARGE})
 
 
 def _position(shape: tuple[int, ...], axis: ArrayLike, output: DType = i32, axis_type: DType = i32) -> Build:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from armnn_generator.declaration import Build, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, REAL, f32
+from armnn_generator.dtypes import COMMON, EVERY, REAL, f32
 from armnn_golden.case import Array
 
 
@@ -64,5 +64,5 @@ RESIZE_BILINEAR = Operator(
     wrong_reference={"*-int16": "The reference keeps only 10 bits of each int16 pixel's position."},
 )
 RESIZE_NEAREST_NEIGHBOR = Operator(
-    "RESIZE_NEAREST_NEIGHBOR", resize_nearest_neighbor, "exact", dtypes=REAL, cases=_CASES
+    "RESIZE_NEAREST_NEIGHBOR", resize_nearest_neighbor, "exact", dtypes=EVERY, cases=_CASES
 )

@@ -141,7 +141,7 @@ FILL = Operator(
     dtypes=(f32, i32),
     cases={
         "runtime_value": _fill([2, 3], 5.5, runtime="value"),
-        "rank=4": _fill([2, 3, 1, 5], -7.25, *(each for each in EVERY if each.name != "uint8")),
+        "rank=4": _fill([2, 3, 1, 5], -7.25, *EVERY),
         "rank=1": _fill([17], 3.5),
         "rank=2": _fill([3, 5], 1000.125),
         "rank=5": _fill([2, 1, 3, 2, 2], 2.5, f32),

@@ -12,7 +12,7 @@ from armnn_generator.dtypes import REAL, DType, boolean, f32, i8, i16, i32, u8
 from armnn_generator.model import Quantization
 from armnn_golden.case import Array
 
-_RANKS = {"scalar": (), "rank=1": (17,), "rank=2": (3, 15), "rank=3": (2, 3, 5), "rank=5": (2, 1, 3, 2, 3)}
+_RANKS = {"scalar": (), "rank=3": (2, 3, 5), "rank=5": (2, 1, 3, 2, 3)}
 
 
 def _cases(dtype: DType = f32, span: Span | None = None, **options: Any) -> Cases:
@@ -21,6 +21,8 @@ def _cases(dtype: DType = f32, span: Span | None = None, **options: Any) -> Case
 
     return {
         "rank=4": shaped(2, 5, 4, 7),
+        "rank=2": shaped(3, 15),
+        "rank=1": shaped(17),
         **only((dtype,), {name: shaped(*shape) for name, shape in _RANKS.items()}),
     }
 
@@ -45,7 +47,13 @@ _TRUNCATES = {"*-int*": "The reference truncates a quantized root instead of rou
 _ROUNDING = {**_cases(), "edges": _whole_and_half}
 
 ABS = _function("ABS", np.abs, (f32, i8, i16, i32))
-NEG = _function("NEG", np.negative, (f32, i32))
+NEG = _function(
+    "NEG",
+    np.negative,
+    (f32, i8, i16, i32),
+    scaling="input",
+    wrong_reference={"*-int8": "The reference negates stored int8 values, whatever their zero point."},
+)
 SIN = _function("SIN", np.sin, (f32,), (-7, 7))
 LOG = _function("LOG", np.log, (f32, i8, i16), _POSITIVE, wrong_reference=_COARSE_TABLE)
 SQRT = _function("SQRT", np.sqrt, (f32, i8, i16), _POSITIVE, wrong_reference=_TRUNCATES)
@@ -114,6 +122,7 @@ GELU = Operator(
     "GELU",
     gelu,
     "elementwise",
-    dtypes=(f32, i8, u8),
+    dtypes=REAL,
     cases={**_cases(), "approximate": lambda t: (t.input(4, 17, span=(-3, 3)), {"approximate": True})},
+    wrong_reference=_COARSE_TABLE,
 )
