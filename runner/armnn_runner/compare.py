@@ -1,0 +1,158 @@
+"""Compares a candidate's run with a base's, and decides whether the candidate may ship."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from armnn_golden.errors import GoldenError
+from armnn_golden.policy import Policy, load_policy
+from armnn_runner.change import Change, classify
+from armnn_runner.judge import RIGHT, UNTESTED, judge
+from armnn_runner.options import options_for
+from armnn_runner.run import Run
+from armnn_runner.waivers import Waiver
+
+
+class WaiverUse(NamedTuple):
+    waiver: Waiver
+    state: Literal["used", "unused", "expired"]
+    covers: int
+    """How many changes it accepts, or would accept had it not expired."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    base: Run
+    candidate: Run
+    backends: Sequence[tuple[str, str]]
+    """The base's and the candidate's, for each pair that was compared."""
+    policy: Policy
+    policy_origin: str
+    today: datetime.date
+    outcomes: Sequence[Change]
+    """One for each case and backend, the unchanged too."""
+    waivers: Sequence[WaiverUse]
+    problems: Sequence[str]
+    """What rejects the candidate whatever the waivers say."""
+
+    @property
+    def changes(self) -> list[Change]:
+        return [each for each in self.outcomes if each.change != "unchanged"]
+
+    @cached_property
+    def approved(self) -> bool:
+        return not self.problems and not any(each.rejects for each in self.outcomes)
+
+    @property
+    def decision(self) -> Literal["approve", "reject"]:
+        return "approve" if self.approved else "reject"
+
+    @property
+    def warnings(self) -> list[str]:
+        lapses = [
+            f"{waiver.where} " + (f"expired on {waiver.until}" if state == "expired" else "matches nothing")
+            for waiver, state, _ in self.waivers
+            if state != "used"
+        ]
+        return [*self.policy.warnings(), *lapses]
+
+
+def compare(
+    base: Run,
+    candidate: Run,
+    *,
+    policy: Policy | None = None,
+    waivers: Sequence[Waiver] | None = None,
+    backends: tuple[str, str] | None = None,
+    today: datetime.date | None = None,
+) -> Comparison:
+    """`backends` names the base's and the candidate's; without it each backend is compared with itself."""
+    today = today or datetime.date.today()
+    policy, origin = (policy, "given for this comparison") if policy else _common_policy(base, candidate)
+    pairs = _pairs(base, candidate, backends)
+    outcomes = list(_outcomes(base, candidate, dict(pairs), policy))
+    uses = _waive(outcomes, waivers or (), today)
+    problems = list(_problems(base, candidate, outcomes))
+    return Comparison(base, candidate, pairs, policy, origin, today, outcomes, uses, problems)
+
+
+def _common_policy(base: Run, candidate: Run) -> tuple[Policy, str]:
+    ours, theirs = ([text for _, text in run.environment.policy] for run in (base, candidate))
+    if ours == theirs:
+        return candidate.environment.load_policy(), "as both runs recorded it"
+    return load_policy(), "since the two runs recorded different policies"
+
+
+def _pairs(base: Run, candidate: Run, backends: tuple[str, str] | None) -> list[tuple[str, str]]:
+    if backends is None:
+        names = dict.fromkeys([*base.environment.backends, *candidate.environment.backends])
+        return [(name, name) for name in names]
+    for side, run, backend in zip(("base", "candidate"), (base, candidate), backends, strict=True):
+        if backend not in run.environment.backends:
+            raise GoldenError(
+                f"the {side} was not run on {backend} (it has: {', '.join(run.environment.backends)}); "
+                "correct --backends"
+            )
+    return [backends]
+
+
+def _outcomes(base: Run, candidate: Run, partners: dict[str, str], policy: Policy) -> Iterator[Change]:
+    before = {
+        (result.record.case.id, partners[result.record.backend]): result
+        for result in base.judge(policy)
+        if result.record.backend in partners
+    }
+    options = {name: options_for(candidate.environment.options, name) for name in partners.values()}
+    for new in candidate.judge(policy):
+        case, backend = new.record.case, new.record.backend
+        if backend not in options:
+            continue
+        old = before.pop((case.id, backend), None)
+        if old and old.record.case != case and old.record.case.content_hash == case.content_hash:
+            # Another version of the goldens can put equal content in another tolerance class.
+            own = options_for(base.environment.options, old.record.backend)
+            old = judge(old.record._replace(case=case), policy, own)
+        yield classify(old, new, policy, options[backend])
+    for (case_id, backend), old in before.items():
+        yield Change(case_id, backend, "not_compared", old, None, True, "it is not in the candidate")
+
+
+def _waive(outcomes: list[Change], waivers: Sequence[Waiver], today: datetime.date) -> list[WaiverUse]:
+    """Marks in `outcomes` the changes that are waived."""
+    serious = [index for index, each in enumerate(outcomes) if each.serious]
+    uses = []
+    for waiver in waivers:
+        covered = [index for index in serious if waiver.covers(outcomes[index])]
+        if waiver.until < today:
+            uses.append(WaiverUse(waiver, "expired", len(covered)))
+            continue
+        for index in covered:
+            outcomes[index] = outcomes[index]._replace(waiver=outcomes[index].waiver or waiver.reason)
+        uses.append(WaiverUse(waiver, "used" if covered else "unused", len(covered)))
+    return uses
+
+
+def _problems(base: Run, candidate: Run, outcomes: Sequence[Change]) -> Iterator[str]:
+    sides = {"base": base, "candidate": candidate}
+    shards = {side: tuple(run.environment.shard or (1, 1)) for side, run in sides.items()}
+    for side, run in sides.items():
+        if not run.finished:
+            yield f"the {side} run is unfinished; complete it with 'run --resume'"
+        number, count = shards[side]
+        if count > 1 and shards["base"] != shards["candidate"]:
+            yield f"the {side} is only shard {number}/{count} of a run; join the shards with 'merge'"
+    pairs = (
+        (old.status, new.status)
+        for _, _, kind, old, new, *_ in outcomes
+        if old and new and kind != "not_compared" and old.status != "missing"
+        if old.record.case.content_hash == new.record.case.content_hash
+    )
+    first = next(pairs, None)
+    if first is None:
+        hint = "goldens, -k and backends, or give --backends"
+        yield f"there is nothing to compare: no case ran in both; use the same {hint}"
+    # Lost support counts, since only a waiver lets it through.
+    elif not any(old in RIGHT or new not in UNTESTED for old, new in (first, *pairs)):
+        yield "there is nothing to compare: the candidate's Arm NN ran none of the cases that the runs share"
