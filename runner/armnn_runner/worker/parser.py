@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,20 +25,47 @@ _DTYPES = {
     "QSymmS16": "int16",
     "Signed32": "int32",
 }
-# The delegate's options that Arm NN's optimizer takes for a backend: its name for each, and the type.
+# The delegate's options that Arm NN's optimizer takes for a backend: its name for each, the type, and
+# the backends that have it. Any other backend aborts when it is given an option.
 _MODEL_OPTIONS = {
-    "enable-fast-math": ("FastMathEnabled", bool),
-    "number-of-threads": ("NumberOfThreads", int),
+    "enable-fast-math": ("FastMathEnabled", bool, ("CpuAcc", "GpuAcc")),
+    "number-of-threads": ("NumberOfThreads", int, ("CpuAcc",)),
 }
-_OPTIONS = ("dynamic-backends-path", "reduce-fp32-to-fp16", *_MODEL_OPTIONS)
+_FP16 = "reduce-fp32-to-fp16"
+_OPTIONS = ("dynamic-backends-path", _FP16, *_MODEL_OPTIONS)
 
 
 def import_pyarmnn() -> Any:
     return importlib.import_module("pyarmnn")
 
 
-def _is_true(text: str) -> bool:
-    return text.lower() in ("1", "true")
+def _setting(name: str, text: str, kind: type) -> bool | int:
+    if kind is bool and text.lower() in ("0", "1", "false", "true"):
+        return text.lower() in ("1", "true")
+    if kind is int and text.isdecimal():
+        return int(text)
+    wanted = "true or false" if kind is bool else "a whole number"
+    raise ValueError(f"Unknown option value for PyArmNN: {name} takes {wanted}, not {text!r}")
+
+
+@contextmanager
+def _bindings() -> Iterator[None]:
+    """What Arm NN throws arrives as RuntimeError. Anything else is the bindings' doing, or ours."""
+    try:
+        yield
+    except (RuntimeError, Refused):
+        raise
+    except Exception as error:
+        raise Refused(f"PyArmNN cannot carry this case to Arm NN: {error!r}") from error
+
+
+def _shape(info: Any) -> tuple[int, ...]:
+    return tuple(info.GetShape()[axis] for axis in range(info.GetNumDimensions()))
+
+
+def _fits(info: Any, array: Array) -> bool:
+    # The parser's way to say rank 0 is the shape [1].
+    return _shape(info) in (array.shape, array.shape or (1,))
 
 
 class Parser:
@@ -54,14 +83,13 @@ class Parser:
             raise ValueError("No known backend specified.")
         self.backends = [armnn.BackendId(backend)]
         self.options = armnn.OptimizerOptions()
-        self.options.m_ReduceFp32ToFp16 = _is_true(options.get("reduce-fp32-to-fp16", ""))
-        for name, (key, kind) in _MODEL_OPTIONS.items():
-            if name in options:
+        self.options.m_ReduceFp32ToFp16 = _setting(_FP16, options.get(_FP16, "false"), bool)
+        for name, (key, kind, takers) in _MODEL_OPTIONS.items():
+            if name in options and backend in takers:
                 if not hasattr(armnn, "BackendOptions"):
                     raise ValueError(f"Unknown option for this release of PyArmNN: {name}")
                 setting = armnn.BackendOptions(self.backends[0])
-                value = _is_true(options[name]) if kind is bool else int(options[name])
-                setting.AddOption(armnn.BackendOption(key, value))
+                setting.AddOption(armnn.BackendOption(key, _setting(name, options[name], kind)))
                 self.options.m_ModelOptions = [*self.options.m_ModelOptions, setting]
         self.dtypes = {getattr(armnn, f"DataType_{name}"): np.dtype(d) for name, d in _DTYPES.items()}
         self._model_file = machine.scratch_file()
@@ -78,23 +106,26 @@ class Parser:
             raise Refused(str(error)) from None
 
     def load(self, job: Job) -> Session:
-        return _Session(self, job)
+        with _bindings():
+            return _Session(self, job)
 
 
 class _Session(Session):
     def __init__(self, owner: Parser, job: Job) -> None:
         self._network: int | None = None
         self._owner, self._job = owner, job
+        parser, network = owner.parse(job.model)
         if any(value.any() for value in job.state.values()):
             raise Refused("the case starts from a given state, and the parser has no way to set one")
-        parser, network = owner.parse(job.model)
         inputs, outputs = parser.GetSubgraphInputTensorNames(0), parser.GetSubgraphOutputTensorNames(0)
         if len(set(inputs)) < len(inputs) or len(set(outputs)) < len(outputs):
             raise Refused("the parser finds inputs and outputs by name, and their names are not unique")
+        if len(inputs) != len(job.inputs):
+            raise Refused("the model lists a constant or variable as an input, and the parser wants it fed")
         self._inputs = [(parser.GetNetworkInputBindingInfo(0, inputs[p]), s) for p, s in job.inputs.items()]
         self._outputs = [parser.GetNetworkOutputBindingInfo(0, name) for name in outputs]
         for (_, info), steps in self._inputs:
-            if info.GetNumElements() != steps[0].size:
+            if not _fits(info, steps[0, ...]):
                 raise Refused("the case resizes an input, and the parser has no way to do that")
             if hasattr(info, "SetConstant"):
                 info.SetConstant()
@@ -116,14 +147,13 @@ class _Session(Session):
             self._owner.runtime.UnloadNetwork(self._network)
 
     def _buffer(self, info: Any, golden: Array) -> Array:
-        shape = tuple(info.GetShape()[axis] for axis in range(info.GetNumDimensions()))
         # PyArmNN has no name for Arm NN's one other type.
         dtype = self._owner.dtypes.get(info.GetDataType(), np.dtype("int64"))
-        # Arm NN's way to say rank 0 is the shape [1].
-        if dtype == golden.dtype and shape in (golden.shape, golden.shape or (1,)):
+        if dtype == golden.dtype and _fits(info, golden):
             return poison(golden)
-        return np.zeros(shape, dtype)
+        return np.zeros(_shape(info), dtype)
 
+    @_bindings()
     def step(self, step: int) -> list[Array]:
         # PyArmNN's own tensor classes refuse bool and allocate for themselves; their bases take a buffer.
         const_tensor, tensor = self._owner.armnn.ConstTensor.__base__, self._owner.armnn.Tensor.__base__
