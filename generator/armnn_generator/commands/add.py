@@ -1,0 +1,63 @@
+"""armnn-golden add"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from armnn_generator import review
+from armnn_generator.models.adding import adopt_default_store, check_replaceable, own_store, plan_model
+from armnn_generator.models.expected import ROUNDED
+from armnn_generator.models.suite import model_suite, valid_name
+from armnn_golden.storewriter import commit
+from armnn_runner.commands import flags
+from armnn_runner.commands.flags import say
+
+
+@click.command(
+    "add",
+    epilog="\b\nExamples:\n  armnn-golden add keywords.tflite --inputs recordings/\n"
+    "  armnn-golden add lstm.tflite --store goldens --inputs in.npz --steps --expected out.npz",
+)
+@click.argument("model", type=flags.FILE, metavar="MODEL.tflite")
+@click.option(
+    "--store", type=flags.FILE, metavar="DIR", help="Default: that of armnn-golden.toml, else ./goldens."
+)
+@click.option("--name", metavar="SUITE", help="Default: the file's name.")
+@click.option("--inputs", type=flags.FILE, help="A .npz or .npy file, or a folder of them; default: random.")
+@click.option("--steps", is_flag=True, help="Read the arrays' leading axis as successive invocations.")
+@click.option("--expected", type=flags.FILE, help="Outputs to check the reference against, as for --inputs.")
+@click.option(
+    "--expected-tolerance",
+    type=float,
+    default=ROUNDED,
+    metavar="SHARE",
+    help=f"How far expected floats may be off, as a share of their scale; default: {ROUNDED:g}.",
+)
+@click.option("--trust-expected", metavar="REASON", help="Where they disagree, take the expected values.")
+@click.option(
+    "--per-operator/--no-per-operator",
+    default=None,
+    help="Also make a case of each operator; default: for quantized models.",
+)
+@click.option("--yes", is_flag=True, help="Replace a suite of that name without being asked.")
+def command(model: Path, store: Path | None, name: str | None, yes: bool, **given: Any) -> None:
+    """Make goldens of your own model, and add them to a store as one suite."""
+    found, by_default = own_store(store)
+    base = found.newest()
+    say(f"Goldens: {found}, {base or 'no version yet'}")
+    name = valid_name(model.stem) if name is None else name
+    check_replaceable(found, base, name)
+    suite = model_suite(model, name, warn=lambda line: say(f"Warning: {line}"), **given)
+    plan = plan_model(found, base, name, suite)
+    click.echo(review.plan_text([plan]), nl=False)
+    replaces = bool(base and name in base.suites)
+    if review.accepted([plan], yes or not replaces):
+        message = f"{'Replace' if replaces else 'Add'} model {name}"
+        say(f"Wrote {commit(found, base, {name: plan.suite}, message)}")
+    elif plan.changes:
+        say("Nothing was written.")
+        sys.exit(1)
+    if by_default:
+        say(adopt_default_store())

@@ -1,0 +1,1 @@
+"""Users' own models: reading them, feeding them, and cutting them into one-operator cases."""

@@ -1,0 +1,75 @@
+"""Holds the outputs that a user expects against the reference's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from armnn_generator.models.arrays import Arrays, converted, listed, readings
+from armnn_generator.models.network import Network
+from armnn_golden.case import Array, Case
+from armnn_golden.diff import magnitude, measure
+from armnn_golden.errors import GoldenError
+
+ROUNDED = 1e-3
+"""People round the floats that they write down."""
+_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Expected:
+    where: str
+    outputs: Mapping[int, Array]
+    """By position, with a leading axis of steps. Some may be left out."""
+    relative: float
+
+    @classmethod
+    def bind(cls, network: Network, arrays: Arrays, steps: bool, relative: float) -> "Expected":
+        try:
+            pairs = next(readings(arrays, network.outputs, network.outputs))
+            outputs = {port.position: converted(values, port, rounding=True) for port, values in pairs}
+            if not 0 < len(outputs) == len(pairs):
+                raise GoldenError(f"give each output once; the model has {listed(network.outputs)}")
+        except GoldenError as error:
+            raise GoldenError(f"{arrays.where}: {error}") from None
+        return cls(arrays.where, {n: each if steps else each[None] for n, each in outputs.items()}, relative)
+
+    def disagreements(self, case: Case) -> dict[int, str]:
+        """How far off the case's goldens each expected output is, if that is too far."""
+        found = {}
+        for position, wanted in self.outputs.items():
+            golden = case.outputs[position]
+            if wanted.shape != golden.shape:
+                raise GoldenError(
+                    f"{self.where}: output_{position} is {len(wanted) if wanted.ndim else 0} x "
+                    f"{list(wanted.shape[1:])} (steps x shape), but the model gives "
+                    f"{len(golden)} x {list(golden.shape[1:])}"
+                )
+            limit = 1.001 * case.quanta[position] if case.tolerance != "exact" else 0.0
+            if wanted.dtype.kind == "f":
+                limit += self.relative * magnitude(wanted) + _FLOOR
+            if (worst := measure(golden, wanted).worst) > limit:
+                found[position] = (
+                    f"output_{position} is up to {worst:.3g} off the reference (limit {limit:.3g})"
+                )
+        return found
+
+    def settle(self, by_reference: Case, checked: Case, reason: str) -> Case:
+        """The case to keep. `checked` has the oracles' outputs where they overrule the reference's."""
+        disputed = self.disagreements(by_reference)
+        if not disputed:
+            return by_reference if self.disagreements(checked) else checked
+        if not reason:
+            sided = "" if self.disagreements(checked) else ", though the operators' oracles agree with you"
+            raise GoldenError(
+                f"{self.where}: {disputed[min(disputed)]}{sided}; "
+                "correct the values, or say why they are right with --trust-expected REASON"
+            )
+        outputs = [self.outputs[n] if n in disputed else each for n, each in enumerate(checked.outputs)]
+        return replace(checked, outputs=tuple(outputs), source="expected", reason=reason)
+
+    def alone(self, case: Case, reason: str) -> Case:
+        """For a case without outputs, because the reference cannot run it."""
+        steps = max(map(len, case.inputs.values()), default=1)
+        outputs = tuple(self.outputs[position] for position in sorted(self.outputs))
+        if len(outputs) < len(case.quanta) or any(each.shape[:1] != (steps,) for each in outputs):
+            raise GoldenError(f"{self.where}: the reference fails, so give every output, for each step")
+        return replace(case, outputs=outputs, source="expected", reason=reason)

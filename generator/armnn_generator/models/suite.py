@@ -1,0 +1,263 @@
+"""Turns a user's model into a suite. Nothing here touches a store or prints."""
+
+import hashlib
+import itertools
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from armnn_generator.models.arrays import Given, listed, read_arrays
+from armnn_generator.models.crosscheck import Warn
+from armnn_generator.models.cutting import Cut, Cutter
+from armnn_generator.models.expected import ROUNDED, Expected
+from armnn_generator.models.goldens import checked_cases, whole_case
+from armnn_generator.models.invent import invented
+from armnn_generator.models.network import RANDOM, Network, read_network, type_name
+from armnn_generator.models.samples import Sample, bind
+from armnn_generator.models.weakness import is_saturated, weaknesses
+from armnn_golden.case import Array, Case, check_name
+from armnn_golden.diff import identical
+from armnn_golden.errors import GoldenError
+from armnn_golden.storewriter import Suite
+from armnn_runner.reference import Reference, ReferenceFailed
+
+KIND = "model"
+_INVENTED = 4
+_NAME_LENGTH = 100
+_WHOLE_ONLY = "--no-per-operator adds the whole model alone"
+
+Outputs = tuple[Array, ...]
+_Asked = tuple[Sample, Expected | None]
+
+
+def valid_name(text: str) -> str:
+    """A name for a suite, as near to `text` as ids allow."""
+    return re.sub(r"[^\w.+=,-]+", "_", text).lstrip(".+=,-")[:_NAME_LENGTH].strip("_") or KIND
+
+
+def model_suite(
+    model: str | os.PathLike[str] | bytes,
+    name: str,
+    *,
+    inputs: Given | None = None,
+    steps: bool = False,
+    expected: Given | None = None,
+    trust_expected: str | None = None,
+    expected_tolerance: float = ROUNDED,
+    per_operator: bool | None = None,
+    reference: Reference | None = None,
+    warn: Warn = lambda line: None,
+) -> Suite:
+    """The cases `name/sample-N` and, if the model is cut, `name/op-NNN-type`.
+
+    Without `per_operator`, quantized models are cut and float ones are not. The rest is as in `add`.
+    """
+    check_name(name, "suite name")
+    if trust_expected is not None and (expected is None or not trust_expected.strip()):
+        raise GoldenError("--trust-expected needs --expected, and a reason why those values are right")
+    if not 0 <= expected_tolerance < math.inf:
+        raise GoldenError("--expected-tolerance is a share of an output's scale, such as 1e-2")
+    if steps and inputs is None:
+        raise GoldenError("--steps says how to read --inputs; give those too")
+    where = "the model" if isinstance(model, bytes) else os.fspath(model)
+    networks = _entry_points(model, where)
+    asked = _asked(networks, inputs, expected, steps, expected_tolerance)
+    cases: list[Case] = []
+    uncut: list[str] = []
+    with ExitStack() as stack:
+        cutter = Cutter(reference or stack.enter_context(Reference()), warn)
+        for entry, network in networks.items():
+            prefix = f"{name}/{valid_name(entry)}-" if entry else f"{name}/"
+            if inputs is not None and not asked[entry]:
+                signature = f"signature {entry!r}" if entry else "the first signature"
+                warn(f"none of the inputs is for {signature}, so it gets random ones")
+            maker = _Maker(network, prefix, where, cutter, (trust_expected or "").strip())
+            whole, cuts = maker.make(asked[entry], per_operator)
+            cases += [*whole, *(case for cut in cuts for case in cut.cases)]
+            uncut += [f"{prefix}{cut.place.name}" for cut in cuts if cut.problem]
+    if len({case.id for case in cases}) < len(cases):
+        raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
+    source = {"kind": KIND, "sha256": hashlib.sha256(networks[""].content).hexdigest()}
+    return Suite(cases, {**source, "uncut": uncut} if uncut else source)
+
+
+def _entry_points(model: str | os.PathLike[str] | bytes, where: str) -> dict[str, Network]:
+    try:
+        networks = read_network(
+            model if isinstance(model, bytes) else Path(model).read_bytes()
+        ).entry_points()
+        for network in networks.values():
+            for port in (*network.fed, *network.outputs):
+                if port.index in network.opaque:
+                    kind = type_name(network.graph.tensors[port.index])
+                    raise GoldenError(f"{port.key} is of type {kind}; only numbers and bool can be compared")
+    except OSError as error:
+        raise GoldenError(f"{where}: {error.strerror}") from None
+    except GoldenError as error:
+        raise GoldenError(str(error) if isinstance(model, bytes) else f"{where}: {error}") from None
+    return networks
+
+
+def _asked(
+    networks: dict[str, Network], inputs: Given | None, expected: Given | None, steps: bool, relative: float
+) -> dict[str, list[_Asked]]:
+    """The user's samples for each entry point."""
+    if inputs is None and expected is not None:
+        if networks[""].fed:
+            raise GoldenError(
+                f"--expected needs the --inputs that give those outputs: {listed(networks[''].fed)}"
+            )
+        inputs = {}
+    given = [] if inputs is None else read_arrays(inputs, "inputs")
+    wanted = [] if expected is None else read_arrays(expected, "expected")
+    if wanted and len(wanted) != len(given):
+        raise GoldenError(f"there are {len(given)} samples of inputs, but {len(wanted)} of expected outputs")
+    asked: dict[str, list[_Asked]] = {entry: [] for entry in networks}
+    for arrays, outputs in itertools.zip_longest(given, wanted):
+        entry, sample = bind(networks, arrays, steps)
+        bound = Expected.bind(networks[entry], outputs, steps, relative) if outputs else None
+        asked[entry].append((sample, bound))
+    return asked
+
+
+@dataclass(frozen=True)
+class _Maker:
+    """Makes the cases of one entry point."""
+
+    network: Network
+    prefix: str
+    where: str
+    cutter: Cutter
+    trust: str
+
+    def make(self, asked: Sequence[_Asked], per_operator: bool | None) -> tuple[list[Case], list[Cut]]:
+        network, warn = self.network, self.cutter.warn
+        if asked:
+            cases = [self._given(number, *each) for number, each in enumerate(asked)]
+        else:
+            cases = [self._case(number, *each) for number, each in enumerate(self._invent())]
+        self._check_repeatable(cases[0])
+        for weakness in weaknesses(network, [case.outputs for case in cases], self._others(cases)):
+            warn(weakness)
+        gross = network.tolerance == "quantized-model"
+        cut = gross if per_operator is None else per_operator
+        if gross and not cut:
+            warn(
+                "without its operators' own cases, a quantized model fails only on gross error or your budget"
+            )
+        ran = [case for case in cases if case.source == "reference"]
+        if cut and not network.is_single and len(ran) < len(cases):
+            raise GoldenError(
+                f"{self.where}: the reference cannot run it, so it cannot be cut; {_WHOLE_ONLY}"
+            )
+        try:
+            checked, cuts = checked_cases(network, ran, self.cutter, self.prefix, cut=cut)
+        except GoldenError as error:
+            advice = f"; {_WHOLE_ONLY}" if cut else ""
+            raise GoldenError(f"{self.where}: cannot check its operators: {error}{advice}") from None
+        self._account_for(cuts)
+        better = {case.id: case for case in checked}
+        kept = [better.get(case.id, case) for case in cases]
+        for number, (_, expected) in enumerate(asked):
+            if expected and cases[number].id in better:
+                kept[number] = expected.settle(cases[number], kept[number], self.trust)
+        if self.trust and asked and not any(case.source == "expected" for case in kept):
+            warn("the expected values agree with the reference, so --trust-expected changes nothing")
+        return kept, cuts
+
+    def _run(self, sample: Sample) -> Outputs:
+        return self.cutter.reference.outputs(self.network.content, sample.inputs, sample.state)
+
+    def _case(self, number: int, sample: Sample, outputs: Sequence[Array]) -> Case:
+        case_id = f"{self.prefix}sample-{number}"
+        return whole_case(self.network, case_id, sample, outputs, self.cutter.reference.name)
+
+    def _given(self, number: int, sample: Sample, expected: Expected | None) -> Case:
+        try:
+            return self._case(number, sample, self._run(sample))
+        except ReferenceFailed as error:
+            if not (expected and self.trust):
+                raise GoldenError(
+                    f"{self.where}: on sample {number}, {error}; check the model and inputs, "
+                    "or give --expected and --trust-expected"
+                ) from None
+        return expected.alone(self._case(number, sample, ()), self.trust)
+
+    def _tried(
+        self, samples: Iterator[Sample], failures: list[ReferenceFailed]
+    ) -> Iterator[tuple[Sample, Outputs]]:
+        for sample in samples:
+            try:
+                yield sample, self._run(sample)
+            except ReferenceFailed as error:
+                failures.append(error)
+
+    def _invent(self) -> list[tuple[Sample, Outputs]]:
+        """The first few samples with sound outputs; saturated ones only to make up the number."""
+        network = self.network
+        if loose := [port for port in network.fed if -1 in port.dimensions[1:]]:
+            self.cutter.warn(f"each ? in {listed(loose)} takes the size in the file; --inputs sets others")
+        failures: list[ReferenceFailed] = []
+        sound, saturated, infinite = [], [], []
+        seen = set()
+        for sample, outputs in self._tried(invented(network), failures):
+            key = tuple(values.tobytes() for values in sample.inputs.values())
+            if key in seen:
+                continue
+            seen.add(key)
+            if not all(np.isfinite(values).all() for values in outputs):
+                infinite.append((sample, outputs))
+            elif any(is_saturated(network, port, outputs[port.position]) for port in network.outputs):
+                saturated.append((sample, outputs))
+            else:
+                sound.append((sample, outputs))
+            if len(sound) == _INVENTED:
+                break
+        if not seen:
+            raise GoldenError(
+                f"{self.where}: on random inputs, {failures[0]}; check the model, or give --inputs"
+            )
+        if not sound and not saturated:
+            self.cutter.warn("random inputs all give NaN or infinity; give --inputs")
+        return ([*sound, *saturated] or infinite)[:_INVENTED]
+
+    def _others(self, cases: Sequence[Case]) -> list[Outputs] | None:
+        """Where the cases have only one input between them, the outputs for others."""
+        fed = {
+            tuple(values[step].tobytes() for values in case.inputs.values())
+            for case in cases
+            for step in range(case.steps)
+        }
+        if len(fed) > 1:
+            return []
+        if not self.network.fed or cases[0].source != "reference":
+            return None
+        found = []
+        for _, outputs in self._tried(invented(self.network, cases[0].inputs), []):
+            found.append(outputs)
+            if not any(map(identical, outputs, cases[0].outputs)):
+                break
+        return found or None
+
+    def _check_repeatable(self, case: Case) -> None:
+        random = [name for name in RANDOM if name in case.operators and case.source == "reference"]
+        if random and not all(map(identical, self._run(Sample(case.inputs, case.state)), case.outputs)):
+            raise GoldenError(f"{self.where}: {random[0]} gives other values on each run; give it a seed")
+
+    def _account_for(self, cuts: Sequence[Cut]) -> None:
+        """An operator without a case would be left out of the verdict."""
+        if lost := next((cut for cut in cuts if cut.problem and not cut.harmless), None):
+            raise GoldenError(
+                f"{self.where}: cannot cut out operator {lost.place}: {lost.problem}; {_WHOLE_ONLY}"
+            )
+        if skipped := [str(cut.place) for cut in cuts if cut.problem]:
+            self.cutter.warn(
+                f"no case of their own for operators {', '.join(skipped)}: "
+                "they work on resources, strings or other types that Arm NN lacks"
+            )
