@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
 from armnn_runner import worker
+from armnn_runner.options import BACKENDS_PATH
 from armnn_runner.target import Target
 from armnn_runner.worker import wire
 
@@ -84,6 +85,7 @@ class Worker:
         setup = {
             "front_end": target.front_end,
             "library": target.library,
+            "plug_ins": target.options.get(BACKENDS_PATH),
             "interpreters": interpreters or chosen or _INTERPRETERS,
         }
         folder = resources.files(worker)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ctypes
 import gc
+import glob
 import os
 import resource
 import select
@@ -81,6 +82,10 @@ def _prepare(setup: dict[str, Any]) -> tuple[TfLite | None, dict[str, Any]]:
         hello["armnn"] = import_pyarmnn().GetVersion()
     elif setup["library"] and not hasattr(ctypes.CDLL(setup["library"]), "tflite_plugin_create_delegate"):
         raise OSError(f"{setup['library']} is not a TFLite external delegate")
+    # Arm NN would load these anew in each child; it reports any that do not load.
+    for path in glob.glob(f"{glob.escape(setup['plug_ins'])}/*_backend.so") if setup["plug_ins"] else ():
+        with suppress(OSError):
+            ctypes.CDLL(path)
     return tflite, hello
 
 
