@@ -166,6 +166,9 @@ class Builder:
         if unknown := options.keys() - default_options(table).keys():
             known = ", ".join(default_options(table)) or "none"
             raise GoldenError(f"{operator.name} has no option {min(unknown)} (it has: {known})")
+        for position, operand in enumerate(operands):
+            if not isinstance(operand, Operand | None):
+                raise GoldenError(f"operand {position} of {operator.name} is not a tensor: use t.tensor()")
         inputs = tuple(operand.index if operand else ABSENT for operand in operands)
         extras = tuple(operand.index for operand in intermediates)
         node = Node(operator.name, inputs, (), table, options, extras, operator.version)

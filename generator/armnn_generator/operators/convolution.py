@@ -213,6 +213,7 @@ TRANSPOSE_CONV = Operator(
             "same": _upsample((1, 4, 5, 3), (3, 6), (4, 5)),
             "valid": _upsample((2, 3, 4, 2), (3, 2), (5, 5), "VALID"),
             "same_odd_output": _upsample((1, 3, 4, 2), (4, 7), (7, 7), "SAME", (3, 2)),
+            "same_square": _upsample((1, 2, 2, 2), (3, 4), (4, 4), "SAME", (2, 3)),
             "same_doubling": _upsample(*_DOUBLING),
             "stride_beyond_window": _upsample((1, 3, 4, 2), (2, 2), (9, 8), "SAME", (3, 2)),
             "output_padding": _upsample((1, 3, 4, 2), (3, 3), (8, 10), "VALID", (2, 2)),

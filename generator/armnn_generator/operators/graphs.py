@@ -181,6 +181,12 @@ _SHAPES = {
     "broadcast_add+transpose": _chain((2, 3, 4), _adding(4), _link(TRANSPOSE, [2, 0, 1])),
     "squeeze+add": _chain((1, 3, 1, 4), _link(SQUEEZE, squeeze_dims=(2,)), _adding(2, 3, 4)),
     "squeeze_last+add": _chain((1, 3, 3, 1), _link(SQUEEZE, squeeze_dims=(-1,)), _adding(3, 3, 3)),
+    "squeeze_first+transpose": _chain(
+        (1, 3, 1, 4), _link(SQUEEZE, squeeze_dims=(0,)), _link(TRANSPOSE, [2, 0, 1])
+    ),
+    "squeeze_last+transpose": _chain(
+        (3, 1, 4, 1), _link(SQUEEZE, squeeze_dims=(-1,)), _link(TRANSPOSE, [2, 0, 1])
+    ),
     "squeeze_all+transpose": _chain((1, 3, 4, 1), _link(SQUEEZE), _link(TRANSPOSE, [1, 0])),
     "expand_dims+add": _chain((3, 3), _link(EXPAND_DIMS, -2), _adding(3, 3, 3)),
     "expand_dims+transpose": _chain((3, 4), _link(EXPAND_DIMS, 1), _link(TRANSPOSE, [2, 1, 0])),

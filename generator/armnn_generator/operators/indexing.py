@@ -79,6 +79,9 @@ GATHER = Operator(
             ),
         }),
         **only((i32,), {"large": lambda t: (beyond_float(t, 4, 3), t.indices([3, 1]))}),
+        **only((DType("int8"), DType("uint8")), {
+            "unquantized": lambda t: (t.input(5, 3, span=(1, 120)), t.indices([4, 1])),
+        }),
     },
 )  # fmt: skip
 

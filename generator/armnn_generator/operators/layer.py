@@ -63,17 +63,26 @@ class Layer:
         return t.tensor(steps.reshape(self.x) / 32)
 
 
+def _bias_first(base: Layer) -> Recipe:
+    """Only -1 marks an absent operand, and a converter may well make a bias tensor 0."""
+
+    def build(t: Builder) -> tuple[Any, ...]:
+        bias = t.input(base.weights[base.channel_axis], constant=True)
+        x, weights, options = replace(base, bias="omitted")(t)
+        return x, weights, bias, options
+
+    return Recipe(build, (f32,))
+
+
 def operand_cases(base: Layer, dtypes: tuple[DType, ...] = COMMON) -> Cases:
     """Each operand constant, given at run time or missing."""
-    return only(
-        dtypes,
-        {
-            "no_bias": replace(base, bias="absent"),
-            "runtime_weights": replace(base, constant_weights=False),
-            "runtime_bias": replace(base, bias="runtime"),
-            "runtime_both": replace(base, constant_weights=False, bias="runtime"),
-        },
-    )
+    cases = {
+        "no_bias": replace(base, bias="absent"),
+        "runtime_weights": replace(base, constant_weights=False),
+        "runtime_bias": replace(base, bias="runtime"),
+        "runtime_both": replace(base, constant_weights=False, bias="runtime"),
+    }
+    return {**only(dtypes, cases), "bias_first": _bias_first(base)}
 
 
 def weight_cases(base: Layer) -> Cases:

@@ -85,6 +85,8 @@ class Cell:
     warm: bool = True
     """Whether the state starts away from zero."""
     hybrid: bool = False
+    intermediates: bool = False
+    """Whether a float model lists the intermediate tensors that an integer one needs."""
     arity: int = len(OPERANDS)
 
     def has(self, name: str) -> bool:
@@ -124,8 +126,9 @@ class Cell:
             else:
                 made[name] = t.weights(*shapes[name[:4]], limit=0.7, dtype=i8 if self.hybrid else None)
         keywords = {FUSED: "TANH", **self.options}
-        if t.dtype.quantized:
-            inside = [*(t.intermediate(i16, _GATE_SCALE) for _ in GATES), t.intermediate(i8, hidden)]
+        if t.dtype.quantized or self.intermediates:
+            gates = [t.intermediate(cell_dtype, _GATE_SCALE) for _ in GATES]
+            inside = [*gates, t.intermediate(t.dtype, hidden)]
             keywords |= {"like": hidden, "intermediates": inside}
         return (*(made.get(name) for name in OPERANDS[: self.arity]), keywords)
 
@@ -199,6 +202,7 @@ UNIDIRECTIONAL_SEQUENCE_LSTM = Operator(
     dtypes=(f32,),
     cases={
         **_cases(_SEQUENCE),
+        "intermediates": replace(_SEQUENCE, parts="norm", intermediates=True),
         "one_time_step": Cell(leading=(3, 1)),
         "time_major-square": Cell(leading=(3, 3), options=_TIME_MAJOR),
         "time_major-square+full": Cell(_FULL, leading=(2, 2), options=_TIME_MAJOR | _CLIPS),

@@ -66,6 +66,7 @@ SQUEEZE = Operator(
             "all_trailing": given((3, 5, 1, 1)),
             "axes=-1,-3": given((3, 1, 5, 1), squeeze_dims=(-1, -3)),
             "nothing": given((3, 5)),
+            "nothing_of_rank=4": given((2, 3, 2, 4)),
             "scalar": given((1, 1)),
             "rank=5": given((2, 1, 3, 1, 4), squeeze_dims=(1,)),
         }),
