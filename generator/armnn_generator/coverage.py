@@ -1,0 +1,50 @@
+"""Writes docs/coverage.md from the built-in store and the expectations for Arm NN 23.08."""
+
+import sys
+from collections import defaultdict
+from importlib import resources
+
+import jinja2
+
+from armnn_generator.dtypes import EVERY
+from armnn_generator.operators import OPERATORS
+from armnn_golden.patterns import Selection
+from armnn_golden.store import builtin_store
+from armnn_runner.expectations import Expectations
+
+_TARGET = "armnn-23.08"
+
+
+def coverage_page() -> str:
+    store = builtin_store()
+    cases = [case for _, entries in store.select(store.version(), Selection()) for case in entries]
+    text = resources.files("armnn_artifacts").joinpath(f"expectations/{_TARGET}.toml").read_text("utf-8")
+    expectations = Expectations([(_TARGET, text)]).entries
+    faults = [
+        (entry, [case.id for case in cases if entry.cases.match(case.id)])
+        for entry in expectations
+        if not entry.backends or "CpuRef" in entry.backends
+    ]
+    failing = {case_id for entry, ids in faults if entry.statuses for case_id in ids}
+    passes: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    columns = [dtype.name for dtype in EVERY]
+    for case in cases:
+        dtype = case.id.rpartition("-")[2]
+        passes[case.suite][dtype if dtype in columns else "other"].append(case.id not in failing)
+    passing = [case for case in cases if case.id not in failing]
+    template = resources.files(__package__).joinpath("coverage.md.jinja").read_text("utf-8")
+    environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    return environment.from_string(template).render(
+        target=_TARGET,
+        cases=cases,
+        passing=passing,
+        delegated={operator for case in passing for operator in case.operators},
+        operators=sorted(OPERATORS.values(), key=lambda operator: operator.name),
+        columns=[*columns, "other"],
+        passes=passes,
+        faults=faults,
+    )
+
+
+if __name__ == "__main__":
+    sys.stdout.write(coverage_page())

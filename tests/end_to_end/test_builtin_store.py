@@ -1,0 +1,127 @@
+"""The whole built-in store on the real 23.08 delegate."""
+
+import json
+import re
+import shutil
+from importlib import resources
+
+import pytest
+
+from armnn_generator.operators import OPERATORS
+from armnn_golden.patterns import Patterns
+from armnn_runner.expectations import load_expectations
+from armnn_runner.install.front_ends import compile_delegate
+from armnn_runner.install.sources import ARMNN
+
+# For each fault that was reported with a model of its own, the built-in case that finds it again.
+REDISCOVERED = {
+    "lstm_state_steps": ("lstm/steps-plain-float32", "mismatch"),
+    "pad_rank5": ("pad/rank=5-float32", "mismatch"),
+    "conv_grouped": ("conv_2d/grouped-2-float32", "mismatch"),
+    "floor_div_i32": ("floor_div/negative-int32", "mismatch"),
+    "gather_i32_big": ("gather/large-int32", "mismatch"),
+    "fill_runtime_value": ("fill/runtime_value-float32", "crash"),
+    "mean_rank5": ("mean/rank=5-float32", "crash"),
+    "transpose_conv_output_padding": ("transpose_conv/output_padding-float32", "crash"),
+    "compare_rank_broadcast": ("less/lower_rank_second-float32", "error"),
+    "logical_and_const": ("logical_and/lower_rank_constant-bool", "error"),
+    "add_scalar_output": ("add/scalar-float32", "error"),
+    "fully_connected_rank1": ("fully_connected/rank=1-float32", "error"),
+    "cast_to_u8": ("cast/to_uint8-float32", "error"),
+    "slice_rank5": ("slice/rank=5-float32", "error"),
+    "strided_slice_ellipsis": ("strided_slice/ellipsis-float32", "error"),
+    "strided_slice_offset": ("strided_slice/offset-float32", "error"),
+    "pack_scalars": ("pack/scalars-float32", "error"),
+    "shape_bool": ("shape/rank=4-bool", "error"),
+    "relu_n1_to_1_fallback": ("relu_n1_to_1/rank=4-float32", "unsupported"),
+    "ref_lrn": ("local_response_normalization/radius=2-float32", "pass"),
+    "ref_sum_i8": ("sum/axis=1-int8", "pass"),
+    "ref_exp_i16": ("exp/rank=4-int16", "pass"),
+    "ref_resize_bilinear_i16": ("resize_bilinear/plain_up-int16", "pass"),
+    "ref_add_inf": ("add/infinite-float32", "pass"),
+    "ref_mul_rank5_abort": ("mul/rank=5_broadcast-float32", "pass"),
+    "ref_depthwise_no_bias": ("depthwise_conv_2d/no_bias-float32", "pass"),
+    "v2008_pack_i8_heap": ("pack/axis=1-int8", "pass"),
+    "v2008_resize_half_pixel": ("resize_bilinear/half_pixel_up-float32", "pass"),
+    "v2008_pad_i8": ("pad/spatial-int8", "pass"),
+    "v2008_split_negative_axis": ("split/axis=-1-float32", "pass"),
+}
+
+# One-line faults that default options and square shapes hide, each in the visitor of a suite of its own.
+PLANTED = {
+    "batch_matmul": ("BatchMatMul.hpp", "params->adj_y", "params->adj_x"),
+    "conv_3d": ("Convolution.hpp", "params->dilation_depth_factor", "params->dilation_width_factor"),
+    "fully_connected": ("ClassicDelegateUtils.hpp", "[operandIndex] >= 0", "[operandIndex] > 0"),
+    "l2_pool_2d": ("Pooling.hpp", "->stride_height", "->stride_width"),
+    "lstm": ("Lstm.hpp", "->proj_clip", "->cell_clip"),
+    "padv2": ("Pad.hpp", "GetTensorData<int8>", "GetTensorData<uint8>"),
+    "resize_nearest_neighbor": ("Resize.hpp", "nearestNeighborOptions->half_pixel_centers", "false"),
+    "softmax": ("Softmax.hpp", "params->beta", "1.0f"),
+    "split_v": ("Split.hpp", "inferredIndex = index", "inferredIndex = 0"),
+    "strided_slice": ("StridedSlice.hpp", "->end_mask", "->begin_mask"),
+}
+
+
+@pytest.fixture(scope="module")
+def results(armnn, session_cli):
+    """By case id. Getting them at all means that the run passed its gate."""
+    session_cli("run", "--target", armnn.name, "--backend", "CpuRef", "-o", "builtin.h5")
+    return {result["case"]: result for result in session_cli.report("builtin.h5")["results"]}
+
+
+def test_every_operator_of_the_delegate_has_a_suite(armnn):
+    source = (ARMNN.path / "delegate/classic/src/armnn_delegate.cpp").read_text()
+    visited = {name.upper() for name in re.findall(r"case kTfLiteBuiltin(\w+):", source)} - {"CUSTOM"}
+    assert len(visited) == 88
+    assert {name.replace("_", "") for name in OPERATORS} == visited | {"BROADCASTTO", "GELU", "SCATTERND"}
+
+
+def test_every_operator_that_the_delegate_takes_has_a_passing_case(results):
+    passing = {case.partition("/")[0] for case, result in results.items() if result["status"] == "pass"}
+    without = {name for name, operator in OPERATORS.items() if operator.suite not in passing}
+    assert without == {"BROADCAST_TO", "GELU", "SCATTER_ND", "RANK", "RELU_N1_TO_1"}
+
+
+def test_known_faults_are_found_again(results):
+    assert {case: results[case]["status"] for case, _ in REDISCOVERED.values()} == dict(REDISCOVERED.values())
+
+
+def test_every_reported_fault_has_its_case(test_data):
+    index = json.loads((test_data / "faults/index.json").read_text())
+    reported = {name: facts["delegate_23_08"] for name, facts in index.items()}
+    assert reported == {name: status for name, (_, status) in REDISCOVERED.items()}
+
+
+def test_each_expectation_names_cases_that_no_other_does(results):
+    entries = load_expectations(resources.files("armnn_artifacts") / "expectations/armnn-23.08.toml").entries
+    matched = []
+    for entry in entries:
+        for pattern in entry.cases.patterns:
+            assert any(map(Patterns([pattern]).match, results)), f"{pattern} matches nothing"
+        if entry.statuses and (not entry.backends or "CpuRef" in entry.backends):
+            matched += filter(entry.cases.match, results)
+    assert len(matched) == len(set(matched))
+
+
+def test_faults_planted_in_the_delegate_fail_their_suites_and_no_other(armnn, cli, tmp_path):
+    source = tmp_path / "armnn"
+    shutil.copytree(ARMNN.path / "delegate", source / "delegate")
+    for entry in ARMNN.path.iterdir():
+        if entry.name != "delegate":
+            (source / entry.name).symlink_to(entry)
+    for name, right, wrong in PLANTED.values():
+        file = source / "delegate/classic/src" / name
+        assert right in file.read_text()
+        file.write_text(file.read_text().replace(right, wrong))
+    compile_delegate(source, tmp_path / "faulty.so")
+    suites = [f"-k{suite}/*" for suite in (*PLANTED, "gather_nd", "split", "pad")]
+    target = ("--target", armnn.name, "--backend", "CpuRef", "--delegate", tmp_path / "faulty.so")
+    cli("run", *target, *suites, "-o", "faulty.h5", code=1)
+    failed = [result["case"] for result in cli.report("faulty.h5")["results"] if result["objection"]]
+    assert {case.partition("/")[0] for case in failed} == set(PLANTED)
+
+
+@pytest.mark.slow
+def test_three_runs_in_a_row_pass(armnn, cli):
+    for number in range(3):
+        assert "PASSED" in cli("run", "--target", armnn.name, "-o", f"{number}.h5").stdout

@@ -1,0 +1,37 @@
+"""The built-in store is what the declarations make, and its page is current."""
+
+from pathlib import Path
+
+from armnn_generator.coverage import coverage_page
+from armnn_generator.flatbuffer import read_model
+from armnn_golden.store import builtin_store
+
+ROOT = Path(__file__).parents[2]
+STORE = ROOT / "artifacts/armnn_artifacts/store"
+
+
+def test_the_coverage_page_is_current():
+    advice = "run: python -m armnn_generator.coverage > docs/coverage.md"
+    assert (ROOT / "docs/coverage.md").read_text() == coverage_page(), advice
+
+
+def test_regenerating_the_store_changes_nothing(cli):
+    cli("update-goldens", "--check")
+
+
+def test_the_store_is_one_small_version():
+    store = builtin_store()
+    files = list(STORE.glob("objects/*"))
+    assert len(store.numbers()) == 1
+    assert {file.stem for file in files} == set(store.version().suites.values())
+    assert sum(file.stat().st_size for file in files) < 20e6
+
+
+def test_gather_nd_and_broadcast_to_have_their_textbook_cases():
+    store = builtin_store()
+    rows = store.case(store.version(), "gather_nd/rows-int32")
+    assert rows.inputs[0].shape == (1, 5, 2)
+    assert read_model(rows.model).tensors[1].data.tolist() == [[1], [0], [4]]
+    assert rows.outputs[0][0].tolist() == rows.inputs[0][0][[1, 0, 4]].tolist()
+    spread = store.case(store.version(), "broadcast_to/1x4_to_3x4-int32")
+    assert spread.outputs[0][0].tolist() == spread.inputs[0][0].tolist() * 3
