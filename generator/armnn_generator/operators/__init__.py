@@ -1,44 +1,13 @@
 """The built-in operators, a module per family: each `Operator` at a module's top level is one."""
 
-from armnn_generator.declaration import Operator
-from armnn_generator.operators import (
-    binary,
-    conversion,
-    convolution,
-    indexing,
-    joining,
-    matrix,
-    normalization,
-    padding,
-    pooling,
-    rearranging,
-    recurrent,
-    reduction,
-    resize,
-    shape,
-    slicing,
-    unary,
-)
+import importlib
+import pkgutil
 
-_FAMILIES = (
-    binary,
-    conversion,
-    convolution,
-    indexing,
-    joining,
-    matrix,
-    normalization,
-    padding,
-    pooling,
-    rearranging,
-    recurrent,
-    reduction,
-    resize,
-    shape,
-    slicing,
-    unary,
-)
+from armnn_generator.declaration import Operator
 
 OPERATORS = {
-    each.name: each for family in _FAMILIES for each in vars(family).values() if isinstance(each, Operator)
+    each.name: each
+    for family in pkgutil.iter_modules(__path__)
+    for each in vars(importlib.import_module(f"{__name__}.{family.name}")).values()
+    if isinstance(each, Operator)
 }
