@@ -82,13 +82,16 @@ class Worker:
     def __init__(self, target: Target, interpreters: Sequence[str] = ()) -> None:
         self.target = target
         chosen = os.environ.get(INTERPRETER_VARIABLE, "").replace("-", "_").split()
-        setup = {
+        self._setup = {
             "front_end": target.front_end,
             "library": target.library,
             "plug_ins": target.options.get(BACKENDS_PATH),
             "interpreters": interpreters or chosen or _INTERPRETERS,
         }
-        folder = resources.files(worker)
+        self._start(preload=True)
+
+    def _start(self, preload: bool) -> None:
+        target, folder = self.target, resources.files(worker)
         sources = [("armnn_runner", ""), (worker.__name__, "")] + [
             (f"{worker.__name__}.{name}", folder.joinpath(f"{name}.py").read_text("utf-8"))
             for name in worker.MODULES
@@ -107,11 +110,20 @@ class Worker:
         self._to, self._from = self._process.stdin, self._process.stdout
         os.set_blocking(self._to.fileno(), False)
         self._started = False
-        self._write([json.dumps([setup, sources]).encode() + b"\n"])
+        self._write([json.dumps([{**self._setup, "preload": preload}, sources]).encode() + b"\n"])
 
     @cached_property
     def hello(self) -> dict[str, Any]:
         """The target's machine and interpreter."""
+        hello = self._greeting()
+        if hello.pop("threaded"):
+            self.close()
+            self._start(preload=False)
+            self._greeting()
+        self._started = True
+        return hello
+
+    def _greeting(self) -> dict[str, Any]:
         # A login script may have printed something first.
         noise = b""
         while not noise.endswith(_READY):
@@ -119,7 +131,6 @@ class Worker:
         hello: dict[str, Any] = self._receive()[0]
         if "problem" in hello:
             raise WorkerLost(f"target {self.target.name}: {hello['problem']}; {_remedy(hello['problem'])}")
-        self._started = True
         return hello
 
     @cached_property

@@ -46,6 +46,10 @@ def loaded_libraries(delegate: str | None) -> list[str]:
     )
 
 
+def thread_count() -> int:
+    return len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 1
+
+
 def sha256(path: str) -> str:
     import hashlib
 

@@ -78,15 +78,24 @@ def _prepare(setup: dict[str, Any]) -> tuple[TfLite | None, dict[str, Any]]:
         if setup["front_end"] != "pyarmnn":
             raise
     hello["interpreter"] = tflite.name if tflite else "none"
+    threads = machine.thread_count()
+    if setup["preload"]:
+        _preload(setup, hello)
+    # Older Compute Libraries start threads as they load, and a forked child would wait for them for ever.
+    # The controller then starts the worker again, and each child loads Arm NN for itself.
+    hello["threaded"] = machine.thread_count() > threads
+    return tflite, hello
+
+
+def _preload(setup: dict[str, Any], hello: dict[str, Any]) -> None:
     if setup["front_end"] == "pyarmnn":
         hello["armnn"] = import_pyarmnn().GetVersion()
     elif setup["library"] and not hasattr(ctypes.CDLL(setup["library"]), "tflite_plugin_create_delegate"):
         raise OSError(f"{setup['library']} is not a TFLite external delegate")
-    # Arm NN would load these anew in each child; it reports any that do not load.
+    # Arm NN reports a plug-in that does not load.
     for path in glob.glob(f"{glob.escape(setup['plug_ins'])}/*_backend.so") if setup["plug_ins"] else ():
         with suppress(OSError):
             ctypes.CDLL(path)
-    return tflite, hello
 
 
 def _become_child(child: Child, shared: Shared, replies: IO[bytes]) -> None:
