@@ -60,6 +60,9 @@ def plan_markdown(plans: Sequence[SuitePlan]) -> str:
     return "\n".join(lines) + "\n"
 
 
+FORMATS = {"text": plan_text, "markdown": plan_markdown}
+
+
 def accepted(plans: Sequence[SuitePlan], yes: bool) -> list[SuitePlan]:
     """The plans with changes that a person accepts, once they have been shown."""
     plans = [plan for plan in plans if plan.changes]

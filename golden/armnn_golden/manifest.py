@@ -64,7 +64,8 @@ def read_json_object(path: Path, what: str) -> dict[str, Any]:
         raise GoldenError(f"{path}: damaged, or not a {what}: {error}") from None
     if not isinstance(values, dict) or "format" not in values:
         raise GoldenError(f"{path}: damaged, or not a {what}: it has no 'format'")
-    sealed.check_format(values["format"], path)
+    with sealed.parsing(path):
+        sealed.check_format(values["format"])
     return values
 
 

@@ -24,13 +24,11 @@ BLOCK = 512
 _SEAL = re.compile(rb"armnn-golden ([a-z]+) ([1-9][0-9]*) sha256:([0-9a-f]{64})\n\0*")
 
 
-def check_format(found: object, path: Path) -> None:
+def check_format(found: object) -> None:
     if type(found) is int and found > FORMAT:
-        raise GoldenError(
-            f"{path}: has format {found}, newer than this tool's {FORMAT}; upgrade armnn-golden"
-        )
+        raise GoldenError(f"has format {found}, newer than this tool's {FORMAT}; upgrade armnn-golden")
     if found != FORMAT:
-        raise GoldenError(f"{path}: damaged: its format is {found!r}")
+        raise GoldenError(f"damaged: its format is {found!r}")
 
 
 @contextmanager
@@ -88,7 +86,7 @@ def check_seal(path: Path, kind: str, sha256: str | None = None) -> None:
             raise GoldenError(f"not an armnn-golden {kind} file: it {cause}")
         if found[1].decode() != kind:
             raise GoldenError(f"is a {found[1].decode()} file, not a {kind} file")
-        check_format(int(found[2]), path)
+        check_format(int(found[2]))
         body, whole = hashlib.sha256(), hashlib.sha256(block)
         while chunk := file.read(1 << 20):
             body.update(chunk)

@@ -1,6 +1,9 @@
 """Reads a store: immutable golden files, numbered versions, and names for versions."""
 
 import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -95,6 +98,31 @@ class Store:
             raise GoldenError(f"{self} has no case {case_id!r}; {suggest(case_id, entries)}")
         (case,) = file.cases([entries[case_id]])
         return case
+
+    def problems(self) -> list[str]:
+        """A line for each file that is damaged or absent. It reads every case of every version."""
+        found: list[str] = []
+        checked: set[tuple[str, str]] = set()
+
+        @contextmanager
+        def noting() -> Iterator[None]:
+            try:
+                yield
+            except GoldenError as error:
+                found.append(str(error))
+
+        names: list[str | None] = [*map(str, self.numbers())]
+        for name in names or [None]:
+            with noting():
+                manifest = self.version(name)
+                for suite, _ in sorted(manifest.suites.items() - checked):
+                    with noting():
+                        deque(self.suite(manifest, suite).cases(), maxlen=0)
+                checked.update(manifest.suites.items())
+        with noting():
+            for name in self.tags():
+                self.version(name)
+        return list(dict.fromkeys(found))
 
 
 def builtin_store() -> Store:

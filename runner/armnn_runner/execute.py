@@ -1,6 +1,5 @@
 """Carries out a job from start to run file, or from where an earlier attempt stopped."""
 
-import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -12,7 +11,7 @@ from armnn_runner.job import Job, blank_run
 from armnn_runner.lanes import observe
 from armnn_runner.rig import Rig
 from armnn_runner.run import Run
-from armnn_runner.runfile import Journal, journal_path, read_run, write_run
+from armnn_runner.runfile import Journal, journal_path, read_run, set_journal_aside, write_run
 
 
 def execute(
@@ -80,7 +79,6 @@ def _start_journal(run: Run, output: Path, resume: bool) -> Journal | None:
         raise GoldenError(f"{output}: is a folder; give -o the name of a file, such as run.h5")
     if output.exists() and not output.is_file():
         return None
-    if not resume and journal_path(output).exists():
-        # Hours on a board should survive one forgotten --resume.
-        os.replace(journal_path(output), journal_path(output.with_name(f"{output.name}.previous")))
+    if not resume:
+        set_journal_aside(output)
     return Journal(output, run)

@@ -61,6 +61,12 @@ def journal_path(path: Path) -> Path:
     return path.with_name(path.name + _JOURNAL_SUFFIX)
 
 
+def set_journal_aside(path: Path) -> None:
+    """Makes way for another run at `path`. Hours on a board should survive one forgotten --resume."""
+    if journal_path(path).exists():
+        os.replace(journal_path(path), journal_path(path.with_name(f"{path.name}.previous")))
+
+
 def read_run(path: Path) -> Run:
     """Reads a run file or a journal. A journal beside a run file is of a later run, and is read instead."""
     if journal_path(path).exists():
@@ -70,23 +76,26 @@ def read_run(path: Path) -> Run:
 
 def _read_journal(path: Path) -> Run:
     with sealed.parsing(path):
-        data = path.read_bytes()
-        stream, frames = io.BytesIO(data), []
-        while (start := stream.tell()) < len(data):
-            try:
-                frames.append(wire.read_frame(stream.read))
-            except wire.TornFrame:
-                break
-            except wire.DamagedFrame:
-                # A power cut tears only the end, and can leave anything there.
-                if frames and _has_frame(data, start + 1):
-                    raise GoldenError(f"damaged at byte {start}; delete it to start the run again") from None
-                break
-        if not frames or frames[0][0].get("kind") != "journal":
-            raise GoldenError("is empty, damaged or not an armnn-golden journal; delete it to start again")
-        header = frames[0][0]
-        sealed.check_format(header["format"], path)
-        return _decode(header["environment"], header["cases"], frames[1:])
+        return parse_journal(path.read_bytes())
+
+
+def parse_journal(data: bytes) -> Run:
+    stream, frames = io.BytesIO(data), []
+    while (start := stream.tell()) < len(data):
+        try:
+            frames.append(wire.read_frame(stream.read))
+        except wire.TornFrame:
+            break
+        except wire.DamagedFrame:
+            # A power cut tears only the end, and can leave anything there.
+            if frames and _has_frame(data, start + 1):
+                raise GoldenError(f"damaged at byte {start}; delete it to start the run again") from None
+            break
+    if not frames or frames[0][0].get("kind") != "journal":
+        raise GoldenError("is empty, damaged or not an armnn-golden journal; delete it to start again")
+    header = frames[0][0]
+    sealed.check_format(header["format"])
+    return _decode(header["environment"], header["cases"], frames[1:])
 
 
 def _has_frame(data: bytes, start: int) -> bool:
@@ -101,20 +110,29 @@ def _has_frame(data: bytes, start: int) -> bool:
     return False
 
 
+def header_frame(run: Run) -> list[bytes]:
+    environment = dataclasses.asdict(run.environment)
+    return wire.frame(
+        {"kind": "journal", "format": sealed.FORMAT, "environment": environment, "cases": run.cases}
+    )
+
+
+def records_frame(records: Iterable[Record]) -> list[bytes]:
+    return wire.frame(*_encode(records))
+
+
 class Journal:
     """The journal of the run file at `path`, started with what `run` holds so far."""
 
     def __init__(self, path: Path, run: Run) -> None:
         self.path = journal_path(path)
-        environment = dataclasses.asdict(run.environment)
-        header = {"kind": "journal", "format": sealed.FORMAT, "environment": environment, "cases": run.cases}
-        write_atomically(self.path, *wire.frame(header), *wire.frame(*_encode(run.records.values())))
+        write_atomically(self.path, *header_frame(run), *records_frame(run.records.values()))
 
     def append(self, records: Iterable[Record]) -> None:
         try:
             with self.path.open("ab") as file:
-                file.writelines(wire.frame(*_encode(records)))
+                file.writelines(records_frame(records))
                 file.flush()
-                os.fdatasync(file.fileno())
+                os.fsync(file.fileno())
         except OSError as error:
             raise GoldenError(f"{self.path}: cannot write: {error.strerror}") from None

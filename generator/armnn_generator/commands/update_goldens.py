@@ -31,9 +31,7 @@ from armnn_runner.commands.flags import say
 @click.option("--builtin", is_flag=True, help="Add the built-in cases to a store that has only yours.")
 @click.option("--cases", multiple=True, type=flags.FILE, metavar="FILE.py", help="Your own declared SUITES.")
 @flags.policy
-@click.option(
-    "--format", "form", type=click.Choice(["text", "markdown"]), default="text", help="Of the plan."
-)
+@flags.plan_format
 @click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="Write the plan here too.")
 def command(store: Path | None, output: Path | None, **given: Any) -> None:
     """Show how the goldens would change, and write a new version if you accept.
@@ -56,7 +54,7 @@ def command(store: Path | None, output: Path | None, **given: Any) -> None:
         policy=load_policy(given["policy"]),
     )
     plans = update.plan()
-    shown = review.plan_markdown(plans) if given["form"] == "markdown" else review.plan_text(plans)
+    shown = review.FORMATS[given["form"]](plans)
     if output:
         write_atomically(output, shown.encode())
     click.echo(review.plan_text(plans) if output else shown, nl=False)

@@ -68,6 +68,7 @@ select = click.option(
 policy = click.option(
     "--policy", type=FILE, metavar="F", help="Tolerance rules to add to the default policy."
 )
+plan_format = click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text")
 expectations = group(
     click.option("--expectations", type=FILE, metavar="F", help="Known failures; default: the target's own."),
     click.option("--no-expectations", is_flag=True, help="Expect nothing to fail."),
