@@ -1,0 +1,28 @@
+"""armnn-golden merge"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from armnn_runner.commands import flags
+from armnn_runner.merge import merge
+from armnn_runner.runfile import read_run, set_journal_aside, write_run
+
+
+@click.command("merge", epilog="\b\nExample:\n  armnn-golden merge shard-*.h5 -o run.h5")
+@click.argument("runs", nargs=-1, required=True, type=flags.FILE, metavar="RUN.h5...")
+@click.option("-o", "--output", required=True, type=flags.FILE, metavar="RUN.h5")
+def command(runs: Sequence[Path], output: Path) -> None:
+    """Join the shards of a run into one run file.
+
+    What no shard ran is marked missing, which fails 'report' and 'compare'.
+    """
+    run = merge({str(path): read_run(path) for path in runs})
+    write_run(output, run)
+    set_journal_aside(output)
+    missing = len(run.cases) * len(run.environment.backends) - len(run.records)
+    flags.say(
+        f"Goldens: version {run.environment.goldens['version']} ({run.environment.goldens['hash'][:12]})"
+    )
+    flags.say(f"Wrote {output}: {len(run.records)} results, {missing} missing")

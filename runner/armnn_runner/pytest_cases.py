@@ -1,0 +1,144 @@
+"""Presents each golden case, on each backend, to pytest as a test."""
+
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from armnn_golden.case import Entry
+from armnn_golden.errors import GoldenError
+from armnn_golden.goldenfile import GoldenFile
+from armnn_golden.policy import load_policy
+from armnn_golden.store import find_store
+from armnn_runner.commands.flags import chosen_expectations
+from armnn_runner.gate import Gate, decide
+from armnn_runner.job import Job, blank_run
+from armnn_runner.judge import WRONG, Result
+from armnn_runner.lookup import find_target
+from armnn_runner.options import parse_options
+from armnn_runner.reports.text import run_text
+from armnn_runner.rig import Rig, Setup, open_rig
+from armnn_runner.run import Run
+from armnn_runner.runfile import header_frame, records_frame
+
+
+@contextmanager
+def _stopping() -> Iterator[None]:
+    """What is no test's fault ends the session, with the status that the command line would give."""
+    try:
+        yield
+    except GoldenError as error:
+        pytest.exit(str(error), returncode=2)
+
+
+class CaseSession:
+    """Lives where tests run: under xdist in each worker, and idly in the controller."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config, self._stack = config, ExitStack()
+        self._header_sent = False
+        config.add_cleanup(self._stack.close)
+
+    def _given(self, name: str) -> Any:
+        return self._config.getoption(f"armnn_{name}")
+
+    def _path(self, name: str) -> Path | None:
+        return Path(self._given(name)) if self._given(name) else None
+
+    @cached_property
+    def rig(self) -> Rig:
+        with _stopping():
+            options = parse_options(self._given("option"))
+            target = find_target(self._given("target"), self._given("delegate"), options=options)
+            setup = Setup(target, self._given("backend"), load_policy(self._path("policy")))
+            return self._stack.enter_context(open_rig(setup))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        named = [
+            Path(self._config.invocation_params.dir, arg.partition("::")[0]) for arg in self._config.args
+        ]
+        if self._config.args_source == pytest.Config.ArgsSource.ARGS and all(p.is_file() for p in named):
+            return
+        with _stopping():
+            store = find_store(self._path("store"))
+            job = Job(
+                self.rig.setup,
+                store,
+                store.version(self._given("goldens")),
+                expectations=chosen_expectations(self._path("expectations"), self._given("no_expectations")),
+                require_delegation=self._given("require_delegation"),
+            )
+            self.chosen = store.select(job.manifest, job.selection)
+            self.run = blank_run(job, self.rig, self.chosen)
+        self.gate = Gate.of(self.run.environment)
+        items += session.genitems(_Cases.from_parent(session, name="armnn", nodeid="armnn", owner=self))
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """The run is of what pytest kept after -k, -m and --lf."""
+        kept = [item for item in session.items if isinstance(item, _Case)]
+        if kept and len(kept) < len(self.run.cases) * len(self.rig.backends):
+            ids, backends = {item.entry.id for item in kept}, {item.backend for item in kept}
+            environment = replace(
+                self.run.environment,
+                backends=[backend for backend in self.rig.backends if backend in backends],
+                selection=[f"{len(ids)} cases chosen by pytest"],
+            )
+            self.run = Run(environment, [entry for entry in self.run.cases if entry.id in ids], {})
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        """xdist carries a report's extra attributes to the controller, so results travel as a journal."""
+        report = yield
+        if isinstance(item, _Case) and item.result and report.when == "call":
+            header = [] if self._header_sent else header_frame(self.run)
+            self._header_sent = True
+            worker = getattr(self._config, "workerinput", {}).get("workerid", "pytest")
+            report.armnn = worker, b"".join([*header, *records_frame([item.result.record])]).hex()
+        return report
+
+
+class _Cases(pytest.Collector):
+    def __init__(self, *, owner: CaseSession, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.owner = owner
+
+    def collect(self) -> Iterator["_Case"]:
+        for file, entries in self.owner.chosen:
+            for entry in entries:
+                for backend in self.owner.rig.backends:
+                    place = (file, entry, backend)
+                    yield _Case.from_parent(
+                        self, name=f"{entry.id}[{backend}]", owner=self.owner, place=place
+                    )
+
+
+class _Case(pytest.Item):
+    def __init__(self, *, owner: CaseSession, place: tuple[GoldenFile, Entry, str], **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.owner = owner
+        self.file, self.entry, self.backend = place
+        self.result: Result | None = None
+        self.add_marker("armnn_case")
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        return "armnn", 0, self.name
+
+    def runtest(self) -> None:
+        owner = self.owner
+        with _stopping():
+            (result,) = owner.rig.results(list(self.file.cases([self.entry])), self.backend)
+        self.result, ruling = result, owner.gate.rule(result)
+        if ruling.objection:
+            environment = replace(owner.run.environment, backends=[self.backend])
+            alone = Run(environment, [self.entry], {result.record.key: result.record})
+            pytest.fail(run_text(replace(decide(alone, owner.rig.setup.policy), problems=())), pytrace=False)
+        if result.status in WRONG:
+            pytest.xfail(f"{result.status}: {ruling.expected}")
+        if result.status != "pass":
+            fallback = f"{', '.join(dict.fromkeys(result.fallback))} ran on TFLite" if result.fallback else ""
+            pytest.skip(": ".join(filter(None, [result.status, ruling.expected or fallback])))
