@@ -44,7 +44,8 @@ class Shared:
 
     def enter(self, job: int, stage: str, phase: str, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        _PROGRESS.pack_into(self._progress, 0, job, STAGES.index(stage), PHASES.index(phase), deadline)
+        # pack_into would clear the bytes first, and the supervisor would take that for a deadline gone by.
+        self._progress[:] = _PROGRESS.pack(job, STAGES.index(stage), PHASES.index(phase), deadline)
 
     def progress(self) -> tuple[int, str, str, float]:
         job, stage, phase, deadline = _PROGRESS.unpack_from(self._progress)
