@@ -52,15 +52,18 @@ def crosschecked(network: Network, case: Case, policy: Policy, warn: Warn) -> Ca
     reason = HYBRID if network.is_hybrid(node) else reference_fault(network.model, node)
     if not reason and all(map(_is_rounding, case.outputs, answer)):
         return case
-    worst = max(deviation.worst for deviation in map(measure, case.outputs, answer))
-    gap = f"up to {worst:.3g} off the oracle of {node.operator}"
     # Where the result is a decision or an integer, float64 can fall on the other side of an edge.
     arithmetic = case.tolerance != "exact" and (any(case.quanta) or answer[0].dtype.kind == "f")
     if not all(map(comparable, case.outputs, answer)) or not (
         reason or arithmetic or is_suspect(network, node)
     ):
-        warn(f"{case.id}: the reference is {gap}; it stays the golden, so check a failure there by hand")
+        warn(f"the reference disagrees with the oracle of {node.operator}, but stays the golden")
         return case
-    if reason != HYBRID:
-        warn(f"{case.id}: the reference is {gap}, so the golden is the oracle's. {reason}".strip())
-    return replace(case, outputs=answer, source="oracle", reason=reason or f"The reference is {gap}.")
+    worst = max(deviation.worst for deviation in map(measure, case.outputs, answer))
+    reason = reason or f"The reference is up to {worst:.3g} off the oracle of {node.operator}."
+    return replace(case, outputs=answer, source="oracle", reason=reason)
+
+
+def is_overruled(case: Case) -> bool:
+    """Whether the reference was found wrong, rather than only to round as hybrid kernels do."""
+    return case.source == "oracle" and case.reason != HYBRID

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from armnn_generator.model import ABSENT
-from armnn_generator.models.crosscheck import HYBRID, Warn, crosschecked, is_suspect, oracle_answer
+from armnn_generator.models.crosscheck import Warn, crosschecked, is_overruled, is_suspect, oracle_answer
 from armnn_generator.models.network import Network, operands
 from armnn_generator.models.samples import Sample
 from armnn_generator.models.trace import Part, Trace, Uncuttable, traces
@@ -112,7 +112,7 @@ class Cutter:
             else:
                 yield from self.cuts(inner, inner_traces, prefix, (*place.path, number))
 
-    def overruled(self, network: Network, found: Sequence[Trace], prefix: str) -> list[Cut]:
+    def suspects(self, network: Network, found: Sequence[Trace], prefix: str) -> list[Cut]:
         """Without cutting everything, the cuts of operators on which the reference is unreliable."""
         nodes = network.model.nodes
         places = (Place((i,), nodes[i].operator) for i in network.working if is_suspect(network, nodes[i]))
@@ -121,7 +121,7 @@ class Cutter:
     def corrected(self, network: Network, trace: Trace, cuts: Iterable[Cut]) -> Trace:
         """The trace as it would be if the reference were right where an oracle has overruled it."""
         for cut in cuts:
-            if len(cut.place.path) > 1 or not any(c.reason not in ("", HYBRID) for c in cut.cases):
+            if len(cut.place.path) > 1 or not any(map(is_overruled, cut.cases)):
                 continue
             part = Part.of(network, [cut.place.index])
             answer = oracle_answer(*part.case("cut/alone", [trace])) or ()

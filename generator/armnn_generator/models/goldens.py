@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from armnn_generator.models.crosscheck import HYBRID, crosschecked, is_suspect
+from armnn_generator.models.crosscheck import crosschecked, is_overruled, is_suspect
 from armnn_generator.models.cutting import Cut, Cutter
 from armnn_generator.models.network import Network
 from armnn_generator.models.samples import Sample
@@ -38,7 +38,7 @@ def checked_cases(
     if not cut and not any(is_suspect(network, node) for node in network.model.nodes):
         return list(cases), []
     found = traces(network, [Sample(case.inputs, case.state) for case in cases], cutter.reference)
-    cuts = list(cutter.cuts(network, found, prefix)) if cut else cutter.overruled(network, found, prefix)
+    cuts = list(cutter.cuts(network, found, prefix)) if cut else cutter.suspects(network, found, prefix)
     corrected = [
         _corrected(network, case, cutter.corrected(network, trace, cuts), cuts, cutter)
         for case, trace in zip(cases, found, strict=True)
@@ -47,7 +47,7 @@ def checked_cases(
 
 
 def _corrected(network: Network, case: Case, trace: Trace, cuts: Sequence[Cut], cutter: Cutter) -> Case:
-    wrong = [str(cut.place) for cut in cuts if any(c.reason not in ("", HYBRID) for c in cut.cases)]
+    wrong = [str(cut.place) for cut in cuts if any(map(is_overruled, cut.cases))]
     outputs = tuple(trace.values.get(*each) for each in zip(network.model.outputs, case.outputs, strict=True))
     if not wrong or cutter.policy.accepts(replace(case, outputs=outputs), case.outputs):
         return case

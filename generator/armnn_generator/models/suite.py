@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from armnn_generator.models.arrays import Given, listed, read_arrays
-from armnn_generator.models.crosscheck import Warn
+from armnn_generator.models.crosscheck import Warn, is_overruled
 from armnn_generator.models.cutting import Cut, Cutter
 from armnn_generator.models.expected import ROUNDED, Expected
 from armnn_generator.models.goldens import checked_cases, whole_case
@@ -70,6 +71,8 @@ def model_suite(
     asked = _asked(networks, inputs, expected, steps, expected_tolerance)
     cases: list[Case] = []
     uncut: list[str] = []
+    # Each sample tends to give the same warning.
+    warn = cache(warn)
     with ExitStack() as stack:
         cutter = Cutter(reference or stack.enter_context(Reference()), warn)
         for entry, network in networks.items():
@@ -81,6 +84,11 @@ def model_suite(
             whole, cuts = maker.make(asked[entry], per_operator)
             cases += [*whole, *(case for cut in cuts for case in cut.cases)]
             uncut += [f"{prefix}{cut.place.name}" for cut in cuts if cut.problem]
+    overruled: dict[str, list[str]] = {}
+    for case in filter(is_overruled, cases):
+        overruled.setdefault(case.reason, []).append(case.name)
+    for reason, names in overruled.items():
+        warn(f"the golden of {', '.join(names)} comes from an oracle. {reason}")
     if len({case.id for case in cases}) < len(cases):
         raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
     source = {"kind": KIND, "sha256": hashlib.sha256(networks[""].content).hexdigest()}

@@ -55,7 +55,7 @@ def weaknesses(
         if count := sum(is_saturated(network, port, values) for values in own):
             yield (
                 f"{port} is saturated in {count} of {len(own)} samples, which hides errors; "
-                "give --inputs that the model is less sure of, or use --per-operator"
+                f"give other --inputs{'' if network.is_single else ', or rely on --per-operator'}"
             )
         tried = [*own, *(each[port.position] for each in others or ())]
         varies = len({step.tobytes() for values in tried for step in values}) > 1

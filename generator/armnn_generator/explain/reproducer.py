@@ -1,0 +1,103 @@
+"""Writes a failing case as a folder that shows the fault without this tool."""
+
+import hashlib
+import io
+import json
+import math
+import os
+import shlex
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from armnn_generator.explain.findings import Judged
+from armnn_generator.explain.text import operator_lines, symptom_lines
+from armnn_generator.flatbuffer import pack
+from armnn_generator.models.network import Network, read_network
+from armnn_golden.atomic import write_atomically
+from armnn_golden.case import Array, Case
+from armnn_golden.errors import GoldenError
+from armnn_runner.judge import limits
+from armnn_runner.rig import Rig
+
+_SCRIPT, _FACTS = "reproduce.py", "case.json"
+_FILES = ("model.tflite", "inputs.npz", "expected.npz", _SCRIPT, _FACTS)
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def check_folder(folder: Path) -> None:
+    """Only the untouched files of an earlier reproducer may be replaced."""
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise GoldenError(f"{folder}: is not a folder; give -o another name")
+    try:
+        ours = dict(json.loads((folder / _FACTS).read_bytes())["armnn-golden reproducer"])
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = {}
+    for path in (folder / name for name in _FILES):
+        regular = bool(ours) and path.is_file() and not path.is_symlink()
+        replaceable = regular and (path.name == _FACTS or ours.get(path.name) == _hash(path.read_bytes()))
+        if os.path.lexists(path) and not replaceable:
+            raise GoldenError(f"{path}: a reproducer would overwrite this file; give -o another folder")
+
+
+def _sized(network: Network, case: Case) -> bytes:
+    """The model with its inputs at the case's sizes, since Arm NN fixes them as soon as it is loaded."""
+    model = network.model
+    shapes = {model.inputs[position]: values.shape[1:] for position, values in case.inputs.items()}
+    if all(model.tensors[index].shape == shape for index, shape in shapes.items()):
+        return case.model
+    for index, shape in shapes.items():
+        network.graph.tensors[index].shape = list(shape)
+    return pack(network.root)
+
+
+def _npz(arrays: Mapping[str, Any]) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
+
+
+def write_reproducer(folder: Path, fault: Judged, rig: Rig) -> str:
+    """Returns the command that runs it on the rig's target."""
+    check_folder(folder)
+    case, record = fault.case, fault.result.record
+    bench, target, network = rig.bench(record.backend), rig.setup.target, read_network(case.model)
+
+    def plain(role: str, arrays: Mapping[int, Array]) -> dict[str, Array]:
+        return {f"{role}_{n}": values if case.steps > 1 else values[0, ...] for n, values in arrays.items()}
+
+    state = {f"state_{tensor}": values for tensor, values in case.state.items()}
+    files = {
+        "model.tflite": _sized(network, case),
+        "inputs.npz": _npz(plain("input", case.inputs) | state),
+        "expected.npz": _npz(plain("output", dict(enumerate(case.outputs)))),
+        _SCRIPT: resources.files(__package__).joinpath(f"{_SCRIPT}.in").read_bytes(),
+    }
+    facts = {
+        "status": fault.result.status,
+        "symptoms": list(symptom_lines(fault, bench.policy, bench.options)),
+        "operators": case.operators,
+        "operands": list(operator_lines(case)),
+        "expected_from": " ".join([case.source, *([case.reason] if case.source == "oracle" else [])]),
+        "front_end": target.front_end,
+        "delegate": target.library,
+        "backend": record.backend,
+        "options": dict(bench.options),
+        "steps": case.steps,
+        "input_tensors": network.model.inputs,
+        "output_tensors": network.model.outputs,
+        "limits": [
+            {name: bound for name, bound in limit._asdict().items() if bound < math.inf}
+            for limit in limits(record, bench.policy, bench.options)
+        ],
+        "armnn-golden reproducer": {name: _hash(content) for name, content in files.items()},
+    }
+    for name, content in {**files, _FACTS: json.dumps(facts, indent=1).encode() + b"\n"}.items():
+        write_atomically(folder / name, content)
+    return shlex.join([*target.python, os.fspath(folder / _SCRIPT)])
