@@ -50,7 +50,7 @@ class Change(NamedTuple):
     serious: bool
     """It rejects, unless it is waived."""
     note: str = ""
-    """Why the two were not compared, or how much slower the candidate is."""
+    """What the statuses do not say, such as why the two were not compared, or how much slower one is."""
     waiver: str = ""
     """The reason of the waiver that accepts it."""
 

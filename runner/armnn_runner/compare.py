@@ -9,10 +9,13 @@ from typing import Literal, NamedTuple
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_runner.change import Change, classify
+from armnn_runner.gate import Gate
 from armnn_runner.judge import RIGHT, UNTESTED, judge
 from armnn_runner.options import options_for
 from armnn_runner.run import Run
 from armnn_runner.waivers import Waiver
+
+_BUILD = {"front end", "Arm NN libraries", "interpreter", "architecture", "options"}
 
 
 class WaiverUse(NamedTuple):
@@ -105,6 +108,8 @@ def _outcomes(base: Run, candidate: Run, partners: dict[str, str], policy: Polic
         if result.record.backend in partners
     }
     options = {name: options_for(candidate.environment.options, name) for name in partners.values()}
+    same_build = not _BUILD.intersection(base.environment.differences(candidate.environment))
+    twin = Gate.of(base.environment) if same_build else None
     for new in candidate.judge(policy):
         case, backend = new.record.case, new.record.backend
         if backend not in options:
@@ -114,9 +119,22 @@ def _outcomes(base: Run, candidate: Run, partners: dict[str, str], policy: Polic
             # Another version of the goldens can put equal content in another tolerance class.
             own = options_for(base.environment.options, old.record.backend)
             old = judge(old.record._replace(case=case), policy, own)
-        yield classify(old, new, policy, options[backend])
+        change = classify(old, new, policy, options[backend])
+        yield _unless_chance(change, twin) if twin and change.change in ("regressed", "fixed") else change
     for (case_id, backend), old in before.items():
         yield Change(case_id, backend, "not_compared", old, None, True, "it is not in the candidate")
+
+
+def _unless_chance(change: Change, gate: Gate) -> Change:
+    """Between two runs of one build, a known fault with undefined behaviour is no change of Arm NN's."""
+    old, new = change.base, change.candidate
+    if not (old and new and gate.expectations and old.record.backend == new.record.backend):
+        return change
+    entries = gate.expectations.about(old.record, gate.interpreter) or ()
+    if not any(old.status in entry.statuses and new.status in entry.statuses for entry in entries):
+        return change
+    note = f"both runs are of one build, which is known to give {old.status} or {new.status} by chance"
+    return change._replace(change="still_failing", serious=False, note=note)
 
 
 def _waive(outcomes: list[Change], waivers: Sequence[Waiver], today: datetime.date) -> list[WaiverUse]:

@@ -1,30 +1,42 @@
 """armnn-golden report"""
 
+import gc
 import sys
 from pathlib import Path
 
 import click
 
-from armnn_golden.atomic import write_atomically
 from armnn_golden.policy import load_policy
+from armnn_runner import reports
 from armnn_runner.commands import flags
+from armnn_runner.commands.output import chosen_format, emit, protect, report_flags
 from armnn_runner.gate import decide
-from armnn_runner.reports.json import run_json
-from armnn_runner.reports.text import run_text
 from armnn_runner.runfile import read_run
 
+_FORMATS = (*reports.FORMATS, "expectations")
 
-@click.command("report", epilog="\b\nExample:\n  armnn-golden report run.h5 --format json")
-@click.argument("run", type=flags.FILE, metavar="RUN.h5")
+
+@click.command(
+    "report",
+    epilog="\b\nExamples:\n  armnn-golden report run.h5 -o run.html\n"
+    "  armnn-golden report run.h5 --policy loose.toml\n"
+    "  armnn-golden report run.h5 --format expectations -o known.toml",
+)
+@click.argument("path", type=flags.FILE, metavar="RUN.h5")
 @flags.policy
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
-@click.option("-o", "--output", type=flags.FILE, metavar="FILE")
-def command(run: Path, policy: Path | None, form: str, output: Path | None) -> None:
-    """Show a stored run, or judge it under another policy."""
-    verdict = decide(read_run(run), load_policy(policy) if policy else None)
-    text = run_text(verdict) if form == "text" else run_json(verdict)
-    if output:
-        write_atomically(output, text.encode())
-    else:
-        click.echo(text)
-    sys.exit(0 if verdict.passed else 1)
+@report_flags(_FORMATS)
+def command(path: Path, policy: Path | None, form: str | None, output: Path | None) -> None:
+    """Show a stored run, or judge it under another policy. The target is not needed.
+
+    Exits 0 if every result is right or expected, and 1 if not. Writing expectations exits 0.
+    """
+    # A run is many small objects and no cycles, which the collector would search over and over.
+    gc.disable()
+    protect(output, path, policy)
+    form = chosen_format(form, output, _FORMATS)
+    verdict = decide(read_run(path), load_policy(policy) if policy else None)
+    warnings = list(verdict.warnings)
+    if form == "expectations" and not verdict.run.finished:
+        warnings.append(f"{path} is unfinished, so these expectations lack the cases that never ran")
+    emit(reports.render(verdict, form), output, warnings)
+    sys.exit(0 if verdict.passed or form == "expectations" else 1)

@@ -1,1 +1,18 @@
-"""Reports of a run and of a comparison, a module for each format."""
+"""Reports of a run and of a comparison: a module for each format, imported only when it is asked for."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from armnn_runner.compare import Comparison
+    from armnn_runner.gate import Verdict
+
+FORMATS = ("text", "json", "junit", "markdown", "html")
+
+
+def render(subject: Verdict | Comparison, form: str) -> str:
+    """`form` is one of FORMATS or, of a run, "expectations"."""
+    report: str = importlib.import_module(f"{__name__}.{form}").render(subject)
+    return report

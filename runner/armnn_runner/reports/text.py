@@ -1,32 +1,98 @@
-"""Reports as plain text."""
+"""Reports as plain text, with the decision last, where a terminal leaves it in view."""
 
-from collections import Counter
+from __future__ import annotations
 
-from armnn_runner.failure import failures
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from armnn_runner.gate import Verdict
-from armnn_runner.judge import STATUSES
-from armnn_runner.options import options_for
+from armnn_runner.reports.content import Report, report_of
+from armnn_runner.reports.evidence import evidence
+from armnn_runner.reports.findings import Finding, Row
+from armnn_runner.reports.wording import counted, listed, printable
+
+if TYPE_CHECKING:
+    from armnn_runner.compare import Comparison
+
+_NAMED_CASES = 5
+
+
+def render(subject: Verdict | Comparison, limit: int | None = None) -> str:
+    report = report_of(subject)
+    body = _changes(report) if report.is_comparison else _failures(report, limit)
+    return "".join(f"{printable(line)}\n" for line in (*_head(report), *body, *_foot(report)))
 
 
 def run_text(verdict: Verdict, limit: int | None = None) -> str:
-    environment = verdict.run.environment
-    lines = []
-    for result in verdict.failures[:limit]:
-        record = result.record
-        lines.append(f"FAIL {record.case.id} on {record.backend}: {verdict.rulings[record.key].objection}")
-        if result.attempt:
-            lines += [f"    {line}" for line in result.attempt.message.splitlines()]
-        for failure in failures(result, verdict.policy, options_for(environment.options, record.backend)):
-            lines.append(f"    {failure.party} output {failure.output}: {failure.summary}")
-            lines.append(f"      limit {failure.limit:.3g}, from {failure.rule}")
-            lines += [
-                f"      step {e.step + 1} {list(e.index)}: target {e.target}, golden {e.golden}, "
-                f"reference {e.reference}"
-                for e in failure.worst
-            ]
-    for backend in environment.backends:
-        counts = Counter(result.status for result in verdict.results if result.record.backend == backend)
-        lines.append(f"{backend}: " + ", ".join(f"{counts[s]} {s}" for s in STATUSES if counts[s]))
-    lines += verdict.problems
-    lines.append("PASSED" if verdict.passed else f"FAILED: {len(verdict.failures)} unexpected results")
-    return "\n".join(lines) + "\n"
+    """`limit` is how many failures are shown."""
+    return render(verdict, limit)
+
+
+def _head(report: Report) -> Iterator[str]:
+    yield report.title
+    yield from (f"Note: {caveat}" for caveat in report.caveats)
+    for fact in report.facts:
+        yield f"  {fact.name:13}{fact.values[0]}"
+        if fact.differs:
+            yield f"  {'->':>12} {fact.values[1]}"
+    yield from (f"  {name:13}{value}" for name, value in report.basis)
+
+
+def _evidence(report: Report, row: Row) -> Iterator[str]:
+    return (f"    {line}" for line in evidence(report, row).lines())
+
+
+def _summary(finding: Finding) -> str:
+    row = finding.first
+    line = f"{row.kind}: {finding.operators} on {finding.backends}, {counted(len(finding.rows), 'case')}"
+    return f"{line}: {row.cause}" if row.cause else line
+
+
+def _failures(report: Report, limit: int | None) -> Iterator[str]:
+    if known := [finding for finding in report.findings if finding.first.tone == "failing"]:
+        yield from ("", "Expected failures:", *(f"  {_summary(finding)}" for finding in known))
+    blocking = [finding.rows for finding in report.findings if finding.first.tone == "blocking"]
+    # One of each finding in turn, so that the cases of one fault do not use up the limit.
+    turns = [
+        row for turn in itertools.zip_longest(*blocking) for row in turn if row and row.kind != "missing"
+    ]
+    shown = {id(row) for row in turns[:limit]}
+    for row in (row for rows in blocking for row in rows if id(row) in shown):
+        status = "" if row.cause.startswith(f"{row.kind}, ") else f"{row.kind}: "
+        yield from ("", f"FAIL {row.case.id} on {row.backend}: {status}{row.cause}", *_evidence(report, row))
+    if hidden := len(turns) - len(shown):
+        yield from (
+            "",
+            f"... and {hidden:,} more; 'armnn-golden report' shows all those of a run kept with -o",
+        )
+
+
+def _changes(report: Report) -> Iterator[str]:
+    tone = None
+    for finding in report.findings:
+        row = finding.first
+        if row.tone == "blocking":
+            yield from ("", f"FAIL {_summary(finding)}", f"  {row.case.id}: {row.statuses}")
+            yield from _evidence(report, row)
+            if others := [each.case.id for each in finding.rows[1:] if each.case.id != row.case.id]:
+                yield f"  also {listed(others, _NAMED_CASES)}"
+            continue
+        if row.tone != tone:
+            yield ""
+        tone = row.tone
+        yield f"WAIVED {_summary(finding)} (waiver: {row.waiver})" if row.waiver else _summary(finding)
+    if report.waivers:
+        yield from ("", "Waivers:")
+    for waiver, state, covers in report.waivers:
+        cases = ", ".join(waiver.cases.patterns)
+        yield f"  {state}, until {waiver.until}: {cases} ({counted(covers, 'change')}): {waiver.reason}"
+
+
+def _foot(report: Report) -> Iterator[str]:
+    if report.gaps:
+        yield from ("", "Not tested:", *(f"  {gap}" for gap in report.gaps))
+    yield ""
+    for backend, counts in report.counts.items():
+        yield f"{backend}: " + ", ".join(f"{count} {kind}" for kind, count in counts.items())
+    yield f"{report.decision.upper()}: {' '.join(report.reasons)}"

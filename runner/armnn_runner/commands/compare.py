@@ -1,0 +1,68 @@
+"""armnn-golden compare"""
+
+import gc
+import sys
+from pathlib import Path
+
+import click
+
+from armnn_golden.case import BACKENDS
+from armnn_golden.errors import GoldenError
+from armnn_golden.policy import load_policy
+from armnn_golden.tomlfile import spell
+from armnn_runner import reports
+from armnn_runner.commands import flags
+from armnn_runner.commands.output import chosen_format, emit, protect, report_flags
+from armnn_runner.compare import compare
+from armnn_runner.runfile import read_run
+from armnn_runner.waivers import load_waivers
+
+
+def _backends(text: str) -> tuple[str, str]:
+    base, candidate = (spell(word, BACKENDS) for word in text.partition(":")[::2])
+    if not (base and candidate):
+        raise GoldenError(
+            f"--backends {text} is not BASE:CANDIDATE, each of {', '.join(BACKENDS)}, such as CpuRef:CpuAcc"
+        )
+    return base, candidate
+
+
+@click.command(
+    "compare",
+    epilog="\b\nExamples:\n  armnn-golden compare old.h5 new.h5 --waivers waivers.toml -o sign-off.html\n"
+    "  armnn-golden compare board.h5 board.h5 --backends CpuRef:CpuAcc",
+)
+@click.argument("base", type=flags.FILE, metavar="BASE.h5")
+@click.argument("candidate", type=flags.FILE, metavar="CANDIDATE.h5")
+@click.option("--backends", metavar="BASE:CANDIDATE", help="Two backends; default: each with itself.")
+@flags.policy
+@click.option("--waivers", type=flags.FILE, metavar="F", help="Changes to accept, with reasons and dates.")
+@report_flags(reports.FORMATS)
+def command(
+    base: Path,
+    candidate: Path,
+    backends: str | None,
+    policy: Path | None,
+    waivers: Path | None,
+    form: str | None,
+    output: Path | None,
+) -> None:
+    """Decide whether a candidate's run is as good as a base's.
+
+    Exits 0 to approve the candidate, and 1 to reject it.
+    """
+    gc.disable()
+    protect(output, base, candidate, policy, waivers)
+    comparison = compare(
+        read_run(base),
+        read_run(candidate),
+        policy=load_policy(policy) if policy else None,
+        waivers=load_waivers(waivers) if waivers else None,
+        backends=None if backends is None else _backends(backends),
+    )
+    emit(
+        reports.render(comparison, chosen_format(form, output, reports.FORMATS)), output, comparison.warnings
+    )
+    if output:
+        flags.say(f"Decision: {comparison.decision}")
+    sys.exit(0 if comparison.approved else 1)

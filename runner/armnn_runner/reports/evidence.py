@@ -1,0 +1,69 @@
+"""Gathers what a reader needs to believe and to reproduce one result. Made only for those that are shown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from armnn_golden.policy import Policy
+from armnn_runner.failure import Element, Failure, Value, failures
+from armnn_runner.judge import Result
+from armnn_runner.options import options_for
+from armnn_runner.reports.content import Report
+from armnn_runner.reports.findings import Row
+from armnn_runner.reports.rerun import rerun_command
+from armnn_runner.run import Environment
+
+
+@dataclass(frozen=True)
+class Evidence:
+    remarks: Sequence[str]
+    """Ours, and the lines of Arm NN's message."""
+    failures: Sequence[Failure]
+    command: str
+
+    def lines(self) -> Iterator[str]:
+        yield from self.remarks
+        for failure in self.failures:
+            yield f"{failure.party} output {failure.output}: {failure.summary}"
+            yield f"  limit {failure.limit:.3g}, from {failure.rule}"
+            for element in failure.worst:
+                live = "none" if element.reference is None else element.reference
+                values = f"target {element.target}, golden {element.golden}, reference {live}"
+                yield f"  {place(element)}: {values}"
+        if self.command:
+            yield f"rerun: {self.command}"
+
+
+def place(element: Element) -> str:
+    return f"step {element.step + 1} {list(element.index)}"
+
+
+def shown_failures(result: Result, policy: Policy, environment: Environment) -> list[Failure]:
+    """With each float in the fewest digits that its own type needs."""
+
+    def shorten(value: Value, output: int) -> Value:
+        dtype = result.record.goldens[output].values.dtype
+        return float(str(dtype.type(value))) if isinstance(value, float) and dtype.kind == "f" else value
+
+    def shortened(failure: Failure) -> Failure:
+        worst = tuple(
+            Element(e.step, e.index, *(shorten(v, failure.output) for v in (e.target, e.golden, e.reference)))
+            for e in failure.worst
+        )
+        return replace(failure, worst=worst)
+
+    options = options_for(environment.options, result.record.backend)
+    return list(map(shortened, failures(result, policy, options)))
+
+
+def evidence(report: Report, row: Row) -> Evidence:
+    result, environment = row.result, report.environments[-1]
+    remarks = [row.note] if row.note else []
+    if not result or not result.attempt:
+        return Evidence(remarks, (), "")
+    if report.has_several_hosts:
+        remarks.append(f"host: {result.record.host}")
+    if result.fallback:
+        remarks.append(f"left to TFLite: {', '.join(result.fallback)}")
+    remarks += filter(None, result.attempt.message.split("\n"))
+    found = shown_failures(result, report.policy, environment)
+    return Evidence(remarks, found, rerun_command(environment, result.record))

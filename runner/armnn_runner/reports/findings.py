@@ -1,0 +1,122 @@
+"""Groups results by operator and cause, so that many cases of one fault read as one finding."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from armnn_golden.case import Entry
+from armnn_runner.change import KINDS
+from armnn_runner.judge import UNTESTED, Result, Status
+from armnn_runner.reports.wording import listed
+
+# How a result bears on the decision, worst first.
+Tone = Literal["blocking", "waived", "failing", "untested", "improved", "right"]
+TONES: tuple[Tone, ...] = get_args(Tone)
+HEADINGS: Mapping[Tone, str] = {
+    "blocking": "Blocking",
+    "waived": "Waived",
+    "failing": "Known failures",
+    "untested": "Not run by Arm NN",
+    "improved": "Improved",
+    "right": "Right",
+}
+
+# A wrong answer comes first, since nothing else will tell a user of it.
+_STATUSES: tuple[Status, ...] = ("mismatch", "crash", "timeout", "flaky", "error", "missing", *UNTESTED)
+_RANKS: Mapping[str, int] = {word: rank for rank, word in enumerate((*KINDS, *_STATUSES))}
+_PLACES = re.compile(
+    r"^Failed to parse operator .*? error: |^An error occurred when preparing the network workloads: *"
+    r"| (at +)?(at function|subgraph:\d).*|^\S+: \S+:\d+: .*: (?=Assertion)"
+)
+_NUMBERS = re.compile(r"\[[\d, ]*\]|-?\d[\d.e+-]*")
+
+
+class Row(NamedTuple):
+    """One case on one backend."""
+
+    case: Entry
+    backend: str
+    kind: str
+    """Its status in a run, or its change in a comparison."""
+    tone: Tone
+    result: Result | None
+    """Of a comparison, the candidate's."""
+    base: Result | None = None
+    cause: str = ""
+    known: bool = False
+    """The cause is the reason that the expectations give."""
+    note: str = ""
+    waiver: str = ""
+
+    @property
+    def operator(self) -> str:
+        """A model of several operators goes by its suite."""
+        operators, suite = self.case.operators, self.case.suite
+        if len(set(operators)) == 1:
+            return operators[0]
+        return suite.upper() if suite.upper() in operators else suite
+
+    @property
+    def statuses(self) -> str:
+        after = self.result.status if self.result else "absent"
+        return f"{self.base.status} -> {after}" if self.base else after
+
+
+@dataclass(frozen=True)
+class Finding:
+    rows: Sequence[Row]
+
+    @property
+    def first(self) -> Row:
+        """Its tone, kind, cause and waiver are those of the finding."""
+        return self.rows[0]
+
+    @property
+    def operators(self) -> str:
+        return listed((row.operator for row in self.rows), 3)
+
+    @property
+    def backends(self) -> str:
+        return ", ".join(dict.fromkeys(row.backend for row in self.rows))
+
+
+def symptom(result: Result) -> str:
+    """What was seen, in a line that the cases of one fault share but for their numbers."""
+    attempt, status = result.attempt, result.status
+    if attempt is None:
+        return "never run"
+    if status == "pass":
+        return ""
+    if status == "partial":
+        return f"left to TFLite: {listed(result.fallback, 4)}"
+    if status == "flaky":
+        return "repeats disagree"
+    if status == "mismatch":
+        shapes = [(each.shape, each.dtype) for each in attempt.outputs]
+        if shapes != [(each.values.shape, each.values.dtype) for each in result.record.goldens]:
+            return "an output has the wrong shape or type"
+        return "an output is never written" if attempt.unwritten else "wrong values"
+    if status == "unsupported" and attempt.outcome == "ran":
+        return "the delegate leaves it to TFLite"
+    lines = attempt.message.split("\n")[: 2 if status == "crash" else 1]
+    gist = ": ".join(_PLACES.sub("", line[:1000]).strip() for line in lines) or status
+    return gist if len(gist) <= 200 else f"{gist[:197]}..."
+
+
+def group(rows: Iterable[Row]) -> list[Finding]:
+    """Worst first."""
+    groups = defaultdict(list)
+    for row in rows:
+        # The reason of a known fault names it, in whichever operators it shows.
+        fault = row.cause if row.known and row.tone != "untested" and row.kind != "lost_support" else None
+        key = fault or (row.operator, _NUMBERS.sub("#", row.cause))
+        groups[row.tone, row.kind, row.waiver, key].append(row)
+    return sorted(map(Finding, groups.values()), key=_gravity)
+
+
+def _gravity(finding: Finding) -> tuple[int, int, int, int, str]:
+    row, last = finding.first, len(_RANKS)
+    status = _RANKS.get(row.result.status, last) if row.result else last
+    return TONES.index(row.tone), _RANKS.get(row.kind, last), status, -len(finding.rows), row.case.id

@@ -1,0 +1,91 @@
+"""Reports as one HTML page that needs no other file and no network."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from armnn_runner.gate import Verdict
+from armnn_runner.judge import Result
+from armnn_runner.reports import picture
+from armnn_runner.reports.content import Report, report_of
+from armnn_runner.reports.evidence import evidence, place
+from armnn_runner.reports.findings import HEADINGS, TONES, Row
+from armnn_runner.reports.wording import counted, printable
+
+if TYPE_CHECKING:
+    from armnn_runner.compare import Comparison
+
+# Evidence costs a few kilobytes a case, which is what would make a page of 20,000 failures slow.
+_MOST_EVIDENCE = 1500
+
+
+def render(subject: Verdict | Comparison) -> str:
+    report = report_of(subject)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=_finalize,
+    )
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    pages.filters.update(counted=counted, place=place, error_map=picture.error_map, gauge=picture.gauge)
+    pages.globals.update(report=report, evidence=evidence, headings=HEADINGS, tones=TONES)
+    found = [(row, number) for number, finding in enumerate(report.findings) for row in finding.rows]
+    grouped = {id(row) for row, _ in found}
+    rest = sorted(
+        (row for row in report.rows if id(row) not in grouped), key=lambda row: TONES.index(row.tone)
+    )
+    ordered = [*found, *((row, -1) for row in rest)]
+    explained = _explained(report)
+    return pages.get_template("page.html").render(
+        totals=Counter(row.tone for row in report.rows),
+        matrix=_matrix(report),
+        explained=[(index, row) for index, (row, _) in enumerate(ordered) if id(row) in explained],
+        results={
+            "causes": [printable(finding.first.cause) for finding in report.findings],
+            "rows": [_cells(report, row, finding) for row, finding in ordered],
+        },
+    )
+
+
+def _finalize(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _explained(report: Report) -> set[int]:
+    """The rows whose evidence the page holds: of each finding in turn, the blocking ones first."""
+    rows: list[Row] = []
+    for tone in TONES[:4]:
+        findings = (finding.rows for finding in report.findings if finding.first.tone == tone)
+        rows += (row for turn in itertools.zip_longest(*findings) for row in turn if row and row.result)
+    return set(map(id, rows[:_MOST_EVIDENCE]))
+
+
+def _matrix(report: Report) -> list[tuple[str, list[Counter[str]]]]:
+    cells: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: {b: Counter() for b in report.counts})
+    for row in report.rows:
+        cells[row.operator][row.backend][row.tone] += 1
+    return [(operator, list(cells[operator].values())) for operator in sorted(cells)]
+
+
+def _milliseconds(result: Result) -> str:
+    timing = result.record.timing
+    return f"{median(timing.inference) * 1e3:.3g}" if timing and timing.inference else ""
+
+
+def _cells(report: Report, row: Row, finding: int) -> list[Any]:
+    """In the order in which page.js names them."""
+    times = [_milliseconds(result) for result in (row.base, row.result) if result]
+    host = row.result.record.host if row.result and report.has_several_hosts else ""
+    statuses = row.statuses if report.is_comparison else ""
+    texts = row.case.id, row.operator, row.backend, row.kind, statuses, " -> ".join(filter(None, times)), host
+    return [*map(printable, texts), row.tone, finding]

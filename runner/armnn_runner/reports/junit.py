@@ -1,0 +1,62 @@
+"""Reports as JUnit XML. It holds a failure exactly when the command exits 1."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from armnn_runner.gate import Verdict
+from armnn_runner.reports.content import Report, report_of
+from armnn_runner.reports.evidence import evidence
+from armnn_runner.reports.findings import Row
+from armnn_runner.reports.wording import printable
+
+if TYPE_CHECKING:
+    from armnn_runner.compare import Comparison
+
+
+def render(subject: Verdict | Comparison) -> str:
+    report = report_of(subject)
+    root = Element("testsuites", name=printable(report.title))
+    suites = {backend: _suite(root, backend, report) for backend in report.counts}
+    for row in report.rows:
+        _case(suites[row.backend], report, row)
+    if report.problems:
+        whole = _add(root, "testsuite", name="decision")
+        for problem in report.problems:
+            _add(_add(whole, "testcase", classname="decision", name=problem), "failure", message=problem)
+    for element in (*root, root):
+        for name, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
+            element.set(name, str(sum(1 for _ in element.iter(tag))))
+        element.set("errors", "0")
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _add(parent: Element, tag: str, **attributes: str) -> Element:
+    return SubElement(parent, tag, {name: printable(value) for name, value in attributes.items()})
+
+
+def _suite(root: Element, backend: str, report: Report) -> Element:
+    suite = _add(root, "testsuite", name=backend)
+    properties = _add(suite, "properties")
+    for fact in report.facts:
+        _add(properties, "property", name=fact.name, value=" -> ".join(dict.fromkeys(fact.values)))
+    for name, value in report.basis:
+        _add(properties, "property", name=name, value=value)
+    return suite
+
+
+def _case(suite: Element, report: Report, row: Row) -> None:
+    case = _add(suite, "testcase", classname=f"{row.backend}.{row.case.suite}", name=row.case.id)
+    if row.tone in ("right", "improved") and not row.cause:
+        return
+    kind = f"{row.kind} ({row.statuses})" if report.is_comparison else row.kind
+    message = ": ".join(filter(None, [kind, row.cause, row.waiver and f"waived: {row.waiver}"]))
+    if row.tone == "blocking":
+        failure = _add(case, "failure", type=row.kind, message=message)
+        failure.text = "\n".join(map(printable, evidence(report, row).lines()))
+    elif row.tone in ("right", "improved"):
+        _add(case, "system-out").text = printable(message)
+    else:
+        _add(case, "skipped", message=message)

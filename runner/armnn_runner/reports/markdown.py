@@ -1,0 +1,91 @@
+"""Reports as GitHub's Markdown, short enough for a pull request's comment or a job's summary."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from armnn_runner.gate import Verdict
+from armnn_runner.reports.content import Report, report_of
+from armnn_runner.reports.evidence import evidence
+from armnn_runner.reports.findings import HEADINGS
+from armnn_runner.reports.wording import printable
+
+if TYPE_CHECKING:
+    from armnn_runner.compare import Comparison
+
+_EXAMPLES = 10
+# An underscore inside a word means nothing, and the last three alternatives would start a link.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![^\W_])_|_(?![^\W_])|@|:(?=//)|(?<=www)\.")
+
+
+def render(subject: Verdict | Comparison) -> str:
+    report = report_of(subject)
+    return "\n\n".join(filter(None, [*_head(report), *_findings(report), *_waivers(report)])) + "\n"
+
+
+def _escape(text: object) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(str(text)))
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {_escape(line)}" for line in lines)
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [head, ["---"] * len(head), *(list(map(_escape, row)) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def _code(lines: Iterable[str]) -> str:
+    text = "\n".join(map(printable, lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+def _head(report: Report) -> Iterator[str]:
+    yield f"# {_escape(report.title)}: {report.decision}"
+    yield _bullets(report.reasons)
+    yield from (f"> **Note:** {_escape(caveat)}" for caveat in report.caveats)
+    kinds = list(dict.fromkeys(kind for counts in report.counts.values() for kind in counts))
+    tallies = (
+        [backend, *(counts.get(kind, 0) for kind in kinds)] for backend, counts in report.counts.items()
+    )
+    yield _table(["Backend", *kinds], tallies)
+    yield f"## What was {'compared' if report.is_comparison else 'run'}"
+    sides = ["Base", "Candidate"] if report.is_comparison else ["Run"]
+    yield _table(["", *sides], ([name, *values] for name, values in report.facts))
+    yield _bullets(f"{name}: {value}" for name, value in report.basis)
+    if report.gaps:
+        yield from ("## What was not tested", _bullets(report.gaps))
+
+
+def _findings(report: Report) -> Iterator[str]:
+    for tone, group in itertools.groupby(report.findings, lambda finding: finding.first.tone):
+        findings = list(group)
+        yield f"## {HEADINGS[tone]}"
+        yield _table(
+            ["Change" if report.is_comparison else "Status", "Operator", "Backend", "Cases", "Cause"],
+            (
+                [each.first.kind, each.operators, each.backends, len(each.rows), each.first.cause]
+                for each in findings
+            ),
+        )
+        for row in (finding.first for finding in findings[:_EXAMPLES] if tone == "blocking"):
+            if lines := list(evidence(report, row).lines()):
+                yield f"### {_escape(row.case.id)} on {row.backend}: {_escape(row.statuses)}"
+                yield _code(lines)
+
+
+def _waivers(report: Report) -> Iterator[str]:
+    if report.waivers:
+        yield "## Waivers"
+        yield _table(
+            ["State", "Until", "Cases", "Changes", "Reason"],
+            (
+                [state, waiver.until, ", ".join(waiver.cases.patterns), covers, waiver.reason]
+                for waiver, state, covers in report.waivers
+            ),
+        )

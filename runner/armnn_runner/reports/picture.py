@@ -1,0 +1,81 @@
+"""Lays out the two pictures of a failure: where the tensor is wrong, and the error against its limit."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from armnn_golden.case import Array
+from armnn_runner.failure import Failure
+
+_MOST_ROWS, _MOST_COLUMNS = 24, 64
+_ASPECT = 3.0
+
+
+class Map(NamedTuple):
+    rows: int
+    columns: int
+    paths: list[str]
+    """An SVG path through the cells of each level: within the limit, then three of ever larger error."""
+    caption: str
+
+
+class Gauge(NamedTuple):
+    """Percentages of a logarithmic scale."""
+
+    limit: float
+    error: float
+    caption: str
+
+
+def _pool(sizes: Array, axis: int, most: int) -> Array:
+    """Keeps the worst of each block, so that a single wrong element still shows."""
+    starts = np.arange(0, sizes.shape[axis], math.ceil(sizes.shape[axis] / most))
+    pooled: Array = np.maximum.reduceat(sizes, starts, axis=axis)
+    return pooled
+
+
+def _axes(shape: tuple[int, ...], axes: range) -> str:
+    names = [f"axis {axis - 1}" if axis else "step" for axis in axes if shape[axis] > 1]
+    return ", ".join(names) or "one"
+
+
+def error_map(failure: Failure) -> Map | None:
+    if failure.errors is None or not failure.errors.size:
+        return None
+    shape, size = failure.errors.shape, failure.errors.size
+    # Steps always go down, so that a fault in carrying state shows as one good row.
+    splits = range(1, len(shape) + 1)
+    split = min(splits, key=lambda at: abs(math.log(size / math.prod(shape[:at]) ** 2 / _ASPECT)))
+    sizes = np.abs(failure.errors).reshape(math.prod(shape[:split]), -1)
+    sizes = _pool(_pool(sizes, 0, _MOST_ROWS), 1, _MOST_COLUMNS)
+    largest = sizes[np.isfinite(sizes)].max(initial=0.0) or 1.0
+    off = (sizes > (0 if failure.kind == "bias" else failure.limit)) | np.isinf(sizes)
+    levels = np.where(off, 1 + np.digitize(sizes, [largest / 3, largest * 2 / 3]), 0)
+    paths = [""] * 4
+    for y, line in enumerate(levels.tolist()):
+        x = 0
+        for level, cells in itertools.groupby(line):
+            length = len(list(cells))
+            paths[level] += f"M{x} {y}h{length}"
+            x += length
+    caption = (
+        f"Shape {list(shape[1:])}. Down: {_axes(shape, range(split))}. "
+        f"Across: {_axes(shape, range(split, len(shape)))}."
+    )
+    if sizes.size < size:
+        caption += f" A cell is the worst of about {round(size / sizes.size)} elements."
+    return Map(sizes.shape[0], sizes.shape[1], paths, caption)
+
+
+def gauge(failure: Failure) -> Gauge:
+    error, limit = abs(failure.error), failure.limit
+    if math.isinf(error):
+        return Gauge(10, 100, "no tolerance covers it")
+    if not 0 < limit < error:
+        return Gauge(0, 100, "it must be exact" if not limit else "it was never written")
+    decades = math.log10(error) - math.log10(limit)
+    span = max(decades + 1.5, 3)
+    times = f"{error / limit:,.0f}" if 2 <= decades < 7 else f"{error / limit:.2g}"
+    return Gauge(100 / span, 100 * (decades + 1) / span, f"{times} times the limit")

@@ -1,0 +1,38 @@
+"""Writes the command that runs one case again as a stored run ran it."""
+
+import shlex
+from collections.abc import Iterator
+
+from armnn_runner.options import options_for
+from armnn_runner.record import Record
+from armnn_runner.reports.wording import printable
+from armnn_runner.run import Environment
+
+
+def rerun_command(environment: Environment, record: Record) -> str:
+    """A run file can hold anything, so each value is one quoted word after a flag that is written here."""
+    goldens, case = environment.goldens, record.case.id
+    # Without a wildcard, -k would also select each id that contains this one.
+    words = [*_target(environment), "--backend", record.backend, "-k", f"{case[:-1]}[{case[-1]}]"]
+    for name, value in options_for(environment.options, record.backend).items():
+        words += ["--option", f"{name}={value}"]
+    if goldens["store"]:
+        words += ["--store", goldens["store"]]
+    words += ["--goldens", goldens["hash"][:12]]
+    for name, _ in environment.policy[1:]:
+        words += ["--policy", name]
+    if environment.repeat:
+        words += ["--repeat", str(environment.repeat)]
+    return shlex.join(["armnn-golden", "run", *(printable(str(word)) for word in words), "--no-expectations"])
+
+
+def _target(environment: Environment) -> Iterator[str]:
+    try:
+        words = iter(shlex.split(environment.target_flags))
+    except ValueError:
+        words = iter(["--target", environment.target])
+    for flag in words:
+        if flag == "--pyarmnn":
+            yield flag
+        elif flag in ("--target", "--delegate"):
+            yield from (flag, next(words, ""))
