@@ -1,0 +1,63 @@
+"""What a bundle's `run` does once the launcher has checked it: the usual commands, on the bundle's files."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+import click
+
+from armnn_golden.cli import main
+from armnn_runner.bundle.launcher import dotted, glibc, stop
+from armnn_runner.connection import INTERPRETER_VARIABLE
+
+_COMMANDS = ("run", "targets", "report", "compare", "merge")
+_OWN_INTERPRETER = "--board-interpreter"
+_INTERPRETERS = ("tflite_runtime", "ai_edge_litert")
+_USAGE = f"""\
+Runs this bundle's goldens on this machine's Arm NN.
+
+  ./run targets check --delegate LIB.so               see which backends work
+  ./run --delegate LIB.so --backend CpuAcc -o run.h5  run the goldens, then carry run.h5 back
+  ./run --pyarmnn -o old.h5                           use this machine's PyArmNN
+  ./run report run.h5                                 show a run
+
+{_OWN_INTERPRETER} prefers this machine's TFLite interpreter to the bundled one.
+'./run run --help' lists every flag of a run."""
+
+
+def start(root: Path, facts: Mapping[str, Any], arguments: Sequence[str]) -> None:
+    words = [word for word in arguments if word != _OWN_INTERPRETER]
+    if words in ([], ["-h"], ["--help"]):
+        click.echo(_USAGE, err=not words)
+        sys.exit(0 if words else 2)
+    if words[0] not in (*_COMMANDS, "--version"):
+        words.insert(0, "run")
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if words[0] in ("run", "targets"):
+        _choose_interpreter(root, facts, _OWN_INTERPRETER in arguments)
+
+    defaults = {flag: root / name for flag, name in facts["defaults"].items()}
+    if "--no-expectations" in words:
+        defaults.pop("expectations", None)
+    main(words, prog_name="./run", default_map={"run": defaults})
+
+
+def _choose_interpreter(root: Path, facts: Mapping[str, Any], prefer_own: bool) -> None:
+    """Workers inherit the environment. This machine's interpreter goes with this machine's numpy."""
+    if prefer_own:
+        if any(PathFinder.find_spec(name) for name in _INTERPRETERS):
+            return
+        click.echo(f"{sys.executable} has no TFLite interpreter of its own; using the bundled one", err=True)
+    if glibc() < facts["interpreter_glibc"]:
+        stop(
+            f"the bundled TFLite interpreter needs glibc {dotted(facts['interpreter_glibc'])}, and this "
+            f"machine has {dotted(glibc())}; install an interpreter here, and add {_OWN_INTERPRETER}"
+        )
+    bundled = root / "interpreter"
+    folders = [str(bundled), str(root / "lib"), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    os.environ[INTERPRETER_VARIABLE] = next(name for name in _INTERPRETERS if (bundled / name).is_dir())

@@ -1,0 +1,129 @@
+"""Lays out a bundle's folder, lists its checksums, and writes it as one archive."""
+
+import gzip
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from string import Template
+
+from armnn_golden import __version__
+from armnn_golden.atomic import write_atomically
+from armnn_golden.manifest import Manifest
+from armnn_golden.store import Store
+from armnn_runner.bundle import launcher, wheels
+from armnn_runner.install.host import Arch, say
+
+_PACKAGES = ("armnn_artifacts", "armnn_golden", "armnn_runner")
+_BUILTIN_STORE = "lib/armnn_artifacts/store"
+
+
+@dataclass(frozen=True)
+class Contents:
+    arch: Arch
+    python: str
+    store: Store
+    manifest: Manifest
+    settings: dict[str, str]
+    """The text of the file for each flag of `run` that gets a default: policy, expectations."""
+
+
+def pack(contents: Contents, output: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="armnn-golden-") as scratch:
+        root = Path(scratch)
+        lib, interpreter = root / "lib", root / "interpreter"
+        say(f"Getting wheels for Python {contents.python} on {contents.arch.machine}")
+        wheels.unpack(lib, interpreter, contents.arch, contents.python)
+        for package in _PACKAGES:
+            unwanted = shutil.ignore_patterns("__pycache__", ".*", "store")
+            shutil.copytree(str(resources.files(package)), lib / package, ignore=unwanted)
+        defaults = {"store": _copy_goldens(contents, root)}
+        for flag, text in contents.settings.items():
+            defaults[flag] = f"{flag}.toml"
+            (root / defaults[flag]).write_text(text, encoding="utf-8")
+        facts = {
+            "format": 1,
+            "tool": f"armnn-golden {__version__}",
+            "arch": contents.arch.machine,
+            "python": contents.python,
+            "glibc": wheels.oldest_glibc(lib),
+            "interpreter_glibc": wheels.oldest_glibc(interpreter),
+            "goldens": contents.manifest.hash,
+            "defaults": defaults,
+            "packages": wheels.versions(lib, interpreter),
+        }
+        (root / launcher.FACTS).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
+        say("Packing")
+        _compile(root, contents.python)
+        _write_launcher(root, contents.python, _write_checksums(root))
+        write_atomically(output, _archive(root, folder_name(output)))
+
+
+def folder_name(archive: Path) -> str:
+    """The one folder that an archive unpacks to."""
+    name = archive.name.removesuffix(".tar.gz").removesuffix(".tgz")
+    return name if name.strip(".") and name != archive.name else "armnn-golden-bundle"
+
+
+def _copy_goldens(contents: Contents, root: Path) -> str:
+    """The manifest goes unchanged, so that a board's run can be compared with any other on these goldens."""
+    source, manifest = contents.store, contents.manifest
+    place = _BUILTIN_STORE if source.is_builtin else "store"
+    for file in (source.version_path(manifest.number), *map(source.object_path, manifest.suites.values())):
+        copy = root / place / file.relative_to(source.root)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    return place
+
+
+def _compile(root: Path, python: str) -> None:
+    """A board writes no bytecode, and starts seconds sooner with it. Only that very Python can make it."""
+    own = python == launcher.dotted(list(sys.version_info[:2]))
+    program = sys.executable if own else shutil.which(f"python{python}")
+    # Unchecked, since the launcher checks the sources and their times mean nothing on a board.
+    flags = ["-q", "-j0", "--invalidation-mode=unchecked-hash", "-s", str(root), str(root)]
+    if program:
+        subprocess.run([program, "-E", "-m", "compileall", *flags], capture_output=True)
+    if not any(root.glob("lib/armnn_runner/__pycache__/*")):
+        say(f"There is no python{python} here to compile bytecode, so the bundle will start more slowly")
+
+
+def _files(root: Path) -> list[Path]:
+    return sorted(path for path in root.rglob("*") if path.is_file())
+
+
+def _write_checksums(root: Path) -> str:
+    """In the format of sha256sum. Returns the list's own checksum."""
+    lines = [f"{launcher.sha256(path)}  {path.relative_to(root)}\n" for path in _files(root)]
+    (root / launcher.CHECKSUMS).write_text("".join(lines), encoding="utf-8")
+    return launcher.sha256(root / launcher.CHECKSUMS)
+
+
+def _write_launcher(root: Path, python: str, checksums_sha256: str) -> None:
+    folder = resources.files(__package__)
+    shell = Template(folder.joinpath("launcher.sh.in").read_text("utf-8")).substitute(python=python)
+    program = folder.joinpath("launcher.py").read_text("utf-8")
+    script = shell + program.replace(launcher.CHECKSUMS_SHA256, checksums_sha256)
+    (root / "run").write_text(script, encoding="utf-8")
+
+
+def _archive(root: Path, name: str) -> memoryview:
+    buffer = io.BytesIO()
+    # Higher levels take several times as long, for a few percent.
+    with gzip.GzipFile("", "wb", 3, buffer, mtime=0) as zipped, tarfile.open(None, "w", zipped) as archive:
+        for path in _files(root):
+            member = tarfile.TarInfo(os.path.join(name, path.relative_to(root)))
+            member.size = path.stat().st_size
+            member.mode = 0o755 if path == root / "run" else 0o644
+            # tar complains of a time of 0, and of any that is ahead of a board's unset clock.
+            member.mtime = 1
+            with path.open("rb") as file:
+                archive.addfile(member, file)
+    return buffer.getbuffer()
