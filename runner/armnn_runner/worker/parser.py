@@ -114,9 +114,9 @@ class _Session(Session):
     def __init__(self, owner: Parser, job: Job) -> None:
         self._network: int | None = None
         self._owner, self._job = owner, job
-        parser, network = owner.parse(job.model)
         if any(value.any() for value in job.state.values()):
             raise Refused("the case starts from a given state, and the parser has no way to set one")
+        parser, network = owner.parse(job.model)
         inputs, outputs = parser.GetSubgraphInputTensorNames(0), parser.GetSubgraphOutputTensorNames(0)
         if len(set(inputs)) < len(inputs) or len(set(outputs)) < len(outputs):
             raise Refused("the parser finds inputs and outputs by name, and their names are not unique")
