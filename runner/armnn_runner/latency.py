@@ -16,8 +16,9 @@ def slowdown(base: Timing, candidate: Timing, tolerance: Tolerance) -> str:
         return ""
     # Noise only ever adds time, so the candidate is held to its best.
     best, usual = min(after), median(before)
-    if base.reference and candidate.reference and min(base.reference) > 0:
-        best /= max(1.0, median(candidate.reference) / min(base.reference))
+    # What slowed the live reference too is the machine's doing. It can excuse, but never accuse.
+    if base.reference and candidate.reference and median(base.reference) > 0:
+        best /= max(1.0, median(candidate.reference) / median(base.reference))
     noise = (median(before) - min(before)) + (median(after) - min(after))
     gap = best - noise - usual
     if not (usual > 0 and gap > max(usual * (tolerance.slower - 1), tolerance.slower_ms / 1e3)):

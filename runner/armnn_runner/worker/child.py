@@ -154,13 +154,13 @@ class Child:
     def _time(self, stage: str, load: Callable[[Job], Session], warm: Session) -> list[float]:
         """The seconds that a load and an inference take, now that each has been done once."""
         self._enter(stage, "invoke")
-        start = time.perf_counter()
+        watch = machine.Stopwatch()
         warm.invoke()
-        inference = time.perf_counter() - start
+        inference = watch.seconds()
         self._enter(stage, "load")
-        start = time.perf_counter()
+        watch = machine.Stopwatch()
         second = load(self._job)
-        loading = time.perf_counter() - start
+        loading = watch.seconds()
         del second
         return [loading, inference]
 

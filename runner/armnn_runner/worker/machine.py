@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import time
 from typing import IO, Any
 
 _OF_INTEREST = re.compile(r"armnn|arm_compute|_backend\.so|opencl|mali", re.IGNORECASE)
@@ -48,6 +49,24 @@ def loaded_libraries(delegate: str | None) -> list[str]:
 
 def thread_count() -> int:
     return len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 1
+
+
+def _queued() -> float:
+    """The seconds for which this thread has been ready to run while others had the processor."""
+    fields = _read("/proc/thread-self/schedstat").split()
+    return int(fields[1]) / 1e9 if len(fields) > 1 else 0.0
+
+
+class Stopwatch:
+    """Wall time less the wait for a processor, which on a busy machine can be most of it."""
+
+    def __init__(self) -> None:
+        self._queued, self._cpu, self._wall = _queued(), time.thread_time(), time.perf_counter()
+
+    def seconds(self) -> float:
+        wall, cpu = time.perf_counter() - self._wall, time.thread_time() - self._cpu
+        # A wait just outside the timed span is counted too, and must not shorten it.
+        return max(wall - (_queued() - self._queued), min(cpu, wall))
 
 
 def sha256(path: str) -> str:
