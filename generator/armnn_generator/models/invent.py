@@ -12,7 +12,8 @@ from armnn_generator.models.network import Network, Port
 from armnn_generator.models.samples import Sample
 from armnn_golden.case import Array
 
-STATEFUL_STEPS = 3
+_STATEFUL_STEPS = 3
+_DYNAMIC_SIZE = 32
 
 
 class _Style(NamedTuple):
@@ -160,12 +161,26 @@ def _values(network: Network, port: Port, shape: tuple[int, ...], style: _Style,
     return tensor.encode(low + _unit(t, shape, style.smooth) * (high - low))
 
 
-def invented(network: Network, like: Mapping[int, Array] | None = None) -> Iterator[Sample]:
-    """Seeded samples in several styles, best first; with `like`, in the shapes of those inputs."""
-    steps = STATEFUL_STEPS if network.is_stateful else 1
+def input_shapes(network: Network) -> list[dict[int, tuple[int, ...]]]:
+    """Shapes to try, with steps. A file states 1 for a dynamic dimension, which suits only a batch."""
+    steps = _STATEFUL_STEPS if network.is_stateful else 1
+
+    def widened(port: Port, size: int) -> tuple[int, ...]:
+        sizes = enumerate(zip(port.tensor.shape, port.dimensions, strict=False))
+        return steps, *(size if axis and pair == (1, -1) else pair[0] for axis, pair in sizes)
+
+    choices = [{port.position: widened(port, size) for port in network.fed} for size in (_DYNAMIC_SIZE, 1)]
+    return choices[:1] if choices[0] == choices[1] else choices
+
+
+def invented(network: Network, shapes: Mapping[int, tuple[int, ...]]) -> Iterator[Sample]:
+    """Seeded samples in several styles, best first."""
     for number, style in enumerate(_STYLES if network.fed else _STYLES[:1]):
-        inputs = {}
-        for port in network.fed:
-            shape = like[port.position].shape if like else (steps, *port.tensor.shape)
-            inputs[port.position] = _values(network, port, shape, style, Builder(f"{number}:{port.key}", f32))
-        yield Sample(inputs)
+        yield Sample(
+            {
+                port.position: _values(
+                    network, port, shapes[port.position], style, Builder(f"{number}:{port.key}", f32)
+                )
+                for port in network.fed
+            }
+        )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from ai_edge_litert import schema_py_generated as schema
@@ -84,7 +85,9 @@ class Network:
     @cached_property
     def stored(self) -> frozenset[int]:
         """The tensors whose values are in the file."""
-        return frozenset(i for i, tensor in enumerate(self.graph.tensors) if has_data(self.root, tensor))
+        return frozenset(
+            i for i, tensor in enumerate(self.graph.tensors or ()) if has_data(self.root, tensor)
+        )
 
     @cached_property
     def constants(self) -> frozenset[int]:
@@ -225,9 +228,7 @@ def _check_references(root: Any) -> None:
         return indices is None or all(lowest <= index < size for index in indices)
 
     graphs = root.subgraphs or ()
-    if not graphs or not graphs[0].operators or graphs[0].outputs is None or not len(graphs[0].outputs):
-        raise GoldenError("the model has no operator or no output, so there is nothing to test")
-    sound = inside([s.subgraphIndex for s in root.signatureDefs or ()], len(graphs))
+    sound = bool(graphs) and inside([s.subgraphIndex for s in root.signatureDefs or ()], len(graphs))
     for graph in graphs:
         tensors, nodes = graph.tensors or (), graph.operators or ()
         sound &= inside([tensor.buffer for tensor in tensors], len(root.buffers or ()))
@@ -236,15 +237,29 @@ def _check_references(root: Any) -> None:
         sound &= all(inside(node.intermediates, len(tensors)) for node in nodes)
         for each in (graph, *nodes):
             sound &= inside(each.inputs, len(tensors), ABSENT) and inside(each.outputs, len(tensors))
-    if not sound:
+    if not sound or _calls_itself(graphs):
         raise GoldenError(_DAMAGED)
+
+
+def _calls_itself(graphs: Any) -> bool:
+    calls = {
+        n: [c for node in g.operators or () for c in called_subgraphs(node)] for n, g in enumerate(graphs)
+    }
+    try:
+        TopologicalSorter(calls).prepare()
+    except CycleError:
+        return True
+    return False
 
 
 def _check_builtin(root: Any) -> None:
     codes = (root.operatorCodes[node.opcodeIndex] for g in root.subgraphs for node in g.operators or ())
     custom = dict.fromkeys(text(code.customCode) for code in codes if operator_name(code) == "CUSTOM")
     if custom:
-        named = ", ".join(f"{'Flex' if n.startswith('Flex') else 'custom'} operator {n!r}" for n in custom)
+        kinds = " and ".join(
+            dict.fromkeys("Flex" if name.startswith("Flex") else "custom" for name in custom)
+        )
+        named = f"{kinds} operator{'s' * (len(custom) > 1)} {', '.join(map(repr, custom))}"
         raise GoldenError(
             f"the model uses the {named}, but the reference has only builtin operators; "
             "convert it with those alone"
@@ -273,7 +288,7 @@ def read_network(content: bytes) -> Network:
     root = unpack(content)
     _check_references(root)
     _check_builtin(root)
-    tensors = root.subgraphs[0].tensors
+    tensors = root.subgraphs[0].tensors or ()
     opaque = frozenset(i for i, t in enumerate(tensors) if t.sparsity or type_name(t) not in DTYPES)
     model = read_model(_without_opaque(root, opaque) if opaque else content)
     return Network(content, root, replace(model, tensors=tuple(map(_plain, model.tensors))), opaque)

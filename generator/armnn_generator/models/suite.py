@@ -5,23 +5,21 @@ import itertools
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from armnn_generator.models.arrays import Given, listed, read_arrays
 from armnn_generator.models.crosscheck import Warn, is_overruled
 from armnn_generator.models.cutting import Cut, Cutter
+from armnn_generator.models.draws import Outputs, best_draws, other_outputs
 from armnn_generator.models.expected import ROUNDED, Expected
 from armnn_generator.models.goldens import checked_cases, whole_case
-from armnn_generator.models.invent import invented
 from armnn_generator.models.network import RANDOM, Network, read_network, type_name
 from armnn_generator.models.samples import Sample, bind
-from armnn_generator.models.weakness import is_saturated, weaknesses
+from armnn_generator.models.weakness import weaknesses
 from armnn_golden.case import Array, Case, check_name
 from armnn_golden.diff import identical
 from armnn_golden.errors import GoldenError
@@ -29,11 +27,9 @@ from armnn_golden.storewriter import Suite
 from armnn_runner.reference import Reference, ReferenceFailed
 
 KIND = "model"
-_INVENTED = 4
 _NAME_LENGTH = 100
 _WHOLE_ONLY = "--no-per-operator adds the whole model alone"
 
-Outputs = tuple[Array, ...]
 _Asked = tuple[Sample, Expected | None]
 
 
@@ -66,8 +62,8 @@ def model_suite(
         raise GoldenError("--expected-tolerance is a share of an output's scale, such as 1e-2")
     if steps and inputs is None:
         raise GoldenError("--steps says how to read --inputs; give those too")
-    where = "the model" if isinstance(model, bytes) else os.fspath(model)
-    networks = _entry_points(model, where)
+    content, where = (model, name) if isinstance(model, bytes) else (_read(Path(model)), os.fspath(model))
+    networks = _entry_points(content, where, warn)
     asked = _asked(networks, inputs, expected, steps, expected_tolerance)
     cases: list[Case] = []
     uncut: list[str] = []
@@ -78,8 +74,7 @@ def model_suite(
         for entry, network in networks.items():
             prefix = f"{name}/{valid_name(entry)}-" if entry else f"{name}/"
             if inputs is not None and not asked[entry]:
-                signature = f"signature {entry!r}" if entry else "the first signature"
-                warn(f"none of the inputs is for {signature}, so it gets random ones")
+                warn(f"none of the inputs is for {_signature(entry)}, so it gets random ones")
             maker = _Maker(network, prefix, where, cutter, (trust_expected or "").strip())
             whole, cuts = maker.make(asked[entry], per_operator)
             cases += [*whole, *(case for cut in cuts for case in cut.cases)]
@@ -91,24 +86,37 @@ def model_suite(
         warn(f"the golden of {', '.join(names)} comes from an oracle. {reason}")
     if len({case.id for case in cases}) < len(cases):
         raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
-    source = {"kind": KIND, "sha256": hashlib.sha256(networks[""].content).hexdigest()}
+    source = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
     return Suite(cases, {**source, "uncut": uncut} if uncut else source)
 
 
-def _entry_points(model: str | os.PathLike[str] | bytes, where: str) -> dict[str, Network]:
+def _signature(entry: str) -> str:
+    return f"signature {entry!r}" if entry else "the main subgraph"
+
+
+def _read(path: Path) -> bytes:
     try:
-        networks = read_network(
-            model if isinstance(model, bytes) else Path(model).read_bytes()
-        ).entry_points()
+        return path.read_bytes()
+    except OSError as error:
+        raise GoldenError(f"{path}: {error.strerror}") from None
+
+
+def _entry_points(content: bytes, where: str, warn: Warn) -> dict[str, Network]:
+    try:
+        networks = read_network(content).entry_points()
+        for entry, network in list(networks.items()):
+            if not (network.model.nodes and network.outputs):
+                del networks[entry]
+                warn(f"{_signature(entry)} has no operator or no output, so it gets no case")
+        if not networks:
+            raise GoldenError("there is nothing to test: no operator computes an output")
         for network in networks.values():
             for port in (*network.fed, *network.outputs):
                 if port.index in network.opaque:
                     kind = type_name(network.graph.tensors[port.index])
                     raise GoldenError(f"{port.key} is of type {kind}; only numbers and bool can be compared")
-    except OSError as error:
-        raise GoldenError(f"{where}: {error.strerror}") from None
     except GoldenError as error:
-        raise GoldenError(str(error) if isinstance(model, bytes) else f"{where}: {error}") from None
+        raise GoldenError(f"{where}: {error}") from None
     return networks
 
 
@@ -117,10 +125,8 @@ def _asked(
 ) -> dict[str, list[_Asked]]:
     """The user's samples for each entry point."""
     if inputs is None and expected is not None:
-        if networks[""].fed:
-            raise GoldenError(
-                f"--expected needs the --inputs that give those outputs: {listed(networks[''].fed)}"
-            )
+        if fed := next(iter(networks.values())).fed:
+            raise GoldenError(f"--expected needs the --inputs that give those outputs: {listed(fed)}")
         inputs = {}
     given = [] if inputs is None else read_arrays(inputs, "inputs")
     wanted = [] if expected is None else read_arrays(expected, "expected")
@@ -146,12 +152,10 @@ class _Maker:
 
     def make(self, asked: Sequence[_Asked], per_operator: bool | None) -> tuple[list[Case], list[Cut]]:
         network, warn = self.network, self.cutter.warn
-        if asked:
-            cases = [self._given(number, *each) for number, each in enumerate(asked)]
-        else:
-            cases = [self._case(number, *each) for number, each in enumerate(self._invent())]
+        cases = [self._given(number, *each) for number, each in enumerate(asked)] or self._invented()
         self._check_repeatable(cases[0])
-        for weakness in weaknesses(network, [case.outputs for case in cases], self._others(cases)):
+        others = other_outputs(network, cases, self.cutter.reference)
+        for weakness in weaknesses(network, [case.outputs for case in cases], others):
             warn(weakness)
         gross = network.tolerance == "quantized-model"
         cut = gross if per_operator is None else per_operator
@@ -197,61 +201,18 @@ class _Maker:
                 ) from None
         return expected.alone(self._case(number, sample, ()), self.trust)
 
-    def _tried(
-        self, samples: Iterator[Sample], failures: list[ReferenceFailed]
-    ) -> Iterator[tuple[Sample, Outputs]]:
-        for sample in samples:
-            try:
-                yield sample, self._run(sample)
-            except ReferenceFailed as error:
-                failures.append(error)
-
-    def _invent(self) -> list[tuple[Sample, Outputs]]:
-        """The first few samples with sound outputs; saturated ones only to make up the number."""
-        network = self.network
-        if loose := [port for port in network.fed if -1 in port.dimensions[1:]]:
-            self.cutter.warn(f"each ? in {listed(loose)} takes the size in the file; --inputs sets others")
-        failures: list[ReferenceFailed] = []
-        sound, saturated, infinite = [], [], []
-        seen = set()
-        for sample, outputs in self._tried(invented(network), failures):
-            key = tuple(values.tobytes() for values in sample.inputs.values())
-            if key in seen:
-                continue
-            seen.add(key)
-            if not all(np.isfinite(values).all() for values in outputs):
-                infinite.append((sample, outputs))
-            elif any(is_saturated(network, port, outputs[port.position]) for port in network.outputs):
-                saturated.append((sample, outputs))
-            else:
-                sound.append((sample, outputs))
-            if len(sound) == _INVENTED:
-                break
-        if not seen:
+    def _invented(self) -> list[Case]:
+        try:
+            draws = best_draws(self.network, self.cutter.reference)
+        except ReferenceFailed as error:
             raise GoldenError(
-                f"{self.where}: on random inputs, {failures[0]}; check the model, or give --inputs"
-            )
-        if not sound and not saturated:
-            self.cutter.warn("random inputs all give NaN or infinity; give --inputs")
-        return ([*sound, *saturated] or infinite)[:_INVENTED]
-
-    def _others(self, cases: Sequence[Case]) -> list[Outputs] | None:
-        """Where the cases have only one input between them, the outputs for others."""
-        fed = {
-            tuple(values[step].tobytes() for values in case.inputs.values())
-            for case in cases
-            for step in range(case.steps)
-        }
-        if len(fed) > 1:
-            return []
-        if not self.network.fed or cases[0].source != "reference":
-            return None
-        found = []
-        for _, outputs in self._tried(invented(self.network, cases[0].inputs), []):
-            found.append(outputs)
-            if not any(map(identical, outputs, cases[0].outputs)):
-                break
-        return found or None
+                f"{self.where}: on random inputs, {error}; check the model, or give --inputs"
+            ) from None
+        for port in self.network.fed:
+            if -1 in port.dimensions[1:]:
+                shape = list(draws[0][0].inputs[port.position].shape[1:])
+                self.cutter.warn(f"{port} is tested only as {shape}; --inputs sets other sizes")
+        return [self._case(number, *draw) for number, draw in enumerate(draws)]
 
     def _check_repeatable(self, case: Case) -> None:
         random = [name for name in RANDOM if name in case.operators and case.source == "reference"]

@@ -54,7 +54,7 @@ def weaknesses(
         own = [each[port.position] for each in outputs]
         if count := sum(is_saturated(network, port, values) for values in own):
             yield (
-                f"{port} is saturated in {count} of {len(own)} samples, which hides errors; "
+                f"{port} is saturated or not finite in {count} of {len(own)} samples, which hides errors; "
                 f"give other --inputs{'' if network.is_single else ', or rely on --per-operator'}"
             )
         tried = [*own, *(each[port.position] for each in others or ())]
