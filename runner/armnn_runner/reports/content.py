@@ -16,17 +16,17 @@ from armnn_runner.latency import FEWEST_REPEATS
 from armnn_runner.reports import provenance
 from armnn_runner.reports.findings import Finding, Row, Tone, group, symptom
 from armnn_runner.reports.wording import counted, listed, sentence
-from armnn_runner.run import Environment
+from armnn_runner.run import Environment, Run
 
 if TYPE_CHECKING:
     from armnn_runner.compare import Comparison, WaiverUse
 
 _REASONS = {
-    "regressed": "regressed: right in the base and wrong now, or now crashing or hanging",
-    "new_failure": "failed that the base did not run",
-    "lost_support": "lost support: Arm NN runs less of them than in the base",
-    "slower": "became slower",
-    "not_compared": "of the base cannot be compared with the candidate",
+    "regressed": "Wrong where the base was right, or newly crashing",
+    "new_failure": "Wrong where the base ran nothing",
+    "lost_support": "No longer run by Arm NN",
+    "slower": "Slower",
+    "not_compared": "In the base, but not shown to work in the candidate",
 }
 _GAINS = ("fixed", "newly_supported")
 
@@ -91,6 +91,12 @@ class Report:
                 yield line + (f", and no case of {listed(operators, 30)}." if operators else ".")
             if partial := sum(row.result.status == "partial" for row in rows if row.result):
                 yield f"In {counted(partial, 'case')} on {backend}, TFLite ran some of the operators."
+        right = (row.result for row in self.rows if row.result and row.result.status in RIGHT)
+        if alone := sum(result.reference != "agrees" for result in right):
+            yield (
+                f"{counted(alone, 'right result')} had only the golden to go by: "
+                "the live reference drifted or could not run."
+            )
         if apart := sum(row.kind == "not_compared" for row in self.rows):
             yield f"{counted(apart, 'result')} could not be compared with the other run."
 
@@ -119,8 +125,11 @@ def _tone(result: Result | None) -> Tone:
     return "right" if result.status in RIGHT else "failing"
 
 
-def _emulation(what: str, environment: Environment) -> list[str]:
-    return [f"The {what} was emulated, so it says nothing of real hardware."] if environment.emulated else []
+def _caveats(what: str, run: Run) -> Iterator[str]:
+    if run.environment.emulated:
+        yield f"The {what} was emulated, so it says nothing of real hardware."
+    if len(hosts := {record.host for record in run.records.values()}) > 1:
+        yield f"The {what} has results of several hosts: {listed(sorted(hosts), 8)}."
 
 
 def _run_row(result: Result, ruling: Ruling) -> Row:
@@ -143,7 +152,7 @@ def _of_run(verdict: Verdict) -> Report:
     else:
         reasons = ["Every result is right, untested or expected."] if verdict.passed else []
     if tones["failing"]:
-        reasons.append(f"{counted(tones['failing'], 'known failure')}, listed in the expectations.")
+        reasons.append(f"The expectations list {counted(tones['failing'], 'known failure')}.")
     sources = (environment.expectations or {}).get("sources", ())
     return Report(
         names=[provenance.title(environment)],
@@ -158,7 +167,7 @@ def _of_run(verdict: Verdict) -> Report:
         decision="passed" if verdict.passed else "failed",
         problems=problems,
         reasons=[*problems, *reasons],
-        caveats=_emulation("run", environment),
+        caveats=list(_caveats("run", verdict.run)),
         rows=rows,
     )
 
@@ -176,23 +185,24 @@ def _change_row(change: Change, gates: Sequence[Gate]) -> Row:
     if witness and kind not in ("unchanged", "not_compared", "newly_supported", "bits_changed", "slower"):
         # The expectations lend their words here, and have no say in the decision.
         known = gates[side].rule(witness).expected
-        cause = known or symptom(witness)
+        cause = ("was: " if kind == "fixed" else "") + (known or symptom(witness))
     note = "" if change.note == cause else change.note
     case = either.record.case
     return Row(case, change.backend, kind, tone, new, old, cause, bool(known), note, change.waiver)
 
 
 def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator[str]:
-    blocking = Counter(row.kind for row in rows if row.tone == "blocking")
+    blocking = [row for row in rows if row.tone == "blocking"]
     for kind, meaning in _REASONS.items():
-        if blocking[kind]:
-            yield f"{counted(blocking[kind], 'case')} {meaning}."
+        if operators := Counter(row.operator for row in blocking if row.kind == kind):
+            names = listed((name for name, _ in operators.most_common()), 3)
+            yield f"{meaning}: {counted(operators.total(), 'case')} of {names}."
     if waived := sum(row.tone == "waived" for row in rows):
         yield f"Waivers accept {counted(waived, 'change')} that would reject."
     if comparison.approved:
         yield f"Nothing {'else ' if waived else ''}is worse than in the base."
         if failing := sum(row.kind == "still_failing" for row in rows if row.tone == "failing"):
-            yield f"{counted(failing, 'case')} failed in the base too, and still do."
+            yield f"Still failing, as in the base: {counted(failing, 'case')}."
     for waiver, state, covers in comparison.waivers:
         if state == "expired" and covers and not comparison.approved:
             yield f"A waiver of {counted(covers, 'change')} expired on {waiver.until}."
@@ -225,8 +235,8 @@ def _of_comparison(comparison: Comparison) -> Report:
         reasons=[*problems, *_comparison_reasons(comparison, rows)],
         caveats=[
             *provenance.differences(facts, base, candidate),
-            *_emulation("base", base),
-            *_emulation("candidate", candidate),
+            *_caveats("base", comparison.base),
+            *_caveats("candidate", comparison.candidate),
         ],
         rows=rows,
         waivers=comparison.waivers,

@@ -16,7 +16,7 @@ from armnn_runner.reports import picture
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence, place
 from armnn_runner.reports.findings import HEADINGS, TONES, Row
-from armnn_runner.reports.wording import counted, printable
+from armnn_runner.reports.wording import counted, listed, printable
 
 if TYPE_CHECKING:
     from armnn_runner.compare import Comparison
@@ -37,7 +37,8 @@ def render(subject: Verdict | Comparison) -> str:
         finalize=_finalize,
     )
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    pages.filters.update(counted=counted, place=place, error_map=picture.error_map, gauge=picture.gauge)
+    pages.filters.update(counted=counted, listed=listed)
+    pages.filters.update(place=place, error_map=picture.error_map, gauge=picture.gauge)
     pages.globals.update(report=report, evidence=evidence, headings=HEADINGS, tones=TONES)
     found = [(row, number) for number, finding in enumerate(report.findings) for row in finding.rows]
     grouped = {id(row) for row, _ in found}

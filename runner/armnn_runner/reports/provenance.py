@@ -42,7 +42,8 @@ def _facts(environment: Environment, backends: Sequence[str]) -> dict[str, str]:
     options = options_for(environment.options, backends[0]) if len(backends) == 1 else environment.options
     return {
         "Target": environment.target + (f" ({environment.label})" if environment.label else ""),
-        "Arm NN": version + "".join(f", libarmnn {sha256[:12]}" for sha256 in cores),
+        "Arm NN": version,
+        "libarmnn": ", ".join(f"SHA-256 {sha256[:12]}" for sha256 in cores) or "not a library of its own",
         "Front end": environment.front_end,
         "Backends": ", ".join(backends),
         "Options": _pairs(options),
@@ -51,7 +52,8 @@ def _facts(environment: Environment, backends: Sequence[str]) -> dict[str, str]:
         f"{machine['architecture']}, {machine['cpu']}, kernel {machine['kernel']}",
         "Goldens": f"{store}, version {goldens['version']} ({goldens['hash'][:12]})",
         "Cases": ", ".join(chosen) or "all",
-        "Run": f"{environment.created}, by {environment.tool}",
+        "Run": environment.created,
+        "Tool": environment.tool,
     }
 
 

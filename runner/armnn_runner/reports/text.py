@@ -95,4 +95,7 @@ def _foot(report: Report) -> Iterator[str]:
     yield ""
     for backend, counts in report.counts.items():
         yield f"{backend}: " + ", ".join(f"{count} {kind}" for kind, count in counts.items())
-    yield f"{report.decision.upper()}: {' '.join(report.reasons)}"
+    if report.is_comparison:
+        yield from (report.decision.upper(), *(f"  {reason}" for reason in report.reasons))
+    else:
+        yield f"{report.decision.upper()}: {' '.join(report.reasons)}"

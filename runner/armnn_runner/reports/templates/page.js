@@ -1,6 +1,6 @@
 "use strict";
 // The table holds one page of rows at a time, and takes every value as text.
-const PAGE = 50;
+const PAGE = 25;
 const data = JSON.parse(document.getElementById("data").textContent);
 const results = data.rows.map(([id, operator, backend, kind, statuses, time, host, tone, finding], index) => {
   const cause = data.causes[finding] ?? "";

@@ -1,0 +1,108 @@
+"""Runs written by hand, for what judges, compares and reports them. No Arm NN takes part."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armnn_golden.case import Entry
+from armnn_golden.diff import magnitude
+from armnn_runner.record import Attempt, Golden, Record, deviations
+from armnn_runner.run import Environment, Run
+
+GOLDEN = np.linspace(0.1, 1.2, 12, dtype=np.float32).reshape(1, 3, 4)
+POLICY = (("default policy", "[[rule]]\nrelative = 1e-5\nslower = 1.25\nslower_ms = 0.5\n"),)
+ENVIRONMENT = Environment(
+    tool="armnn-golden 1.0",
+    created="2026-01-02T03:04:05Z",
+    label="",
+    target="board",
+    target_flags="--target board",
+    front_end="delegate",
+    armnn={"version": "33.0", "release": "23.08", "libraries": {"/lib/libarmnn.so.33": "ab" * 32}},
+    interpreter="tflite-runtime 2.14.0",
+    backends=["CpuRef"],
+    left_out={},
+    options={},
+    machine={"host": "one", "architecture": "aarch64", "cpu": "A76", "kernel": "Linux 6", "python": "3.11"},
+    emulated=False,
+    goldens={"store": "", "version": 3, "hash": "cd" * 32},
+    selection=[],
+    shard=None,
+    repeat=0,
+    policy=POLICY,
+    expectations=None,
+    require_delegation=False,
+)
+
+
+def attempt(outcome="ran", output=GOLDEN, delegated=(0, 1), message=""):
+    outputs = (output,) if outcome == "ran" else ()
+    measured = deviations(outputs, [GOLDEN])
+    return Attempt(outcome, "invoke", message, delegated, (), outputs, measured, measured)
+
+
+def spoilt(*values):
+    """The golden with other values at its start."""
+    output = GOLDEN.copy()
+    output.flat[: len(values)] = values
+    return output
+
+
+_ATTEMPTS = {
+    "pass": [attempt()],
+    "partial": [attempt(delegated=(0,))],
+    "unsupported": [attempt(delegated=())],
+    "host_error": [attempt("error", delegated=(), message="TFLite has no such kernel")],
+    "mismatch": [attempt(output=spoilt(0.7, 0.3))],
+    "error": [attempt("error", message="Layer 3 has the wrong shape")],
+    "crash": [attempt("crash", message="SIGSEGV at invoke")],
+    "timeout": [attempt("timeout", message="no answer in time at invoke")],
+    "flaky": [attempt(), attempt(output=spoilt(0.7))],
+    "missing": [],
+}
+
+
+def record(case, status="pass", backend="CpuRef", content="same", **changes):
+    """A record of two operators that is judged to have `status`."""
+    operator = case.partition("/")[0].upper()
+    made = Record(
+        Entry(case, (operator, operator), "elementwise", "reference", content),
+        backend,
+        (Golden(GOLDEN, 0.0, magnitude(GOLDEN)),),
+        tuple(_ATTEMPTS[status]),
+        attempt(delegated=()),
+        _ATTEMPTS[status][0] if status == "host_error" else None,
+        host="one",
+    )
+    return made._replace(**changes)
+
+
+def run(*records, **changes):
+    cases = list({each.case.id: each.case for each in records}.values())
+    backends = list(dict.fromkeys(each.backend for each in records))
+    environment = replace(ENVIRONMENT, backends=backends, **changes)
+    return Run(environment, cases, {each.key: each for each in records if each.attempts})
+
+
+HOSTILE = (
+    "ring </script></template><script>document.title='owned'</script>"
+    "<img src=x onerror=\"document.title='owned'\">"
+    " ]]> | *a* [b](c) `touch owned` $(touch owned) {{ 7 }} "
+    "\x00\x07\x1b[2J\r\x9b\u202e\udc80\ufffe\n```\n<img src=y>"
+)
+
+
+def hostile_run(**changes):
+    """Has HOSTILE wherever a run file holds free text."""
+    made = record("add/one", attempts=(attempt("error", message=HOSTILE),), host=HOSTILE)
+    odd = record("odd/one", "mismatch")
+    texts = dict.fromkeys(("label", "target", "target_flags", "interpreter", "tool", "created"), HOSTILE)
+    return run(
+        made,
+        odd._replace(case=odd.case._replace(operators=(HOSTILE, HOSTILE))),
+        options={HOSTILE: HOSTILE},
+        left_out={"GpuAcc": HOSTILE},
+        goldens={"store": HOSTILE, "version": HOSTILE, "hash": HOSTILE},
+        policy=(*POLICY, (HOSTILE, "[[rule]]\nrelative = 1e-5\n")),
+        **texts | changes,
+    )

@@ -1,0 +1,60 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="Sign-off of board to 23.08 rc2" tests="9" failures="5" skipped="2" errors="0">
+  <testsuite name="CpuRef" tests="9" failures="5" skipped="2" errors="0">
+    <properties>
+      <property name="Target" value="board -&gt; board (23.08 rc2)" />
+      <property name="Arm NN" value="23.08 (ABI 33.0)" />
+      <property name="libarmnn" value="SHA-256 abababababab" />
+      <property name="Front end" value="pyarmnn -&gt; delegate" />
+      <property name="Backends" value="CpuRef" />
+      <property name="Options" value="none -&gt; number-of-threads=4" />
+      <property name="Interpreter" value="tflite-runtime 2.14.0" />
+      <property name="Machine" value="one: aarch64, A76, kernel Linux 6" />
+      <property name="Goldens" value="built-in store, version 3 (cdcdcdcdcdcd)" />
+      <property name="Cases" value="all" />
+      <property name="Run" value="2026-01-02T03:04:05Z" />
+      <property name="Tool" value="armnn-golden 1.0" />
+      <property name="Policy" value="default policy, as both runs recorded it" />
+      <property name="Decided on" value="2026-02-01" />
+    </properties>
+    <testcase classname="CpuRef.add" name="add/one">
+      <failure type="regressed" message="regressed (pass -&gt; mismatch): wrong values">host: one
+target output 0: 2 of 12 elements are off the golden by up to 0.6
+  limit 1.2e-05, from relative = 1e-05 (default policy, rule 1), absolute = 0 (no rule)
+  step 1 [0, 0]: target 0.7, golden 0.1, reference 0.1
+  step 1 [0, 1]: target 0.3, golden 0.2, reference 0.2
+rerun: armnn-golden run --target board --backend CpuRef -k 'add/on[e]' --option number-of-threads=4 --goldens cdcdcdcdcdcd --repeat 3 --no-expectations</failure>
+    </testcase>
+    <testcase classname="CpuRef.add" name="add/two">
+      <failure type="regressed" message="regressed (pass -&gt; mismatch): wrong values">host: two
+target output 0: 2 of 12 elements are off the golden by up to inf
+  limit 1.2e-05, from relative = 1e-05 (default policy, rule 1), absolute = 0 (no rule)
+  step 1 [0, 0]: target nan, golden 0.1, reference 0.1
+  step 1 [0, 1]: target -inf, golden 0.2, reference 0.2
+rerun: armnn-golden run --target board --backend CpuRef -k 'add/tw[o]' --option number-of-threads=4 --goldens cdcdcdcdcdcd --repeat 3 --no-expectations</failure>
+    </testcase>
+    <testcase classname="CpuRef.gelu" name="gelu/one">
+      <failure type="lost_support" message="lost_support (pass -&gt; unsupported): the delegate leaves it to TFLite">host: one
+left to TFLite: GELU, GELU
+rerun: armnn-golden run --target board --backend CpuRef -k 'gelu/on[e]' --option number-of-threads=4 --goldens cdcdcdcdcdcd --repeat 3 --no-expectations</failure>
+    </testcase>
+    <testcase classname="CpuRef.mean" name="mean/one">
+      <skipped message="regressed (pass -&gt; crash): SIGSEGV at invoke: waived: No model of ours has MEAN." />
+    </testcase>
+    <testcase classname="CpuRef.pad" name="pad/one">
+      <skipped message="still_failing (mismatch -&gt; mismatch): It pads with 0." />
+    </testcase>
+    <testcase classname="CpuRef.sum" name="sum/one">
+      <system-out>fixed (mismatch -&gt; pass): was: wrong values</system-out>
+    </testcase>
+    <testcase classname="CpuRef.tanh" name="tanh/one">
+      <failure type="slower" message="slower (pass -&gt; pass)">inference takes 20.2 ms, 2.00 times the base's 10.1 ms, with 0.3 ms of noise; slower = 1.25, slower_ms = 0.5 (default policy, rule 1)
+host: one
+rerun: armnn-golden run --target board --backend CpuRef -k 'tanh/on[e]' --option number-of-threads=4 --goldens cdcdcdcdcdcd --repeat 3 --no-expectations</failure>
+    </testcase>
+    <testcase classname="CpuRef.tile" name="tile/one" />
+    <testcase classname="CpuRef.abs" name="abs/one">
+      <failure type="not_compared" message="not_compared (pass -&gt; absent): it is not in the candidate" />
+    </testcase>
+  </testsuite>
+</testsuites>
