@@ -23,7 +23,7 @@ from armnn_runner.worker import wire
 
 INTERPRETER_VARIABLE = "ARMNN_GOLDEN_INTERPRETER"
 # A delegate is built for one TFLite version, and a Python that still has tflite-runtime has it for that.
-_INTERPRETERS = ("tflite_runtime", "ai_edge_litert")
+INTERPRETERS = ("tflite_runtime", "ai_edge_litert")
 # A working supervisor is never this quiet: it sends heartbeats.
 _SILENCE_SECONDS = 120
 _READY = b"\narmnn-golden worker\n"
@@ -86,7 +86,7 @@ class Worker:
             "front_end": target.front_end,
             "library": target.library,
             "plug_ins": target.options.get(BACKENDS_PATH),
-            "interpreters": interpreters or chosen or _INTERPRETERS,
+            "interpreters": interpreters or chosen or INTERPRETERS,
         }
         self._start(preload=True)
 

@@ -11,11 +11,10 @@ import click
 
 from armnn_golden.cli import main
 from armnn_runner.bundle.launcher import dotted, glibc, stop
-from armnn_runner.connection import INTERPRETER_VARIABLE
+from armnn_runner.connection import INTERPRETER_VARIABLE, INTERPRETERS
 
 _COMMANDS = ("run", "targets", "report", "compare", "merge")
 _OWN_INTERPRETER = "--board-interpreter"
-_INTERPRETERS = ("tflite_runtime", "ai_edge_litert")
 _USAGE = f"""\
 Runs this bundle's goldens on this machine's Arm NN.
 
@@ -49,7 +48,7 @@ def start(root: Path, facts: Mapping[str, Any], arguments: Sequence[str]) -> Non
 def _choose_interpreter(root: Path, facts: Mapping[str, Any], prefer_own: bool) -> None:
     """Workers inherit the environment. This machine's interpreter goes with this machine's numpy."""
     if prefer_own:
-        if any(PathFinder.find_spec(name) for name in _INTERPRETERS):
+        if any(PathFinder.find_spec(name) for name in INTERPRETERS):
             return
         click.echo(f"{sys.executable} has no TFLite interpreter of its own; using the bundled one", err=True)
     if glibc() < facts["interpreter_glibc"]:
@@ -60,4 +59,4 @@ def _choose_interpreter(root: Path, facts: Mapping[str, Any], prefer_own: bool) 
     bundled = root / "interpreter"
     folders = [str(bundled), str(root / "lib"), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-    os.environ[INTERPRETER_VARIABLE] = next(name for name in _INTERPRETERS if (bundled / name).is_dir())
+    os.environ[INTERPRETER_VARIABLE] = next(name for name in INTERPRETERS if (bundled / name).is_dir())
