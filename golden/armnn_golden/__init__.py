@@ -1,3 +1,24 @@
-"""Golden cases for Arm NN: their files, store, tolerances and diff."""
+"""Golden cases for Arm NN. The names in __all__ are the whole public API; docs/api.md describes them."""
+
+import importlib
+from typing import Any
 
 __version__ = "0.1.0"
+
+# Loaded by name on first use: a board has no generator, and --help should not wait for NumPy.
+_HOMES = {
+    "armnn_golden.errors": ("GoldenError",),
+    "armnn_runner.api": ("run", "compare", "RunReport", "SignOff"),
+    "armnn_generator.api": ("add_model",),
+    "armnn_generator.declaration": ("Operator", "Graphs", "Recipe", "only"),
+    "armnn_generator.dtypes": ("DType", "boolean", "f16", "f32", "i8", "i16", "i32", "i64", "u8"),
+    "armnn_generator.operators": ("OPERATORS",),
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(home), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

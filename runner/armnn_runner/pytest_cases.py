@@ -1,6 +1,7 @@
 """Presents each golden case, on each backend, to pytest as a test."""
 
-from collections.abc import Generator, Iterator
+import warnings
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -9,18 +10,19 @@ from typing import Any
 
 import pytest
 
-from armnn_golden.case import Entry
+from armnn_golden.case import Case, Entry
 from armnn_golden.errors import GoldenError
 from armnn_golden.goldenfile import GoldenFile
 from armnn_golden.policy import load_policy
 from armnn_golden.store import find_store
 from armnn_runner.commands.flags import chosen_expectations
-from armnn_runner.gate import Gate, decide
+from armnn_runner.failure import failures
+from armnn_runner.gate import Gate
 from armnn_runner.job import Job, blank_run
-from armnn_runner.judge import WRONG, Result
+from armnn_runner.judge import RIGHT, WRONG, Result
 from armnn_runner.lookup import find_target
-from armnn_runner.options import parse_options
-from armnn_runner.reports.text import run_text
+from armnn_runner.options import options_for, parse_options
+from armnn_runner.reports.evidence import Evidence
 from armnn_runner.rig import Rig, Setup, open_rig
 from armnn_runner.run import Run
 from armnn_runner.runfile import header_frame, records_frame
@@ -56,6 +58,29 @@ class CaseSession:
             target = find_target(self._given("target"), self._given("delegate"), options=options)
             setup = Setup(target, self._given("backend"), load_policy(self._path("policy")))
             return self._stack.enter_context(open_rig(setup))
+
+    def check(self, cases: Sequence[Case]) -> None:
+        """Fails the current test unless Arm NN gets these cases, which are in no store, right."""
+        gate = Gate(None, self._given("require_delegation"), self.rig.worker.hello["interpreter"])
+        for backend in self.rig.backends:
+            with _stopping():
+                results = self.rig.results(cases, backend)
+            objections = [self.objection(result, gate) for result in results]
+            if any(objections):
+                pytest.fail("\n".join(filter(None, objections)), pytrace=False)
+            if not any(result.status in RIGHT for result in results):
+                pytest.fail(f"nothing of the model ran on {backend}", pytrace=False)
+            if fallback := dict.fromkeys(name for result in results for name in result.fallback):
+                warnings.warn(f"{', '.join(fallback)} ran on TFLite, not on {backend}", stacklevel=3)
+
+    def objection(self, result: Result, gate: Gate) -> str:
+        """Why a result fails its test, in detail; empty if it does not."""
+        record, setup = result.record, self.rig.setup
+        if not (objection := gate.rule(result).objection):
+            return ""
+        found = failures(result, setup.policy, options_for(setup.target.options, record.backend))
+        evidence = Evidence(result.attempt.message.splitlines() if result.attempt else (), found, "")
+        return "\n  ".join([f"{record.case.id} on {record.backend}: {objection}", *evidence.lines()])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
@@ -111,9 +136,10 @@ class _Cases(pytest.Collector):
         for file, entries in self.owner.chosen:
             for entry in entries:
                 for backend in self.owner.rig.backends:
-                    place = (file, entry, backend)
+                    name, place = f"{entry.id}[{backend}]", (file, entry, backend)
+                    # --lf knows an id with brackets again only if pytest has parsed it from text.
                     yield _Case.from_parent(
-                        self, name=f"{entry.id}[{backend}]", owner=self.owner, place=place
+                        self, name=name, nodeid=f"armnn::{name}", owner=self.owner, place=place
                     )
 
 
@@ -134,9 +160,7 @@ class _Case(pytest.Item):
             (result,) = owner.rig.results(list(self.file.cases([self.entry])), self.backend)
         self.result, ruling = result, owner.gate.rule(result)
         if ruling.objection:
-            environment = replace(owner.run.environment, backends=[self.backend])
-            alone = Run(environment, [self.entry], {result.record.key: result.record})
-            pytest.fail(run_text(replace(decide(alone, owner.rig.setup.policy), problems=())), pytrace=False)
+            pytest.fail(owner.objection(result, owner.gate), pytrace=False)
         if result.status in WRONG:
             pytest.xfail(f"{result.status}: {ruling.expected}")
         if result.status != "pass":

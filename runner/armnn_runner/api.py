@@ -1,0 +1,135 @@
+"""The public functions that run goldens and compare runs. They print nothing."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from armnn_golden.errors import GoldenError
+from armnn_golden.patterns import Selection
+from armnn_golden.policy import load_policy
+from armnn_golden.store import find_store
+from armnn_golden.tomlfile import Table, suggest
+from armnn_runner import reports
+from armnn_runner.compare import Comparison
+from armnn_runner.compare import compare as compare_runs
+from armnn_runner.execute import execute
+from armnn_runner.gate import Verdict, decide
+from armnn_runner.job import Job
+from armnn_runner.lookup import find_target
+from armnn_runner.rig import Setup, backend_names
+from armnn_runner.run import Run
+from armnn_runner.runfile import read_run
+from armnn_runner.waivers import load_waivers
+
+Place = str | os.PathLike[str]
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def _several(words: str | Sequence[str]) -> Sequence[str]:
+    return [words] if isinstance(words, str) else words
+
+
+def _render(subject: Verdict | Comparison, form: str) -> str:
+    if form not in reports.FORMATS:
+        raise GoldenError(f"unknown format {form!r}; {suggest(form, reports.FORMATS)}")
+    return reports.render(subject, form)
+
+
+class RunReport:
+    def __init__(self, verdict: Verdict) -> None:
+        self._verdict = verdict
+        self.passed = verdict.passed
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @cached_property
+    def results(self) -> list[dict[str, Any]]:
+        """As in the JSON report."""
+        return list(json.loads(self.render("json"))["results"])
+
+    def render(self, format: str = "text") -> str:
+        return _render(self._verdict, format)
+
+
+class SignOff:
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self.approved = comparison.approved
+
+    def __bool__(self) -> bool:
+        return self.approved
+
+    @cached_property
+    def changes(self) -> list[dict[str, Any]]:
+        """As in the JSON report."""
+        return list(json.loads(self.render("json"))["changes"])
+
+    def render(self, format: str = "text") -> str:
+        return _render(self._comparison, format)
+
+
+def run(
+    target: str | None = None,
+    *,
+    delegate: Place | None = None,
+    pyarmnn: bool = False,
+    backends: str | Sequence[str] = (),
+    options: Mapping[str, str | int | bool] = {},
+    store: Place | None = None,
+    goldens: str | int | None = None,
+    select: str | Sequence[str] = (),
+    policy: Place | None = None,
+    expectations: Place | bool = True,
+    require_delegation: bool = False,
+    label: str = "",
+    jobs: int = 1,
+    output: Place | None = None,
+) -> RunReport:
+    """Does what `armnn-golden run` does. `select` is -k, and `expectations=False` is --no-expectations."""
+    if jobs < 1:
+        raise GoldenError(f"jobs must be 1 or more, not {jobs}")
+    spelt = Table({"options": dict(options)}, "run()", None).options("options")
+    setup = Setup(
+        find_target(target, delegate, pyarmnn, spelt), _several(backends), load_policy(_path(policy))
+    )
+    found = find_store(_path(store))
+    job = Job(
+        setup,
+        found,
+        found.version(None if goldens is None else str(goldens)),
+        Selection(_several(select)),
+        expectations if isinstance(expectations, bool) else Path(expectations),
+        require_delegation,
+        label,
+    )
+    return RunReport(decide(execute(job, _path(output), jobs=jobs)))
+
+
+def _run_of(side: RunReport | Place) -> Run:
+    return side._verdict.run if isinstance(side, RunReport) else read_run(Path(side))
+
+
+def compare(
+    base: RunReport | Place,
+    candidate: RunReport | Place,
+    *,
+    backends: tuple[str, str] | None = None,
+    policy: Place | None = None,
+    waivers: Place | None = None,
+) -> SignOff:
+    """Does what `armnn-golden compare` does, with run files or with what `run` returned."""
+    comparison = compare_runs(
+        _run_of(base),
+        _run_of(candidate),
+        policy=load_policy(Path(policy)) if policy else None,
+        waivers=load_waivers(Path(waivers)) if waivers else None,
+        backends=(backend_names(backends[:1])[0], backend_names(backends[1:])[0]) if backends else None,
+    )
+    return SignOff(comparison)
