@@ -1,0 +1,40 @@
+/* Preloaded in front of the real Arm NN, to cause the faults that no model provokes on demand.
+   The first float of a case's input selects the fault; any other case reaches Arm NN untouched. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* armnn::IRuntime::EnqueueWorkload */
+#define ENQUEUE \
+    "_ZN5armnn8IRuntime15EnqueueWorkloadEiRKSt6vectorISt4pairIiNS_11ConstTensorEESaIS4_EERKS1_I" \
+    "S2_IiNS_6TensorEESaISA_EES1_IjSaIjEESG_"
+
+enum { HANG = 101, SEGFAULT, NO_WRITE, DAMAGE_NEXT, DAMAGE_EXIT, WRONG_ONCE, QUIT, OFF_BY_ONE };
+
+/* The start of an element of armnn::InputTensors and OutputTensors. */
+struct binding {
+    int id;
+    float *data;
+};
+
+static int damaged;
+
+int enqueue(void *, int, struct binding **, struct binding **, void *, void *) __asm__(ENQUEUE);
+
+int enqueue(void *runtime, int network, struct binding **inputs, struct binding **outputs, void *a, void *b) {
+    __typeof__(&enqueue) real = dlsym(dlopen("libarmnn.so.33", RTLD_NOW | RTLD_NOLOAD), ENQUEUE);
+    int fault = (*inputs)->data[0];
+    if (damaged) abort();
+    if (fault == HANG) pause();
+    if (fault == SEGFAULT) raise(SIGSEGV);
+    if (fault == NO_WRITE) return 0;
+    if (fault == DAMAGE_NEXT) damaged = 1;
+    if (fault == DAMAGE_EXIT) atexit(abort);
+    if (fault == QUIT) _exit(0);
+    int status = real(runtime, network, inputs, outputs, a, b);
+    if (fault == OFF_BY_ONE || (fault == WRONG_ONCE && open("wrong-once", O_CREAT | O_EXCL, 0600) >= 0))
+        (*outputs)->data[5] += 1;
+    return status;
+}

@@ -1,0 +1,29 @@
+"""Small cases and stores, for tests that are not about the generator."""
+
+from importlib import resources
+
+import numpy as np
+
+from armnn_golden.case import Case
+from armnn_golden.store import Store
+from armnn_golden.storewriter import Suite, commit
+
+RELU = (resources.files("armnn_artifacts") / "probes" / "relu.tflite").read_bytes()
+
+
+def relu(case_id, first=1.0, *, wrong_by=0.0, **fields):
+    """A float32 RELU whose input starts with `first`, and whose golden is `wrong_by` off in one element."""
+    x = np.linspace(-3, 4, 16, dtype=np.float32).reshape(1, 1, 2, 2, 4)
+    x.flat[0] = first
+    y = np.maximum(x, 0)
+    y.flat[9] += wrong_by
+    return Case(case_id, RELU, {0: x}, (y,), ("RELU",), "elementwise", (0.0,), **fields)
+
+
+def write_store(folder, cases, message="Test cases"):
+    """Writes a version with the suites of these cases replaced."""
+    store = Store(folder)
+    names = {case.suite for case in cases}
+    suites = {name: Suite([c for c in cases if c.suite == name], {"kind": "model"}) for name in names}
+    commit(store, store.newest(), suites, message)
+    return store
