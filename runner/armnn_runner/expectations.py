@@ -11,7 +11,7 @@ from armnn_golden.case import BACKENDS
 from armnn_golden.manifest import BUILTIN, Manifest
 from armnn_golden.patterns import Patterns
 from armnn_golden.tomlfile import Table, read_text
-from armnn_runner.judge import STATUSES
+from armnn_runner.judge import STATUSES, Result
 from armnn_runner.record import Record
 from armnn_runner.target import Target
 
@@ -34,6 +34,10 @@ class Expectation:
             and (not self.backends or record.backend in self.backends)
             and (not self.interpreters or any(fnmatch.fnmatchcase(interpreter, p) for p in self.interpreters))
         )
+
+    def allows(self, result: Result) -> bool:
+        """Repeats may disagree, as two runs may, if each has a status that is listed."""
+        return result.status in self.statuses or (bool(result.seen) and result.seen <= set(self.statuses))
 
 
 def _parse(table: Table) -> Expectation:

@@ -37,7 +37,7 @@ class Gate:
         if status == "pass" and result.reference != "drifted" and not entries:
             return _FINE
         listed = [entry for entry in entries or () if entry.statuses]
-        excuse = next((entry for entry in listed if status in entry.statuses), None)
+        excuse = next((entry for entry in listed if entry.allows(result)), None)
         if listed and not excuse:
             wanted = " or ".join(dict.fromkeys(each for entry in listed for each in entry.statuses))
             advice = "; remove it from the expectations" if status == "pass" else ""

@@ -31,6 +31,8 @@ class Result(NamedTuple):
     reference: Agreement
     attempt: Attempt | None
     """The attempt that the status describes; of a flaky result, the worst."""
+    seen: frozenset[Status] = frozenset()
+    """The statuses that several attempts had."""
 
     @property
     def delegated(self) -> tuple[int, ...]:
@@ -71,7 +73,7 @@ def judge(record: Record, policy: Policy, options: Mapping[str, str]) -> Result:
         )
     seen = {_status(attempt, record, bounds, reference): attempt for attempt in reversed(record.attempts)}
     worst = max(seen, key=STATUSES.index)
-    return Result(record, "flaky" if len(seen) > 1 else worst, reference, seen[worst])
+    return Result(record, "flaky" if len(seen) > 1 else worst, reference, seen[worst], frozenset(seen))
 
 
 def _status(attempt: Attempt, record: Record, bounds: Sequence[Limit], reference: Agreement) -> Status:
