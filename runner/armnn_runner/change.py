@@ -87,9 +87,7 @@ def classify(base: Result | None, candidate: Result, policy: Policy, options: Ma
 
 
 def _dies(result: Result) -> bool:
-    if result.status == "flaky":
-        return any(attempt.outcome in _DEATHS for attempt in result.record.attempts)
-    return result.status in _DEATHS
+    return result.status in _DEATHS or not result.seen.isdisjoint(_DEATHS)
 
 
 def _both_right(

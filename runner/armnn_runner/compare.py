@@ -131,7 +131,7 @@ def _unless_chance(change: Change, gate: Gate) -> Change:
     if not (old and new and gate.expectations and old.record.backend == new.record.backend):
         return change
     entries = gate.expectations.about(old.record, gate.interpreter) or ()
-    if not any(old.status in entry.statuses and new.status in entry.statuses for entry in entries):
+    if not any(entry.allows(old) and entry.allows(new) for entry in entries):
         return change
     note = f"both runs are of one build, which is known to give {old.status} or {new.status} by chance"
     return change._replace(change="still_failing", serious=False, note=note)

@@ -129,6 +129,7 @@ def test_an_expectation_never_waives():
 def test_one_build_does_not_regress_against_itself_by_a_known_chance():
     known = expecting(["mismatch", "pass"])
     assert between(add(), add("mismatch"), known, known) == ("still_failing", "approve")
+    assert between(add(), add("flaky"), known, known) == ("still_failing", "approve")
     assert between(add(), add("crash"), known, known) == ("regressed", "reject")
 
 

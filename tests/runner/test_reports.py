@@ -182,6 +182,16 @@ def test_a_run_passes_under_the_expectations_written_from_it(made):
     assert verdict.passed and not verdict.warnings
 
 
+@pytest.mark.parametrize(
+    ("statuses", "passed"), [('["mismatch", "pass"]', True), ('["mismatch", "crash"]', False)]
+)
+def test_repeats_may_disagree_only_among_the_expected_statuses(statuses, passed):
+    expectations = {"sources": [("known.toml", KNOWN.replace('"mismatch"', statuses))], "suites": None}
+    assert (
+        decide(run(record("pad/one", "flaky"), record("add/one"), expectations=expectations)).passed == passed
+    )
+
+
 def test_the_command_judges_again_under_another_policy(cli):
     write_run(cli.folder / "run.h5", run(record("add/one", "mismatch")))
     rules = '[[rule]]\nabsolute = 1\n[[rule]]\nmatch = { case = "nothing/*" }\nabsolute = 2\n'

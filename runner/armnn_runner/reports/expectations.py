@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from armnn_runner.gate import Verdict
-from armnn_runner.judge import STATUSES, Result, judge
-from armnn_runner.options import options_for
+from armnn_runner.judge import STATUSES
 from armnn_runner.reports.findings import Row, group, symptom
 from armnn_runner.reports.wording import printable
 
@@ -35,15 +34,6 @@ def _array(key: str, words: Iterable[str]) -> str:
     return line if len(line) <= 100 else "\n".join([f"{key} = [", *(f"    {each}," for each in quoted), "]"])
 
 
-def _statuses(result: Result, verdict: Verdict) -> tuple[str, ...]:
-    """The next run of a flaky case may give any status that a repeat gave."""
-    record, seen = result.record, {result.status}
-    options = options_for(verdict.run.environment.options, record.backend)
-    for attempt in record.attempts if result.status == "flaky" else ():
-        seen.add(judge(record._replace(attempts=(attempt,)), verdict.policy, options).status)
-    return tuple(status for status in STATUSES if status in seen)
-
-
 def _failures(verdict: Verdict) -> Iterator[list[str]]:
     alike = defaultdict(list)
     for result in verdict.results:
@@ -51,7 +41,9 @@ def _failures(verdict: Verdict) -> Iterator[list[str]]:
             record, known = result.record, verdict.rulings[result.record.key].expected
             cause = known or symptom(result)
             row = Row(record.case, record.backend, result.status, "failing", result, None, cause, bool(known))
-            alike[record.backend, _statuses(result, verdict)].append(row)
+            # The next run of a flaky case may give any status that a repeat gave.
+            statuses = tuple(sorted(result.seen or [result.status], key=STATUSES.index))
+            alike[record.backend, statuses].append(row)
     for (backend, statuses), rows in sorted(alike.items()):
         for finding in group(rows):
             yield [
@@ -64,7 +56,7 @@ def _failures(verdict: Verdict) -> Iterator[list[str]]:
 
 def _drifts(verdict: Verdict) -> Iterator[list[str]]:
     interpreter, drifted = verdict.run.environment.interpreter, defaultdict(list)
-    for record, _, reference, _ in verdict.results:
+    for record, _, reference, *_ in verdict.results:
         if reference == "drifted" and record.case.source == "reference":
             drifted[record.backend].append(record.case.id)
     for backend, cases in drifted.items():
