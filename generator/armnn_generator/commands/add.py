@@ -46,10 +46,13 @@ def command(model: Path, store: Path | None, name: str | None, yes: bool, **give
     """Make goldens of your own model, and add them to a store as one suite."""
     found, by_default = own_store(store)
     base = found.newest()
-    say(f"Goldens: {found}, {base or 'no version yet'}")
     name = valid_name(model.stem) if name is None else name
     check_replaceable(found, base, name)
-    suite = model_suite(model, name, warn=lambda line: say(f"Warning: {line}"), **given)
+    warnings: list[str] = []
+    suite = model_suite(model, name, warn=warnings.append, **given)
+    say(f"Goldens: {found}, {base or 'no version yet'}")
+    for warning in warnings:
+        say(f"Warning: {warning}")
     plan = plan_model(found, base, name, suite)
     click.echo(review.plan_text([plan]), nl=False)
     replaces = bool(base and name in base.suites)

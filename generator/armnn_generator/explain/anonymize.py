@@ -14,43 +14,12 @@ from armnn_generator.models.cutting import Cutter
 from armnn_generator.models.extract import buffer_of, promoted
 from armnn_generator.models.goldens import checked_cases
 from armnn_generator.models.network import has_data, read_network, type_name
+from armnn_generator.models.structure import STRUCTURE
 from armnn_golden.case import DTYPES, Array, Case
 from armnn_golden.errors import GoldenError
 from armnn_runner.reference import Reference, ReferenceFailed
 
 _DRAWS = 12
-# The operands that hold shapes, axes or paddings. Without them it would be another operator.
-_STRUCTURE = {
-    **dict.fromkeys(("CONV_3D_TRANSPOSE", "FILL", "SPLIT", "TRANSPOSE_CONV"), (0,)),
-    **dict.fromkeys(
-        (
-            *("ARG_MAX", "ARG_MIN", "BROADCAST_TO", "CUMSUM", "EXPAND_DIMS", "MEAN", "MIRROR_PAD", "ONE_HOT"),
-            *(
-                "PAD",
-                "PADV2",
-                "REDUCE_ALL",
-                "REDUCE_ANY",
-                "REDUCE_MAX",
-                "REDUCE_MIN",
-                "REDUCE_PROD",
-                "RESHAPE",
-            ),
-            *(
-                "RESIZE_BILINEAR",
-                "RESIZE_NEAREST_NEIGHBOR",
-                "REVERSE_V2",
-                "SUM",
-                "TILE",
-                "TOPK_V2",
-                "TRANSPOSE",
-            ),
-        ),
-        (1,),
-    ),
-    **dict.fromkeys(("BATCH_TO_SPACE_ND", "SLICE", "SPACE_TO_BATCH_ND", "SPLIT_V"), (1, 2)),
-    "SCATTER_ND": (2,),
-    "STRIDED_SLICE": (1, 2, 3),
-}
 # Whether a wrong answer also brings the process down is luck.
 _DAMAGE = {"mismatch", "crash"}
 
@@ -61,7 +30,7 @@ def _structure(root: Any, graph: Any) -> set[int]:
     for node in reversed(graph.operators):
         name, inputs = operator_name(root.operatorCodes[node.opcodeIndex]), _listed(node.inputs)
         if name in ("SHAPE", "RANK") or found.isdisjoint(_listed(node.outputs)):
-            inputs = [inputs[position] for position in _STRUCTURE.get(name, ()) if position < len(inputs)]
+            inputs = [inputs[position] for position in STRUCTURE.get(name, ()) if position < len(inputs)]
         found.update(i for i in inputs if i != ABSENT and type_name(graph.tensors[i]) in ("int32", "int64"))
     return found
 

@@ -36,7 +36,7 @@ def _tolerance(network: Network, nodes: _Nodes, whole: ToleranceClass) -> Tolera
     return whole if len(inexact) > 1 or decides else classes[inexact[0]]
 
 
-def _shortest(order: _Nodes, fails: Callable[[_Nodes], bool]) -> _Nodes | None:
+def shortest(order: _Nodes, fails: Callable[[_Nodes], bool]) -> _Nodes | None:
     effort = 0
     for length in range(2, len(order) + 1):
         runs = [order[start : start + length] for start in range(len(order) - length + 1)]
@@ -80,6 +80,6 @@ def shortest_stretch(
     def fails(nodes: Sequence[int]) -> bool:
         return failure(tuple(nodes)) is not None
 
-    nodes = _without_bystanders(_shortest(network.working, fails) or (), fails)
+    nodes = _without_bystanders(shortest(network.working, fails) or (), fails)
     found = failure(nodes) if nodes else None
     return Stretch([Place((i,), network.model.nodes[i].operator) for i in nodes], found) if found else None

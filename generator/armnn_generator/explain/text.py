@@ -20,6 +20,9 @@ def _tensor(network: Network, index: int, shapes: Mapping[int, Sequence[int]]) -
     elif quantization:
         words.append(f"scale {quantization.scales[0]:.4g} zero {quantization.zero_points[0]}")
     words += ["constant"] * (index in network.constants) + ["variable"] * tensor.variable
+    if index in network.prepared:
+        node = network.model.nodes[network.producers[index]]
+        words.append(f"from {node.operator} of {_tensor(network, node.inputs[0], shapes)}")
     return " ".join(words)
 
 

@@ -1,5 +1,6 @@
 """Makes up inputs for a model that came without any."""
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from armnn_generator.model import Node, Tensor
 from armnn_generator.models.network import Network, Port
 from armnn_generator.models.samples import Sample
 from armnn_golden.case import Array
+from armnn_golden.errors import GoldenError
 
 _STATEFUL_STEPS = 3
 _DYNAMIC_SIZE = 32
+_LARGEST = 2**27
 
 
 class _Style(NamedTuple):
@@ -170,6 +173,9 @@ def input_shapes(network: Network) -> list[dict[int, tuple[int, ...]]]:
         return steps, *(size if axis and pair == (1, -1) else pair[0] for axis, pair in sizes)
 
     choices = [{port.position: widened(port, size) for port in network.fed} for size in (_DYNAMIC_SIZE, 1)]
+    for port in network.fed:
+        if min(port.tensor.shape, default=0) < 0 or math.prod(choices[0][port.position]) > _LARGEST:
+            raise GoldenError(f"cannot make up values for {port}")
     return choices[:1] if choices[0] == choices[1] else choices
 
 

@@ -95,6 +95,10 @@ class Network:
         return self._closure(self.stored)
 
     @cached_property
+    def prepared(self) -> frozenset[int]:
+        return self.constants - self.stored
+
+    @cached_property
     def sizes(self) -> frozenset[int]:
         """The tensors that follow from the shapes of others, whatever their values."""
         measured = [i for n in self.model.nodes if n.operator in ("SHAPE", "RANK") for i in n.outputs]

@@ -204,7 +204,7 @@ class _Maker:
     def _invented(self) -> list[Case]:
         try:
             draws = best_draws(self.network, self.cutter.reference)
-        except ReferenceFailed as error:
+        except GoldenError as error:
             raise GoldenError(
                 f"{self.where}: on random inputs, {error}; check the model, or give --inputs"
             ) from None

@@ -9,6 +9,7 @@ from armnn_generator.flatbuffer import pack
 from armnn_generator.models.extract import extracted, with_outputs
 from armnn_generator.models.network import Network, operands, read_network
 from armnn_generator.models.samples import Sample
+from armnn_generator.models.structure import STRUCTURE
 from armnn_golden.case import Array, Case, ToleranceClass
 from armnn_golden.errors import GoldenError
 from armnn_runner.reference import Reference
@@ -64,14 +65,21 @@ class Part:
         model, own = network.model, sorted(chosen)
         nodes = list(own)
         for index in nodes:
-            needed = (i for i in operands(model.nodes[index]) if i in network.constants - network.stored)
+            needed = (i for i in operands(model.nodes[index]) if i in network.prepared)
             nodes += sorted({network.producers[i] for i in needed} - set(nodes))
         inside = {i for index in nodes for i in model.nodes[index].outputs}
         taken = dict.fromkeys(i for index in own for i in operands(model.nodes[index]))
         inputs = [i for i in taken if i not in inside and network.is_fed(i)]
         frozen = [i for i in inputs if i in network.sizes and model.tensors[i].dtype.kind == "i"]
         if frozen == inputs:
-            frozen = []
+            # Arithmetic on sizes would have nothing left to compute.
+            shaping = {
+                tensor
+                for node in (model.nodes[index] for index in own)
+                for position, tensor in enumerate(node.inputs)
+                if position in STRUCTURE.get(node.operator, ())
+            }
+            frozen = [i for i in frozen if i in shaping]
 
         def leaves(tensor: int) -> bool:
             users = network.consumers.get(tensor)

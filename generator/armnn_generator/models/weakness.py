@@ -58,6 +58,7 @@ def weaknesses(
                 f"give other --inputs{'' if network.is_single else ', or rely on --per-operator'}"
             )
         tried = [*own, *(each[port.position] for each in others or ())]
-        varies = len({step.tobytes() for values in tried for step in values}) > 1
+        # Adding 0 makes -0.0 the same as 0.0.
+        varies = len({(step + 0).tobytes() for values in tried for step in values}) > 1
         if others is not None and not varies and port.index not in network.sizes:
             yield f"{port} does not vary with the input, so it tests little; give other --inputs"
