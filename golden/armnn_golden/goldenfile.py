@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
-from armnn_golden import sealed
+from armnn_golden import datasets, sealed
 from armnn_golden.case import DTYPE_NAMES, DTYPES, Array, Case, Entry, check_id
 from armnn_golden.errors import GoldenError
 
@@ -55,9 +55,10 @@ class GoldenFile:
     def __init__(self, path: Path, suite: str, sha256: str | None = None) -> None:
         self.path = path
         sealed.check_seal(path, KIND, sha256)
-        with sealed.open_datasets(path) as datasets:
-            found = datasets.check_links()
-            rows = datasets.read_json("index")
+        with sealed.parsing(path), path.open("rb") as file:
+            self._places = datasets.locate_datasets(path)
+            datasets.check_names(self._places.keys() & {"index"}, {"index"})
+            rows = datasets.read_json(file, self._places["index"])
             self.entries = [
                 Entry.parse(r["id"], r["operators"], r["tolerance"], r["source"], r["content_hash"])
                 for r in rows
@@ -65,31 +66,26 @@ class GoldenFile:
             self._rows: dict[str, Any] = {row["id"]: row for row in rows}
             if {entry.suite for entry in self.entries} != {suite} or len(self._rows) != len(rows):
                 raise GoldenError(f"does not hold the cases of suite {suite!r}, each once")
-            wanted = {b"index", b"cases"}
-            for row in rows:
-                group = _group(row["id"])
-                wanted.update([f"{group}/{name}".encode() for name in ("model", *row["tensors"])])
-                wanted.add(group.encode())
-            sealed.check_names(found, wanted)
+            wanted = {f"{_group(row['id'])}/{name}" for row in rows for name in ("model", *row["tensors"])}
+            datasets.check_names(self._places.keys(), wanted | {"index"})
 
     def cases(self, entries: Iterable[Entry] | None = None) -> Iterator[Case]:
         """Reads cases one at a time. Neighbours with the same model share one copy of it."""
-        with sealed.open_datasets(self.path) as datasets:
+        with sealed.parsing(self.path), self.path.open("rb") as file:
             place, model = None, b""
             for entry in self.entries if entries is None else entries:
-                found = datasets.locate(f"{_group(entry.id)}/model")
+                found = self._places[f"{_group(entry.id)}/model"]
                 if found != place:
-                    place, model = found, datasets.read_at(*found)
-                yield self._read(datasets, entry, model)
+                    place, model = found, datasets.read(file, found)
+                yield self._read(file, entry, model)
 
-    def _read(self, datasets: sealed.Datasets, entry: Entry, model: bytes) -> Case:
+    def _read(self, file: BinaryIO, entry: Entry, model: bytes) -> Case:
         row, group = self._rows[entry.id], _group(entry.id)
         tensors: dict[str, dict[int, Array]] = {"input": {}, "output": {}, "state": {}}
-        for name, (dtype_name, shape) in row["tensors"].items():
+        for name, (dtype, shape) in row["tensors"].items():
             role, _, number = name.partition("_")
-            dtype = DTYPES[dtype_name]
-            data = datasets.read(f"{group}/{name}", math.prod(shape) * dtype.itemsize)
-            tensors[role][int(number)] = np.ndarray(shape, dtype, data)
+            data = datasets.read(file, self._places[f"{group}/{name}"])
+            tensors[role][int(number)] = np.frombuffer(data, DTYPES[dtype]).reshape(shape)
         case = Case(
             id=entry.id,
             model=model,

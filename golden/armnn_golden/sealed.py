@@ -1,18 +1,17 @@
-"""HDF5 files whose user block holds their kind, format and checksum, and a reader that trusts nothing else.
+"""HDF5 files whose user block holds their kind, format and checksum.
 
-A damaged HDF5 file can return wrong data or crash the library, and a sound one can point at other files.
-So the checksum is tested before HDF5 sees the file, and only plain bytes that lie inside it are read.
+A damaged HDF5 file can return wrong data or crash the library, so the checksum is tested first.
 """
 
 import hashlib
 import io
 import json
-import os
 import re
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import h5py
 import numpy as np
@@ -47,6 +46,7 @@ def parsing(path: Path) -> Iterator[None]:
         AttributeError,
         ArithmeticError,
         RuntimeError,
+        struct.error,
         OSError,
     ) as error:
         cause = error.strerror if isinstance(error, OSError) and error.filename else f"malformed: {error!r}"
@@ -96,65 +96,3 @@ def check_seal(path: Path, kind: str, sha256: str | None = None) -> None:
             raise GoldenError("damaged or truncated: its checksum does not match; copy it again")
         if sha256 and whole.hexdigest() != sha256:
             raise GoldenError("was replaced: its SHA-256 is not its name; restore it from a copy")
-
-
-class Datasets:
-    """The raw bytes of the datasets in a file whose seal has been checked."""
-
-    def __init__(self, raw: BinaryIO, file: Any) -> None:
-        self._raw, self._file = raw, file
-        self._size = os.fstat(raw.fileno()).st_size
-
-    def check_links(self) -> set[bytes]:
-        """Every path in the file. Call it before reading: HDF5 follows an external link silently."""
-        names: set[bytes] = set()
-
-        def note(name: bytes, info: Any) -> bytes | None:
-            names.add(name)
-            return None if info.type == h5py.h5l.TYPE_HARD else name
-
-        if link := self._file.links.visit(note, info=True):
-            raise GoldenError(f"{link.decode()!r} is an external or soft link, which is not allowed")
-        return names
-
-    def locate(self, name: str, size: int | None = None) -> tuple[int, int]:
-        """The offset and size of a dataset's bytes."""
-        dataset = h5py.h5d.open(self._file, name.encode())
-        offset, stored = dataset.get_offset(), dataset.get_storage_size()
-        if stored and offset is not None and offset + stored <= self._size and size in (None, stored):
-            return offset, stored
-        creation = dataset.get_create_plist()
-        declared = dataset.get_space().get_simple_extent_npoints() * dataset.get_type().get_size()
-        if creation.get_external_count():
-            problem = "has external storage, which is not allowed"
-        elif creation.get_layout() == h5py.h5d.VIRTUAL:
-            problem = "is a virtual dataset, which is not allowed"
-        elif declared > self._size:
-            problem = f"declares {declared} bytes; the limit is the size of the file, {self._size}"
-        elif not declared and not size:
-            return 0, 0
-        else:
-            problem = "is not stored as the plain, contiguous bytes that the file promises"
-        raise GoldenError(f"dataset {name!r} {problem}")
-
-    def read_at(self, offset: int, size: int) -> bytes:
-        self._raw.seek(offset)
-        return self._raw.read(size)
-
-    def read(self, name: str, size: int | None = None) -> bytes:
-        return self.read_at(*self.locate(name, size))
-
-    def read_json(self, name: str) -> Any:
-        return json.loads(self.read(name))
-
-
-@contextmanager
-def open_datasets(path: Path) -> Iterator[Datasets]:
-    with parsing(path), path.open("rb") as raw, h5py.File(path, "r", locking=False) as file:
-        yield Datasets(raw, file.id)
-
-
-def check_names(found: set[bytes], wanted: set[bytes]) -> None:
-    if found != wanted:
-        name = min(found ^ wanted)
-        raise GoldenError(f"{name.decode()!r} is {'absent' if name in wanted else 'not part of the format'}")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from armnn_golden import sealed
+from armnn_golden import datasets, sealed
 from armnn_golden.atomic import write_atomically
 from armnn_golden.case import BACKENDS, Entry
 from armnn_golden.errors import GoldenError
@@ -17,7 +17,7 @@ from armnn_runner.run import Environment, Run
 from armnn_runner.worker import wire
 
 KIND = "run"
-_DATASETS = ("environment", "cases", "results", "data")
+_JSON_DATASETS = ("environment", "cases", "results")
 _JOURNAL_SUFFIX = ".journal"
 
 
@@ -51,10 +51,11 @@ def write_run(path: Path, run: Run) -> None:
 
 def _read_run_file(path: Path) -> Run:
     sealed.check_seal(path, KIND)
-    with sealed.open_datasets(path) as file:
-        sealed.check_names(file.check_links(), {name.encode() for name in _DATASETS})
-        chunk = file.read_json("results"), file.read("data")
-        return _decode(file.read_json("environment"), file.read_json("cases"), [chunk])
+    with sealed.parsing(path), path.open("rb") as file:
+        places = datasets.locate_datasets(path)
+        datasets.check_names(places.keys(), {*_JSON_DATASETS, "data"})
+        environment, cases, results = (datasets.read_json(file, places[name]) for name in _JSON_DATASETS)
+        return _decode(environment, cases, [(results, datasets.read(file, places["data"]))])
 
 
 def journal_path(path: Path) -> Path:

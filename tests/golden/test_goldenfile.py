@@ -86,7 +86,7 @@ TRICKS = {
     "external storage": lambda g, n, other: g.create_dataset(n, (16,), "f4", external=[(other, 0, 64)]),
     "virtual dataset": _virtual,
     "declares 4000000000000 bytes": lambda g, n, _: g.create_dataset(n, (10**12,), "f4", chunks=(64,)),
-    "not stored as the plain": lambda g, n, _: g.create_dataset(n, data=np.ones(16, "f4"), compression=1),
+    "not stored as plain": lambda g, n, _: g.create_dataset(n, data=np.ones(16, "f4"), compression=1),
     "content hash|malformed": lambda g, n, _: g.create_dataset(n, data=np.ones(16, "f4")),
     "is absent|malformed": lambda g, n, _: None,
 }
