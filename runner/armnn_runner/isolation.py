@@ -76,16 +76,16 @@ def _alone(bench: Bench, trial: Trial, reference: Attempt | None = None) -> Reco
 
 
 def _trace(bench: Bench, ran: Sequence[Trial], stray: _Stray, alone: Record) -> tuple[int, Record]:
-    """Replays ever shorter histories before the last case, to find the one that did the damage."""
+    """Replays ever shorter histories before the last case, to find the one that made it die."""
     *history, victim = ran
 
     def recurs(count: int) -> bool:
-        again = bench.ask([*history[:count], victim], lifetime=_FOREVER)
-        return bool(again.death) or bench.judge(again.records[-1]).status in WRONG
+        return bool(bench.ask([*history[:count], victim], lifetime=_FOREVER).death)
 
     what = stray.symptom.message.partition("\n")[0] or "a wrong output"
     count = len(ran)
-    if recurs(len(history)):
+    # A wrong answer that depends on what ran before comes from reading stale memory: the case's own fault.
+    if stray.symptom.outcome in ("crash", "timeout") and recurs(len(history)):
         count = bisect.bisect_left(range(len(history)), True, key=recurs)
     # Chance can lead a bisection anywhere, so its end has to hold a second and a third time.
     proven = count < len(ran) and all(recurs(count) and not (count and recurs(count - 1)) for _ in range(2))
