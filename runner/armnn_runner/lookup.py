@@ -11,7 +11,7 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.project import Project, find_project
 from armnn_golden.tomlfile import Table, spell, suggest
 from armnn_runner import install
-from armnn_runner.options import checked_options
+from armnn_runner.options import BACKENDS_PATH, checked_options
 from armnn_runner.target import FrontEnd, Target
 
 _KEYS = ("front_end", "library", "python", "options", "emulated", "expectations")
@@ -105,4 +105,8 @@ def find_target(
             library = os.path.abspath(library)
         flags = f"{target.flags} --delegate {shlex.quote(library)}".strip()
         target = replace(target, front_end="delegate", library=library, flags=flags)
+    if BACKENDS_PATH in options:
+        # A run does not record it among the options, but the target is not found again without it.
+        option = shlex.quote(f"{BACKENDS_PATH}={options[BACKENDS_PATH]}")
+        target = replace(target, flags=f"{target.flags} --option {option}")
     return replace(target, options={**target.options, **checked_options(options)})

@@ -34,5 +34,5 @@ def _target(environment: Environment) -> Iterator[str]:
     for flag in words:
         if flag == "--pyarmnn":
             yield flag
-        elif flag in ("--target", "--delegate"):
+        elif flag in ("--target", "--delegate", "--option"):
             yield from (flag, next(words, ""))
