@@ -167,16 +167,26 @@ def _alias(name, index):
     return alias
 
 
+def _signature(root, number, key, inputs, outputs):
+    graph, signature = root.subgraphs[number], schema.SignatureDefT()
+    signature.signatureKey, signature.subgraphIndex = key, number
+    signature.inputs = list(map(_alias, inputs, graph.inputs))
+    signature.outputs = list(map(_alias, outputs, graph.outputs))
+    return signature
+
+
+def signed(content, inputs, outputs):
+    root = unpack(content)
+    root.signatureDefs = [_signature(root, 0, "serving_default", inputs, outputs)]
+    return pack(root)
+
+
 def two_signatures():
-    """`classify` takes `image`, and `subtract` takes `a` and `b`. Each gives `result`."""
     root = _with_subgraphs(classifier(), subtraction())
-    root.signatureDefs = []
-    for number, (key, names) in enumerate({"classify": ["image"], "subtract": ["a", "b"]}.items()):
-        graph, signature = root.subgraphs[number], schema.SignatureDefT()
-        signature.signatureKey, signature.subgraphIndex = key, number
-        signature.inputs = list(map(_alias, names, graph.inputs))
-        signature.outputs = [_alias("result", graph.outputs[0])]
-        root.signatureDefs.append(signature)
+    root.signatureDefs = [
+        _signature(root, 0, "classify", ["image"], ["result"]),
+        _signature(root, 1, "subtract", ["a", "b"], ["result"]),
+    ]
     return pack(root)
 
 

@@ -84,9 +84,11 @@ def _table(explanation: Explanation) -> Iterator[str]:
 
 def _remarks(explanation: Explanation) -> Iterator[str]:
     result = explanation.whole.result
-    fell_back = [str(a.place) for a in explanation.operators if _ran_on(explanation, a) == "TFLite"]
-    if fell_back := fell_back or list(result.fallback):
-        yield f"Fell back to TFLite: {', '.join(fell_back)}"
+    if result.fallback:
+        left = (
+            f"{n} {name}" for n, name in enumerate(result.record.case.operators) if n not in result.delegated
+        )
+        yield f"Fell back to TFLite: {', '.join(left)}"
     for alone in explanation.operators:
         if not alone.judged:
             yield f"Operator {alone.place} was not tried alone: {alone.problem}"

@@ -94,7 +94,7 @@ def readings(
             raise GoldenError(f"has one unnamed array, but the model has {listed(usual)}; give a .npz file")
         yield [(usual[0], arrays.by_name[_UNNAMED])]
         return
-    schemes = [{p.tensor.name: p for p in ports}, {p.alias: p for p in ports}, {p.key: p for p in ports}]
+    schemes = [{p.tensor.name: p for p in ports}, {p.key: p for p in ports}, {p.alias: p for p in ports}]
     schemes.append({**schemes[2], **schemes[1], **schemes[0]})
     if unknown := [name for name in arrays.by_name if name not in schemes[-1]]:
         raise GoldenError(f"the model has no {unknown[0]!r}; it has {listed(usual)}")

@@ -1,10 +1,10 @@
 """Holds the outputs that a user expects against the reference's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from armnn_generator.models.arrays import Arrays, converted, listed, readings
-from armnn_generator.models.network import Network
+from armnn_generator.models.network import Network, Port
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import magnitude, measure
 from armnn_golden.errors import GoldenError
@@ -14,25 +14,42 @@ ROUNDED = 1e-3
 _FLOOR = 1e-6
 
 
+def _by_position(network: Network, pairs: Sequence[tuple[Port, Array]], steps: bool) -> dict[int, Array]:
+    outputs = {port.position: converted(values, port, rounding=True) for port, values in pairs}
+    if not 0 < len(outputs) == len(pairs):
+        raise GoldenError(f"give each output once; the model has {listed(network.outputs)}")
+    return {position: values if steps else values[None] for position, values in outputs.items()}
+
+
 @dataclass(frozen=True)
 class Expected:
     where: str
     outputs: Mapping[int, Array]
     """By position, with a leading axis of steps. Some may be left out."""
     relative: float
+    other: "Expected | None" = None
+    """Another reading of the keys: a signature's output_0 need not be the output at position 0."""
 
     @classmethod
     def bind(cls, network: Network, arrays: Arrays, steps: bool, relative: float) -> "Expected":
+        found, problem = None, None
         try:
-            pairs = next(readings(arrays, network.outputs, network.outputs))
-            outputs = {port.position: converted(values, port, rounding=True) for port, values in pairs}
-            if not 0 < len(outputs) == len(pairs):
-                raise GoldenError(f"give each output once; the model has {listed(network.outputs)}")
+            for pairs in reversed(list(readings(arrays, network.outputs, network.outputs))):
+                try:
+                    found = cls(arrays.where, _by_position(network, pairs, steps), relative, found)
+                except GoldenError as error:
+                    problem = error
         except GoldenError as error:
-            raise GoldenError(f"{arrays.where}: {error}") from None
-        return cls(arrays.where, {n: each if steps else each[None] for n, each in outputs.items()}, relative)
+            problem = error
+        if not found:
+            raise GoldenError(f"{arrays.where}: {problem}")
+        return found
 
-    def disagreements(self, case: Case) -> dict[int, str]:
+    def _agrees(self, case: Case) -> bool:
+        fits = all(wanted.shape == case.outputs[n].shape for n, wanted in self.outputs.items())
+        return fits and not self._disagreements(case)
+
+    def _disagreements(self, case: Case) -> dict[int, str]:
         """How far off the case's goldens each expected output is, if that is too far."""
         found = {}
         for position, wanted in self.outputs.items():
@@ -54,11 +71,14 @@ class Expected:
 
     def settle(self, by_reference: Case, checked: Case, reason: str) -> Case:
         """The case to keep. `checked` has the oracles' outputs where they overrule the reference's."""
-        disputed = self.disagreements(by_reference)
-        if not disputed:
-            return by_reference if self.disagreements(checked) else checked
+        reading: Expected | None = self
+        while reading and not reading._agrees(by_reference):
+            reading = reading.other
+        if reading:
+            return checked if reading._agrees(checked) else by_reference
+        disputed = self._disagreements(by_reference)
         if not reason:
-            sided = "" if self.disagreements(checked) else ", though the operators' oracles agree with you"
+            sided = "" if self._disagreements(checked) else ", though the operators' oracles agree with you"
             raise GoldenError(
                 f"{self.where}: {disputed[min(disputed)]}{sided}; "
                 "correct the values, or say why they are right with --trust-expected REASON"

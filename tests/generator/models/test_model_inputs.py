@@ -181,3 +181,14 @@ def test_trusted_values_stand_in_for_a_reference_that_fails(make):
         make(models.embedding(i32), **how)
     cases = make(models.embedding(i32), **how, expected=np.zeros((10, 3)), trust_expected="Ours gives 0.")
     assert cases["sample-0"].source == "expected"
+
+
+def test_output_keys_may_be_positions_or_a_signatures_names(make):
+    t = models.Net()
+    x = t.input(2, 3)
+    model = models.signed(t.model(t.neg(x), t.abs(x)), ["x"], ["output_1", "output_0"])
+    for first, second in ((-A, A), (A, -A)):
+        case = make(model, inputs={"x": A}, expected={"output_0": first, "output_1": second})["sample-0"]
+        assert np.array_equal(case.outputs[0][0], -A)
+    with pytest.raises(GoldenError, match="output_0 is up to 10 off"):
+        make(model, inputs=A, expected={"output_0": A, "output_1": A})
