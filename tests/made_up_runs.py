@@ -6,7 +6,7 @@ import numpy as np
 
 from armnn_golden.case import Entry
 from armnn_golden.diff import magnitude
-from armnn_runner.record import Attempt, Golden, Record, deviations
+from armnn_runner.record import Attempt, Golden, Record, Timing, deviations
 from armnn_runner.run import Environment, Run
 
 GOLDEN = np.linspace(0.1, 1.2, 12, dtype=np.float32).reshape(1, 3, 4)
@@ -75,6 +75,11 @@ def record(case, status="pass", backend="CpuRef", content="same", **changes):
         host="one",
     )
     return made._replace(**changes)
+
+
+def timed(case, milliseconds, reference=1):
+    seconds = tuple(each / 1e3 for each in milliseconds)
+    return record(case, timing=Timing(seconds, seconds, (reference / 1e3,) * len(seconds)))
 
 
 def run(*records, **changes):

@@ -63,8 +63,10 @@ class Change(NamedTuple):
         return self.serious and not self.waiver
 
 
-def classify(base: Result | None, candidate: Result, policy: Policy, options: Mapping[str, str]) -> Change:
-    """`options` are those that the candidate's backend ran with."""
+def classify(
+    base: Result | None, candidate: Result, policy: Policy, options: Mapping[str, str], swing: float
+) -> Change:
+    """`options` are those that the candidate's backend ran with, and `swing` is as in latency.swing."""
     case, backend = candidate.record.key
     if candidate.status == "missing":
         return Change(case, backend, "not_compared", base, candidate, True, "the candidate never ran it")
@@ -77,7 +79,7 @@ def classify(base: Result | None, candidate: Result, policy: Policy, options: Ma
     else:
         kind, note = _TABLE.get((base.status, candidate.status)), ""
         if kind is None:
-            kind, note = _both_right(base, candidate, policy, options)
+            kind, note = _both_right(base, candidate, policy, options, swing)
         elif kind == "still_failing" and _dies(candidate) and not _dies(base):
             kind = "regressed"
         return Change(case, backend, kind, base, candidate, kind in _REJECTING, note)
@@ -91,7 +93,7 @@ def _dies(result: Result) -> bool:
 
 
 def _both_right(
-    base: Result, candidate: Result, policy: Policy, options: Mapping[str, str]
+    base: Result, candidate: Result, policy: Policy, options: Mapping[str, str], swing: float
 ) -> tuple[Kind, str]:
     moved = base.delegated != candidate.delegated
     if moved and not set(base.delegated) <= set(candidate.delegated):
@@ -99,7 +101,7 @@ def _both_right(
     record = candidate.record
     if base.record.timing and record.timing:
         tolerance = policy.tolerance(record.case, record.goldens[0].values, record.backend, options)
-        if note := slowdown(base.record.timing, record.timing, tolerance):
+        if note := slowdown(base.record.timing, record.timing, tolerance, swing):
             return "slower", note
     if moved:
         return "newly_supported", ""

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
+from armnn_runner import latency
 from armnn_runner.change import Change, classify
 from armnn_runner.gate import Gate
 from armnn_runner.judge import RIGHT, UNTESTED, judge
@@ -34,6 +35,8 @@ class Comparison:
     policy: Policy
     policy_origin: str
     today: datetime.date
+    swing: float
+    """The factor by which times varied within a run. A smaller slowdown cannot be told from that."""
     outcomes: Sequence[Change]
     """One for each case and backend, the unchanged too."""
     waivers: Sequence[WaiverUse]
@@ -75,10 +78,11 @@ def compare(
     today = today or datetime.date.today()
     policy, origin = (policy, "given for this comparison") if policy else _common_policy(base, candidate)
     pairs = _pairs(base, candidate, backends)
-    outcomes = list(_outcomes(base, candidate, dict(pairs), policy))
+    swing = max(latency.swing(run.records.values()) for run in (base, candidate))
+    outcomes = list(_outcomes(base, candidate, dict(pairs), policy, swing))
     uses = _waive(outcomes, waivers or (), today)
     problems = list(_problems(base, candidate, outcomes))
-    return Comparison(base, candidate, pairs, policy, origin, today, outcomes, uses, problems)
+    return Comparison(base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems)
 
 
 def _common_policy(base: Run, candidate: Run) -> tuple[Policy, str]:
@@ -101,7 +105,9 @@ def _pairs(base: Run, candidate: Run, backends: tuple[str, str] | None) -> list[
     return [backends]
 
 
-def _outcomes(base: Run, candidate: Run, partners: dict[str, str], policy: Policy) -> Iterator[Change]:
+def _outcomes(
+    base: Run, candidate: Run, partners: dict[str, str], policy: Policy, swing: float
+) -> Iterator[Change]:
     before = {
         (result.record.case.id, partners[result.record.backend]): result
         for result in base.judge(policy)
@@ -119,7 +125,7 @@ def _outcomes(base: Run, candidate: Run, partners: dict[str, str], policy: Polic
             # Another version of the goldens can put equal content in another tolerance class.
             own = options_for(base.environment.options, old.record.backend)
             old = judge(old.record._replace(case=case), policy, own)
-        change = classify(old, new, policy, options[backend])
+        change = classify(old, new, policy, options[backend], swing)
         yield _unless_chance(change, twin) if twin and change.change in ("regressed", "fixed") else change
     for (case_id, backend), old in before.items():
         yield Change(case_id, backend, "not_compared", old, None, True, "it is not in the candidate")

@@ -9,10 +9,9 @@ import pytest
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy
 from armnn_runner.compare import compare
-from armnn_runner.record import Timing
 from armnn_runner.runfile import write_run
 from armnn_runner.waivers import load_waivers
-from made_up_runs import ENVIRONMENT, GOLDEN, POLICY, attempt, record, run
+from made_up_runs import ENVIRONMENT, GOLDEN, POLICY, attempt, record, run, timed
 
 UNTESTED = ("unsupported", "host_error")
 WRONG = ("mismatch", "error", "crash", "timeout", "flaky")
@@ -204,7 +203,7 @@ def test_a_bad_waiver_is_refused(text, message, waivers):
     ("before", "after", "machine", "slower"),
     [
         pytest.param([10, 10.2, 10.4], [14, 14.2, 14.4], 1, True, id="clearly"),
-        pytest.param([10, 10.2, 90], [14, 14.2, 90], 1, True, id="despite an outlier"),
+        pytest.param([10, 10.2, 20], [30, 30.2, 60], 1, True, id="beyond the swing"),
         pytest.param([10, 10, 10], [12, 12, 12], 1, False, id="under the ratio"),
         pytest.param([0.1, 0.1, 0.1], [0.5, 0.5, 0.5], 1, False, id="under the milliseconds"),
         pytest.param([8, 10, 13], [14, 17, 20], 1, False, id="within the noise"),
@@ -214,12 +213,17 @@ def test_a_bad_waiver_is_refused(text, message, waivers):
     ],
 )
 def test_slower(before, after, machine, slower):
-    def timed(times, gauge):
-        seconds = tuple(time / 1e3 for time in times)
-        return add(timing=Timing(seconds, seconds, (gauge / 1e3,) * len(times)))
-
-    outcome = between(timed(before, 1), timed(after, machine))
+    outcome = between(timed("add/one", before), timed("add/one", after, machine))
     assert outcome == (("slower", "reject") if slower else ("unchanged", "approve"))
+
+
+def test_a_swing_in_the_other_cases_explains_one_that_was_slow_throughout():
+    def side(one, others):
+        return run(timed("add/one", one), *(timed(f"mul/{n}", others) for n in range(5)))
+
+    steady = [4, 4, 4]
+    assert compare(side(steady, steady), side([8, 8, 8], [4, 4, 8.5])).approved
+    assert not compare(side(steady, steady), side([8, 8, 8], steady)).approved
 
 
 def test_the_command(cli):

@@ -16,7 +16,6 @@ from armnn_runner.compare import compare
 from armnn_runner.failure import Failure
 from armnn_runner.gate import decide
 from armnn_runner.judge import STATUSES
-from armnn_runner.record import Timing
 from armnn_runner.reports import FORMATS, render
 from armnn_runner.reports.content import report_of
 from armnn_runner.reports.picture import error_map
@@ -24,7 +23,7 @@ from armnn_runner.reports.rerun import rerun_command
 from armnn_runner.reports.text import run_text
 from armnn_runner.runfile import write_run
 from armnn_runner.waivers import load_waivers
-from made_up_runs import HOSTILE, attempt, hostile_run, record, run, spoilt
+from made_up_runs import HOSTILE, attempt, hostile_run, record, run, spoilt, timed
 
 SUFFIXES = {"text": ".txt", "json": ".json", "junit": ".xml", "markdown": ".md"}
 KNOWN = 'suites = ["pad"]\n[[expect]]\ncases = ["pad/*"]\nstatus = "mismatch"\nreason = "It pads with 0."\n'
@@ -40,11 +39,6 @@ until = 2025-01-31
 """
 
 
-def timed(case, milliseconds):
-    seconds = tuple(milliseconds * each / 1e3 for each in (1, 1.01, 1.02))
-    return record(case, timing=Timing(seconds, seconds, (0.001,) * 3))
-
-
 def candidate():
     return run(
         record("add/one", "mismatch"),
@@ -53,7 +47,7 @@ def candidate():
         record("mean/one", "crash"),
         record("pad/one", "mismatch"),
         record("sum/one", reference=attempt(output=spoilt(5))),
-        timed("tanh/one", 20),
+        timed("tanh/one", [20, 20.2, 20.4]),
         record("tile/one", "partial"),
         label="23.08 rc2",
         options={"number-of-threads": "4"},
@@ -68,7 +62,7 @@ def comparison(tmp_path):
     base = run(
         *(record(case) for case in ("abs/one", "add/one", "add/two", "gelu/one", "mean/one")),
         *(record(case, "mismatch") for case in ("pad/one", "sum/one")),
-        timed("tanh/one", 10),
+        timed("tanh/one", [10, 10.1, 10.2]),
         record("tile/one", "unsupported"),
         front_end="pyarmnn",
         repeat=3,

@@ -220,6 +220,7 @@ def _of_comparison(comparison: Comparison) -> Report:
     if comparison.backends[0][0] != comparison.backends[0][1]:
         names = [f"{name} {backend}" for name, backend in zip(names, comparison.backends[0], strict=True)]
     problems = list(map(sentence, comparison.problems))
+    speed = f"repeats varied by a factor of {comparison.swing:.2f}, which would hide a smaller slowdown"
     return Report(
         names=names,
         environments=environments,
@@ -227,6 +228,7 @@ def _of_comparison(comparison: Comparison) -> Report:
         policy=comparison.policy,
         basis=[
             ("Policy", f"{comparison.policy.name}, {comparison.policy_origin}"),
+            *([("Speed", speed)] if comparison.swing > 1 else []),
             ("Decided on", str(comparison.today)),
         ],
         good=comparison.approved,

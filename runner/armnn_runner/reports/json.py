@@ -40,7 +40,7 @@ def _failure(failure: Failure) -> dict[str, Any]:
 def _result(result: Result, policy: Policy, environment: Environment) -> dict[str, Any]:
     record, timing = result.record, result.record.timing
     taken = set(result.delegated)
-    clean = result.status == "pass" and result.reference != "drifted"
+    clean = result.status in ("pass", "unsupported") and result.reference != "drifted"
     return {
         "case": record.case.id,
         "backend": record.backend,

@@ -15,6 +15,7 @@
       <property name="Run" value="2026-01-02T03:04:05Z" />
       <property name="Tool" value="armnn-golden 1.0" />
       <property name="Policy" value="default policy, as both runs recorded it" />
+      <property name="Speed" value="repeats varied by a factor of 1.02, which would hide a smaller slowdown" />
       <property name="Decided on" value="2026-02-01" />
     </properties>
     <testcase classname="CpuRef.add" name="add/one">
