@@ -95,5 +95,5 @@ def test_20_08_is_slower_than_23_08_which_is_not_slower_than_itself(cli, runs, t
     cli("add", test_data / "models" / "resnet_f32.tflite", "--store", "models", "--yes")
     for name, file in ((OLD, "old.h5"), (NEW, "new.h5"), (NEW, "again.h5")):
         cli("run", "--target", name, "--store", "models", "--repeat", 5, "-o", file)
-    assert changes(cli, "new.h5", "old.h5", 1)["resnet_f32/sample-0"] == "slower"
+    assert set(changes(cli, "new.h5", "old.h5", 1).values()) == {"slower"}
     assert changes(cli, "new.h5", "again.h5", 0) == {}
