@@ -26,6 +26,9 @@ INTERPRETER_VARIABLE = "ARMNN_GOLDEN_INTERPRETER"
 INTERPRETERS = ("tflite_runtime", "ai_edge_litert")
 # A working supervisor is never this quiet: it sends heartbeats.
 _SILENCE_SECONDS = 120
+# Fresh and freed memory then hold floats of ordinary size, not what an earlier case left there. So code
+# that reads such memory is wrong every time, rather than right by luck or wrong only in some order.
+_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=63"}
 _READY = b"\narmnn-golden worker\n"
 
 # Nothing has to be installed on the target: the worker's modules arrive on standard input.
@@ -101,7 +104,12 @@ class Worker:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, bufsize=0
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                bufsize=0,
+                env={**_HEAP, **os.environ},
             )
         except OSError as error:
             self._log.close()
