@@ -53,12 +53,13 @@ PLANTED = {
     "conv_3d": ("Convolution.hpp", "params->dilation_depth_factor", "params->dilation_width_factor"),
     "fully_connected": ("ClassicDelegateUtils.hpp", "[operandIndex] >= 0", "[operandIndex] > 0"),
     "l2_pool_2d": ("Pooling.hpp", "->stride_height", "->stride_width"),
-    "lstm": ("Lstm.hpp", "->proj_clip", "->cell_clip"),
+    "lstm": ("Lstm.hpp", "(params.m_ProjectionWeights != nullptr)", "(params.m_ProjectionBias != nullptr)"),
     "padv2": ("Pad.hpp", "GetTensorData<int8>", "GetTensorData<uint8>"),
     "resize_nearest_neighbor": ("Resize.hpp", "nearestNeighborOptions->half_pixel_centers", "false"),
     "softmax": ("Softmax.hpp", "params->beta", "1.0f"),
     "split_v": ("Split.hpp", "inferredIndex = index", "inferredIndex = 0"),
     "strided_slice": ("StridedSlice.hpp", "->end_mask", "->begin_mask"),
+    "unidirectional_sequence_lstm": ("UnidirectionalSequenceLstm.hpp", "->proj_clip", "->cell_clip"),
 }
 
 
@@ -84,6 +85,13 @@ def test_every_operator_that_the_delegate_takes_has_a_passing_case(results):
 
 def test_known_faults_are_found_again(results):
     assert {case: results[case]["status"] for case, _ in REDISCOVERED.values()} == dict(REDISCOVERED.values())
+
+
+def test_every_many_step_lstm_is_right_at_its_first_step(results):
+    stepped = [result for case, result in results.items() if "lstm/steps-" in case]
+    assert len(stepped) == 6
+    for result in stepped:
+        assert "first at step 2 of" in result["failures"][0]["summary"], result["case"]
 
 
 def test_every_reported_fault_has_its_case(test_data):

@@ -82,6 +82,7 @@ def _cases(draw: Callable[..., Operand], usual: tuple[DType, ...] = COMMON) -> C
         **only(usual[:1], {name: Pair(draw, shapes) for name, shapes in _RARE.items()}),
         "constant_second": Recipe(Pair(draw, ((2, 3, 5), (1, 3, 5)), True), usual),
         "lower_rank_constant": Recipe(Pair(draw, ((2, 3, 5), (5,)), True), usual[:1]),
+        "lower_rank_constant_scalar": Recipe(Pair(draw, ((3, 15), ()), True), usual[:1]),
     }
 
 
@@ -113,6 +114,7 @@ _SUM_CASES = {
     **_SATURATING,
     **_LARGE,
     **_INFINITE,
+    "unbounded_relu": Recipe(Pair(_within((-4e4, 9e4), None), options={FUSED: "RELU"}), (f32,)),
 }
 _POT = {"pot_scale_int16": "It picks between two int16 kernels for the same sum."}
 

@@ -60,8 +60,8 @@ CAST = Operator(
 )  # fmt: skip
 
 
-def _dequantize(*shape: int) -> Build:
-    return lambda t: (t.input(*shape), {"dtype": f32})
+def _dequantize(*shape: int, span: Span | None = None) -> Build:
+    return lambda t: (t.input(*shape, span=span), {"dtype": f32})
 
 
 DEQUANTIZE = Operator(
@@ -76,6 +76,7 @@ DEQUANTIZE = Operator(
             "scalar": _dequantize(),
             "rank=1": _dequantize(17),
             "rank=5": _dequantize(2, 1, 3, 2, 3),
+            "large_scale": _dequantize(3, 15, span=(-4e4, 9e4)),
             "every_value": lambda t: (
                 t.tensor(np.arange(-135, 121) / 8, like=Quantization((1 / 8,), (7,))), {"dtype": f32}
             ),
@@ -112,6 +113,7 @@ QUANTIZE = Operator(
             "scalar": _quantize(f32),
             "rank=1": _quantize(f32, 17),
             "rank=5": _quantize(f32, 2, 1, 3, 2, 3),
+            "small_scale": lambda t: (t.input(3, 15, span=(-4e-7, 9e-7), dtype=f32),),
             "per_channel": lambda t: (
                 t.input(4, 3, 5, dtype=f32), {"like": Quantization((0.04, 0.07, 0.11), axis=1)}
             ),

@@ -8,7 +8,8 @@ import numpy as np
 
 from armnn_generator.builder import Builder
 from armnn_generator.declaration import Build, Cases, Operator, Recipe, only, without
-from armnn_generator.dtypes import COMMON, REAL, f32, i8, u8
+from armnn_generator.dtypes import COMMON, REAL, f16, f32, i8, u8
+from armnn_generator.model import Quantization
 from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
 from armnn_generator.operators.windows import same_padding, windows
@@ -74,6 +75,19 @@ def depthwise(x: Sizes, window: Sizes, multiplier: int, *how: Any) -> Layer:
     return Layer(x, (1, *window, x[-1] * multiplier), options, channel_axis=3)
 
 
+def _one_sign(layer: Layer) -> Build:
+    """Enough results, all far from zero, for a channel's slightly wrong scale to show as a mean error."""
+
+    def build(t: Builder) -> tuple[Any, ...]:
+        channels = layer.weights[layer.channel_axis]
+        like = Quantization(tuple((8 + each) / 1024 for each in range(channels)), axis=layer.channel_axis)
+        x = t.input(*layer.x, span=(3, 4))
+        weights = t.tensor(t.random(*layer.weights, span=(0.8, 0.99)), like=like, constant=True)
+        return x, weights, t.bias(channels, x, weights), layer.options
+
+    return build
+
+
 def _planar_cases(layer: Callable[..., Layer]) -> Cases:
     """TFLite refuses an absent bias for both operators, and an omitted one for CONV_2D."""
     small = layer((1, 5, 4, 3), (3, 2), 2)
@@ -98,6 +112,8 @@ def _planar_cases(layer: Callable[..., Layer]) -> Cases:
         **without("no_bias", operand_cases(small)),
         **weight_cases(small),
         **activation_cases(small),
+        "outputs=40": Recipe(layer((1, 2, 3, 2), (2, 2), 40), (i8,)),
+        "one_sign": Recipe(_one_sign(layer((1, 9, 9, 2), (2, 2), 4, "VALID")), (i8,)),
         "hybrid": Recipe(replace(small, stored_as=i8, hybrid="asymmetric"), (f32,)),
     }  # fmt: skip
 
@@ -129,7 +145,7 @@ DEPTHWISE_CONV_2D = Operator(
     dtypes=REAL,
     cases={
         **_planar_cases(depthwise),
-        "no_bias": Recipe(replace(depthwise((1, 5, 4, 3), (3, 2), 1), bias="omitted"), COMMON),
+        "no_bias": replace(depthwise((1, 5, 4, 3), (3, 2), 1), bias="omitted"),
     },
     wrong_reference=IGNORED_TANH,
     inert={"depth_multiplier": "It repeats the ratio of the weights' channels to the input's."},
@@ -157,6 +173,7 @@ CONV_3D = Operator(
         "valid_strided": _volume((1, 7, 8, 9, 1), (3, 2, 1), "VALID", (2, 3, 4)),
         "valid_dilated": _volume((1, 6, 7, 8, 1), (2, 3, 2), "VALID", (1, 1, 1), (3, 2, 4)),
         "two_operands": replace(_SMALL_VOLUME, bias="omitted"),
+        "float16_weights": Recipe(replace(_SMALL_VOLUME, stored_as=f16), tolerance="accumulating"),
         **operand_cases(_SMALL_VOLUME, (f32,)),
         **activation_cases(_SMALL_VOLUME, (f32,)),
     },
@@ -223,6 +240,8 @@ TRANSPOSE_CONV = Operator(
         "per_tensor": Recipe(_upsample(*_DOUBLING, per_channel=False), (i8,)),
         "saturating": Recipe(_upsample(*_DOUBLING, saturating=True, spread=1), (i8, u8)),
         "runtime_shape": Recipe(_upsample(*_DOUBLING, constant_shape=False), (f32,)),
+        "float16_weights": Recipe(_upsample(*_DOUBLING, stored_as=f16), (f32,), tolerance="accumulating"),
+        "hybrid": Recipe(_upsample(*_DOUBLING, stored_as=i8, hybrid="asymmetric"), (f32,)),
         **activations(
             lambda name, spread: _upsample(
                 *_DOUBLING, spread=2 * spread, options={**geometry("SAME", (2, 2)), FUSED: name}

@@ -8,7 +8,7 @@ from typing import Any
 
 from armnn_generator.builder import Builder, Operand
 from armnn_generator.declaration import Build, Cases, Graphs, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, DType, f16, f32, i8, u8
+from armnn_generator.dtypes import COMMON, DType, f16, f32, i8, i32, u8
 from armnn_generator.operators.binary import (
     ADD,
     DIV,
@@ -29,9 +29,9 @@ from armnn_generator.operators.normalization import SOFTMAX
 from armnn_generator.operators.padding import MIRROR_PAD, PAD, PADV2
 from armnn_generator.operators.pooling import AVERAGE_POOL_2D, L2_POOL_2D, MAX_POOL_2D, pool_options
 from armnn_generator.operators.rearranging import BATCH_TO_SPACE_ND, SPACE_TO_BATCH_ND, TRANSPOSE
-from armnn_generator.operators.recurrent import LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM, Cell
+from armnn_generator.operators.recurrent import LARGE_PROJECTION, LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM, Cell
 from armnn_generator.operators.reduction import MEAN
-from armnn_generator.operators.shape import EXPAND_DIMS, RESHAPE, SQUEEZE
+from armnn_generator.operators.shape import EXPAND_DIMS, FILL, RESHAPE, SHAPE, SQUEEZE
 from armnn_generator.operators.unary import GELU, HARD_SWISH, LOGISTIC, RELU, RELU6, TANH
 
 Link = Callable[[Builder, Operand], Operand]
@@ -271,6 +271,29 @@ def _recurrent(operator: Operator, cell: Cell) -> Build:
     return build
 
 
+def _projected_sequence(t: Builder) -> Operand:
+    """The LSTM's output reuses the buffer of the graph's input, so it never starts from arbitrary bits."""
+    x, *operands, options = replace(LARGE_PROJECTION, leading=(2, 2))(t)
+    return t.apply(UNIDIRECTIONAL_SEQUENCE_LSTM, _transpose(t, x, 1, 0, 2), *operands, **options)
+
+
+def _shape_of(t: Builder, x: Operand) -> Operand:
+    """Not a constant, though TFLite works it out before the delegate sees the graph."""
+    return t.apply(SHAPE, x, dtype=i32, out_type="INT32")
+
+
+def _reshaped_like(t: Builder, x: Operand) -> Operand:
+    return t.apply(RESHAPE, t.input(2, 12), _shape_of(t, x))
+
+
+def _filled_like(t: Builder, x: Operand) -> Operand:
+    return t.apply(FILL, _shape_of(t, x), t.tensor(2.5, constant=True))
+
+
+def _minus(branch: Link) -> Link:
+    return lambda t, x: t.apply(SUB, x, branch(t, x))
+
+
 def _depthwise_block(t: Builder) -> Operand:
     x = _conv(t, t.input(1, 7, 6, 3), (1, 1), 8, fused_activation_function="RELU6")
     x = _depthwise(t, x, stride_h=2, stride_w=2, fused_activation_function="RELU6")
@@ -327,6 +350,10 @@ GRAPHS = Graphs(
             ),
             "lstm+fully_connected": _recurrent(LSTM, Cell("projection+bias")),
             "sequence_lstm+fully_connected": _recurrent(UNIDIRECTIONAL_SEQUENCE_LSTM, Cell(leading=(2, 3))),
+            "transpose+sequence_lstm": _projected_sequence,
+            "shape+reshape": _chain((4, 3, 2), _reshaped_like),
+            "shape+reshape+sub": _chain((4, 3, 2), _minus(_reshaped_like)),
+            "shape+fill+sub": _chain((3, 5), _minus(_filled_like)),
         }),
         "depthwise_block": _depthwise_block,
         "residual_block": _residual_block,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from armnn_generator.declaration import Build, Operator, Recipe, only, without
-from armnn_generator.dtypes import COMMON, REAL, f32, i8, i16
+from armnn_generator.dtypes import COMMON, REAL, f16, f32, i8, i16
 from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
 from armnn_golden.case import Array
 
@@ -74,6 +74,8 @@ def _product(x: tuple[int, ...], y: tuple[int, ...], constant: bool = False, **o
     return lambda t: (t.input(*x), t.input(*y, span=(-1, 1.5), constant=constant), options)
 
 
+_FACTOR = Layer((3, 7), (7, 5), channel_axis=1, per_channel=False, bias="omitted")
+
 BATCH_MATMUL = Operator(
     "BATCH_MATMUL",
     batch_matmul,
@@ -95,6 +97,8 @@ BATCH_MATMUL = Operator(
             "constant_second": _product((2, 3, 4), (2, 4, 5), constant=True),
         }),
         "rank=5": Recipe(_product((2, 1, 2, 3, 4), (2, 1, 2, 4, 2)), (f32,)),
+        "hybrid": Recipe(replace(_FACTOR, stored_as=i8, hybrid="symmetric"), (f32,)),
+        "float16_weights": Recipe(replace(_FACTOR, stored_as=f16), (f32,), tolerance="accumulating"),
     },
     inert=_HYBRID_ROUNDING,
 )  # fmt: skip

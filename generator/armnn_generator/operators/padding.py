@@ -38,6 +38,7 @@ PAD = Operator(
     dtypes=EVERY,
     cases={
         **_cases(given),
+        "long": Recipe(given((3,), [[260, 270]]), (i8,)),
         **only((f32,), {
             "int64_paddings": lambda t: (t.input(3, 4), t.indices([[1, 2], [3, 0]], i64)),
             "runtime_paddings": lambda t: (t.input(3, 4), t.indices([[1, 2], [3, 0]], constant=False)),

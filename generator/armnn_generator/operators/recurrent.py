@@ -9,8 +9,9 @@ import numpy as np
 
 from armnn_generator.builder import Builder, Operand
 from armnn_generator.declaration import Operator, Recipe, only
-from armnn_generator.dtypes import f32, i8, i16
+from armnn_generator.dtypes import DType, f16, f32, i8, i16
 from armnn_generator.model import Quantization
+from armnn_generator.operators.conversion import DEQUANTIZE
 from armnn_generator.oracle import FUSED, activate
 from armnn_golden.case import Array
 
@@ -84,10 +85,13 @@ class Cell:
     span: float = 2
     warm: bool = True
     """Whether the state starts away from zero."""
-    hybrid: bool = False
+    stored_as: DType | None = None
+    """The type of a float model's weights: int8 for a hybrid kernel, or float16 behind a DEQUANTIZE."""
     intermediates: bool = False
     """Whether a float model lists the intermediate tensors that an integer one needs."""
     arity: int = len(OPERANDS)
+    gain: float = 1
+    """Scales the projection and its state up, and the recurrent weights down to match."""
 
     def has(self, name: str) -> bool:
         parts = self.parts.split("+")
@@ -107,7 +111,7 @@ class Cell:
         cell_dtype = i16 if t.dtype.quantized else f32
         made: dict[str, Operand] = {
             "x": t.input(*self.leading, self.features, span=(-self.span, self.span)),
-            "h": t.variable(batch, width, span=(-1, 1) if self.warm else None, like=hidden),
+            "h": t.variable(batch, width, span=(-self.gain, self.gain) if self.warm else None, like=hidden),
             "c": t.variable(
                 batch, self.units, span=(-2, 2) if self.warm else None, dtype=cell_dtype, like=_CELL_SCALE
             ),
@@ -124,7 +128,9 @@ class Cell:
             elif name.endswith("norm"):
                 made[name] = t.input(self.units, span=(0.5, 1.5), constant=True)
             else:
-                made[name] = t.weights(*shapes[name[:4]], limit=0.7, dtype=i8 if self.hybrid else None)
+                limit = 0.7 * {"proj": self.gain, "h_to": 1 / self.gain}.get(name[:4], 1)
+                weights = t.weights(*shapes[name[:4]], limit=limit, dtype=self.stored_as)
+                made[name] = t.apply(DEQUANTIZE, weights) if self.stored_as == f16 else weights
         keywords = {FUSED: "TANH", **self.options}
         if t.dtype.quantized or self.intermediates:
             gates = [t.intermediate(cell_dtype, _GATE_SCALE) for _ in GATES]
@@ -139,6 +145,8 @@ _CHOICES = (("", "cifg"), ("", "peephole"), ("", "projection", "projection+bias"
 _COMBINATIONS = ["+".join(filter(None, parts)) for parts in itertools.product(*_CHOICES)]
 _FULL = "peephole+projection+bias+norm"
 _CLIPS = {"cell_clip": 0.9, "proj_clip": 0.35}
+_RELU = {FUSED: "RELU"}
+_WIDE: dict[str, Any] = {"span": 90, "units": 17}
 
 
 def _cases(base: Cell) -> dict[str, Cell | Recipe]:
@@ -153,6 +161,10 @@ def _cases(base: Cell) -> dict[str, Cell | Recipe]:
         "both_clips": replace(cell(_FULL, **_CLIPS), units=7),
         "both_clips+cifg": replace(cell("cifg+projection+bias", **_CLIPS), units=7),
         "projection_clip_unused": cell(proj_clip=0.1),
+        "cell_clip+projection+bias": replace(cell("projection+bias", cell_clip=0.3), units=7),
+        # Only RELU lets the state and the output grow as large as the clips that converters write.
+        "wide_clips": replace(cell("projection+bias", **_RELU, cell_clip=10.0, proj_clip=12.0), **_WIDE),
+        "wide_unclipped": replace(cell("projection+bias", **_RELU), **_WIDE),
         **{
             f"activation={name.lower()}": replace(cell(fused_activation_function=name), span=span, units=9)
             for name, span in {"NONE": 2, "RELU": 3, "RELU6": 12, "RELU_N1_TO_1": 2}.items()
@@ -166,9 +178,10 @@ def _cases(base: Cell) -> dict[str, Cell | Recipe]:
         "one_unit": replace(base, units=1, features=1),
         "zero_state": replace(base, warm=False),
         "20_operands": replace(cell("peephole"), arity=20),
-        "hybrid": replace(base, hybrid=True),
-        "hybrid+cifg+peephole": replace(cell("cifg+peephole"), hybrid=True),
-        "hybrid+projection+bias+norm": replace(cell("projection+bias+norm"), hybrid=True),
+        "hybrid": replace(base, stored_as=i8),
+        "hybrid+cifg+peephole": replace(cell("cifg+peephole"), stored_as=i8),
+        "hybrid+projection+bias+norm": replace(cell("projection+bias+norm"), stored_as=i8),
+        "float16_weights": Recipe(replace(base, stored_as=f16), tolerance="accumulating"),
         "steps-plain": Recipe(base, steps=4),
         "steps-cifg+peephole": Recipe(cell("cifg+peephole"), steps=3),
         "steps-zero_state": Recipe(replace(cell(_FULL, **_CLIPS), warm=False), steps=5),
@@ -181,12 +194,20 @@ _WRONG = {
 }
 _INERT = {"asymmetric_quantize_inputs": "It only changes how a hybrid kernel rounds its activations."}
 
+# Arm NN 23.08 adds a projection without a bias to whatever its output buffer holds. This one dwarfs
+# ordinary values, so that the known fault does not hide another in the projection.
+LARGE_PROJECTION = Cell("projection", gain=1e8)
+
 LSTM = Operator(
     "LSTM",
     lstm,
     "accumulating",
     dtypes=(f32,),
-    cases={**_cases(Cell()), **only((i8,), {"integer": Cell(warm=False)})},
+    cases={
+        **_cases(Cell()),
+        "large_projection_only": LARGE_PROJECTION,
+        **only((i8,), {"integer": Cell(warm=False)}),
+    },
     wrong_reference=_WRONG,
     inert=_INERT,
     uncovered={"kernel_type": "BASIC is a five-operand form that only the retired TOCO converter wrote."},

@@ -31,6 +31,8 @@ def _reduce_cases(span: Span | None) -> Cases:
         **only((f32,), {
             "axes=-1,-3": over((2, 3, 4, 2), [-1, -3]),
             "repeated_axis": over((2, 3, 4), [1, -2, 1]),
+            "axes=0,1,3": over((2, 2, 5, 2), [0, 1, 3]),
+            "no_axes": over((3, 5), []),
             "scalar_axis": over((3, 5), 1),
             "unit_axis": over((3, 1, 5), [1]),
             "all_kept": over((2, 3), [0, 1], True),

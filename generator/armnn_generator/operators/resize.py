@@ -64,5 +64,16 @@ RESIZE_BILINEAR = Operator(
     wrong_reference={"*-int16": "The reference keeps only 10 bits of each int16 pixel's position."},
 )
 RESIZE_NEAREST_NEIGHBOR = Operator(
-    "RESIZE_NEAREST_NEIGHBOR", resize_nearest_neighbor, "exact", dtypes=EVERY, cases=_CASES
+    "RESIZE_NEAREST_NEIGHBOR",
+    resize_nearest_neighbor,
+    "exact",
+    dtypes=EVERY,
+    cases={
+        **_CASES,
+        # TFLite refuses the two flags together for RESIZE_BILINEAR only.
+        "both_flags": Recipe(
+            _resize((1, 3, 4, 2), (8, 11), align_corners=True, half_pixel_centers=True), (f32,)
+        ),
+        "long": Recipe(_resize((1, 2, 3, 1), (2, 301)), (f32,)),
+    },
 )

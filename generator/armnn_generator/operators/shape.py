@@ -145,6 +145,7 @@ FILL = Operator(
         "rank=4": _fill([2, 3, 1, 5], -7.25, *EVERY),
         "rank=1": _fill([17], 3.5),
         "rank=2": _fill([3, 5], 1000.125),
+        "six_digits": _fill([2, 3], -123457),
         "rank=5": _fill([2, 1, 3, 2, 2], 2.5, f32),
         "runtime_shape": _fill([2, 3], 1.5, f32, runtime="shape"),
         "large": _fill([2, 3], 2**24 + 1, i32),

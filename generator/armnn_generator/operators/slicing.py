@@ -30,6 +30,7 @@ SLICE = Operator(
         }),
         **only((f32,), {
             "whole": given((3, 5), [0, 0], [-1, 5]),
+            "long": given((600,), [290], [270]),
             "rank=5": given((2, 3, 2, 4, 3), [1, 0, 0, 1, 1], [1, 2, 2, 3, 2]),
             "int64_bounds": lambda t: (t.input(5, 6), t.indices([2, 1], i64), t.indices([3, 4], i64)),
             "runtime_begin": lambda t: (t.input(5, 6), t.indices([2, 1], constant=False), t.indices([3, 4])),
@@ -58,6 +59,7 @@ def strided_slice(
 
 
 _BOX = ((5, 6, 7), [1, 2, 3], [4, 5, 5], [1, 1, 1])
+_BOX_4D = ((2, 3, 4, 5), [0, 1, 1, 2], [2, 3, 4, 3], [1, 1, 1, 1])
 
 STRIDED_SLICE = Operator(
     "STRIDED_SLICE",
@@ -80,6 +82,8 @@ STRIDED_SLICE = Operator(
         }),
         **only((f32,), {
             "rank=1": given((17,), [2], [15], [3]),
+            "end_mask_last": given(*_BOX_4D, end_mask=0b1000),
+            "shrink_last_axis": given(*_BOX_4D, shrink_axis_mask=0b1000),
             "backwards_masked": given((4, 5), [1, 3], [2, 1], [-1, -1], begin_mask=0b01, end_mask=0b11),
             "bounds_beyond": given((4, 5), [-9, 1], [3, 99], [1, 2]),
             "shrink_two": given((4, 5, 6), [3, 1, 2], [4, 4, 3], [1, 1, 1], shrink_axis_mask=0b101),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,12 @@ def _function(
     name: str, oracle: Callable[..., Any], dtypes: tuple[DType, ...], span: Span | None = None, **more: Any
 ) -> Operator:
     return Operator(name, oracle, "elementwise", dtypes=dtypes, cases=_cases(span=span), **more)
+
+
+def _unbounded(operator: Operator) -> Operator:
+    """With a case that any upper clamp fails."""
+    case = Recipe(lambda t: t.input(3, 15, span=(-4e4, 9e4)), (f32,))
+    return replace(operator, cases={**operator.cases, "unbounded": case})
 
 
 def _whole_and_half(t: Builder) -> tuple[object, ...]:
@@ -63,11 +70,13 @@ CEIL = Operator("CEIL", np.ceil, "exact", dtypes=(f32,), cases=_ROUNDING)
 FLOOR = Operator("FLOOR", np.floor, "exact", dtypes=(f32,), cases=_ROUNDING)
 LOGICAL_NOT = Operator("LOGICAL_NOT", np.logical_not, "exact", dtypes=(boolean,), cases=_cases(boolean))
 
-RELU = _function("RELU", lambda x: np.maximum(x, 0), REAL, (-3, 9))
+RELU = _unbounded(_function("RELU", lambda x: np.maximum(x, 0), REAL, (-3, 9)))
 RELU6 = _function("RELU6", lambda x: np.clip(x, 0, 6), REAL, (-3, 9))
 RELU_N1_TO_1 = _function("RELU_N1_TO_1", lambda x: np.clip(x, -1, 1), (f32, i8, u8), (-2, 1.5))
 ELU = _function("ELU", lambda x: np.where(x > 0, x, np.expm1(x)), (f32, i8))
-HARD_SWISH = _function("HARD_SWISH", lambda x: x * np.clip(x + 3, 0, 6) / 6, (f32, i8, u8), (-4, 5))
+HARD_SWISH = _unbounded(
+    _function("HARD_SWISH", lambda x: x * np.clip(x + 3, 0, 6) / 6, (f32, i8, u8), (-4, 5))
+)
 
 UNIT_INTERVAL = {
     i8: Quantization((1 / 256,), (-128,)),
@@ -107,6 +116,7 @@ LEAKY_RELU = Operator(
         **only((f32, i8), {
             "steep": lambda t: (t.input(3, 11), {"alpha": 1.7}),
             "negative_alpha": lambda t: (t.input(3, 11), {"alpha": -0.4}),
+            "zero_alpha": lambda t: (t.input(3, 11), {"alpha": 0.0}),
         }),
     },
 )  # fmt: skip
