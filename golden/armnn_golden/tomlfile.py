@@ -58,6 +58,9 @@ class Table:
         try:
             return cls(tomli.loads(text), name, keys)
         except (ValueError, RecursionError) as error:
+            # Text that was pasted from a web page often has no-break spaces.
+            if "\u00a0" in text:
+                return cls.parse(text.replace("\u00a0", " "), name, keys)
             raise GoldenError(f"{name}: not valid TOML: {error}") from None
 
     def fail(self, problem: str) -> NoReturn:

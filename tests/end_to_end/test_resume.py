@@ -1,6 +1,7 @@
 """A run that is broken off, in any way, never passes and can be finished."""
 
 import json
+import os
 import random
 import shlex
 import signal
@@ -134,7 +135,7 @@ def test_a_lost_ssh_connection_is_no_fault_of_arm_nn(cli, armnn, ssh, words, sta
         f"options.dynamic-backends-path = {json.dumps(armnn.options['dynamic-backends-path'])}"
     )
     process = start(*words, "--target", "board")
-    subprocess.run(["kill", "-KILL", (tmp_path / "client").read_text().strip()], check=True)
+    os.kill(int((tmp_path / "client").read_text()), signal.SIGKILL)
     assert b"lost the connection to target board" in process.communicate()[1]
     assert process.returncode == 2
     assert all(status in (unbroken[case], "missing") for case, status in cli.statuses("run.h5").items())

@@ -52,8 +52,9 @@ def test_the_last_rule_to_set_a_key_wins(policy_of):
         codecs.BOM_UTF8 + RULES.encode(),
         RULES.replace("\n", "\r\n").encode("utf-16"),
         RULES.replace("CpuAcc", "cpuacc").replace("float32", "FLOAT32").replace("1e-3", '"1e-3"').encode(),
+        RULES.replace(" = ", "\u00a0= ").encode(),
     ],
-    ids=["bom", "utf-16-crlf", "letter-case"],
+    ids=["bom", "utf-16-crlf", "letter-case", "no-break-spaces"],
 )
 def test_a_file_reads_alike_however_it_was_saved(policy_of, saved):
     assert settings(policy_of(saved), "CpuAcc") == (1e-3, 0.5)
