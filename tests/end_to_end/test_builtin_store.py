@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from fnmatch import fnmatchcase
 from importlib import resources
 
 import pytest
@@ -100,13 +101,15 @@ def test_every_reported_fault_has_its_case(test_data):
     assert reported == {name: status for name, (_, status) in REDISCOVERED.items()}
 
 
-def test_each_expectation_names_cases_that_no_other_does(results):
+@pytest.mark.parametrize("interpreter", ["tflite-runtime 2.14.0", "ai-edge-litert 2.4.1"])
+def test_each_expectation_names_cases_that_no_other_does(results, interpreter):
     entries = load_expectations(resources.files("armnn_artifacts") / "expectations/armnn-23.08.toml").entries
     matched = []
     for entry in entries:
         for pattern in entry.cases.patterns:
             assert any(map(Patterns([pattern]).match, results)), f"{pattern} matches nothing"
-        if entry.statuses and (not entry.backends or "CpuRef" in entry.backends):
+        hosted = not entry.interpreters or any(fnmatchcase(interpreter, each) for each in entry.interpreters)
+        if entry.statuses and hosted and (not entry.backends or "CpuRef" in entry.backends):
             matched += filter(entry.cases.match, results)
     assert len(matched) == len(set(matched))
 
