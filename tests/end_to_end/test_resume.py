@@ -54,6 +54,8 @@ def start(cli, journal):
             cwd=cli.folder,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
+            # A background job inherits an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         while process.poll() is None and (before is None or (size() or 0) <= before):
             before = before or size()
