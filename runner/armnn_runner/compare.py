@@ -10,7 +10,7 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_runner import latency
 from armnn_runner.change import Change, classify
-from armnn_runner.gate import Gate
+from armnn_runner.gate import Gate, dying
 from armnn_runner.judge import RIGHT, UNTESTED, judge
 from armnn_runner.options import options_for
 from armnn_runner.run import Run
@@ -81,7 +81,7 @@ def compare(
     swing = max(latency.swing(run.records.values()) for run in (base, candidate))
     outcomes = list(_outcomes(base, candidate, dict(pairs), policy, swing))
     uses = _waive(outcomes, waivers or (), today)
-    problems = list(_problems(base, candidate, outcomes))
+    problems = list(_problems(base, candidate, pairs, outcomes))
     return Comparison(base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems)
 
 
@@ -158,7 +158,9 @@ def _waive(outcomes: list[Change], waivers: Sequence[Waiver], today: datetime.da
     return uses
 
 
-def _problems(base: Run, candidate: Run, outcomes: Sequence[Change]) -> Iterator[str]:
+def _problems(
+    base: Run, candidate: Run, backends: Sequence[tuple[str, str]], outcomes: Sequence[Change]
+) -> Iterator[str]:
     sides = {"base": base, "candidate": candidate}
     shards = {side: tuple(run.environment.shard or (1, 1)) for side, run in sides.items()}
     for side, run in sides.items():
@@ -167,6 +169,9 @@ def _problems(base: Run, candidate: Run, outcomes: Sequence[Change]) -> Iterator
         number, count = shards[side]
         if count > 1 and shards["base"] != shards["candidate"]:
             yield f"the {side} is only shard {number}/{count} of a run; join the shards with 'merge'"
+    for old_backend, backend in backends:
+        if backend in candidate.environment.dies_at_exit and old_backend not in base.environment.dies_at_exit:
+            yield f"in the candidate, {dying(backend)}"
     pairs = (
         (old.status, new.status)
         for _, _, kind, old, new, *_ in outcomes

@@ -15,6 +15,7 @@ from armnn_runner.judge import STATUSES, Result
 from armnn_runner.record import Record
 from armnn_runner.target import Target
 
+_FILE_KEYS = ("suites", "dies_at_exit", "expect")
 _KEYS = ("cases", "status", "reference", "interpreter", "backend", "reason")
 
 
@@ -67,9 +68,10 @@ class Expectations:
 
     def __init__(self, sources: Sequence[Sequence[str]], suites: Sequence[str] | None = None) -> None:
         self.sources = tuple((name, text) for name, text in sources)
-        files = [Table.parse(text, name, ("suites", "expect")) for name, text in self.sources]
+        files = [Table.parse(text, name, _FILE_KEYS) for name, text in self.sources]
         self.entries = [_parse(table) for file in files for table in file.tables("expect", _KEYS)]
         self.suites = [suite for file in files for suite in file.texts("suites")] or suites
+        self.dies_at_exit = [name for file in files for name in file.words("dies_at_exit", BACKENDS)]
         self._by_suite: dict[str, list[Expectation] | None] = {}
 
     @property

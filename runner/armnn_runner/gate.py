@@ -1,5 +1,6 @@
 """Decides whether a run passes, given its results and what was expected."""
 
+import fnmatch
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -88,15 +89,33 @@ def decide(run: Run, policy: Policy | None = None) -> Verdict:
     problems = [
         f"nothing passed on {backend}" for backend in run.environment.backends if backend not in tested
     ]
+    known = gate.expectations.dies_at_exit if gate.expectations else ()
+    problems += [dying(backend) for backend in run.environment.dies_at_exit if backend not in known]
     if missing := sum(result.status == "missing" for result in results):
         problems.insert(0, f"the run is unfinished: {missing} of {len(results)} results are missing")
     return Verdict(run, policy, results, rulings, problems, [*policy.warnings(), *_idle(gate, run)])
 
 
+def dying(backend: str) -> str:
+    return f"the process dies as it exits, after any model on {backend}"
+
+
 def _idle(gate: Gate, run: Run) -> list[str]:
-    """Warns of a user's expectations that name no case. Under -k most entries would, so then it does not."""
-    if not gate.expectations or run.environment.selection:
+    """Warns of what a user's expectations name, and the run does not have."""
+    expectations = gate.expectations
+    if not expectations or expectations.name.startswith("shipped "):
         return []
-    entries = [entry for entry in gate.expectations.entries if not entry.where.startswith("shipped ")]
-    ids = [case.id for case in run.cases] if entries else []
-    return [f"{entry.where} matches nothing" for entry in entries if not any(map(entry.cases.match, ids))]
+    ids, suites = [case.id for case in run.cases], {case.suite for case in run.cases}
+    idle = [entry.where for entry in expectations.entries if not any(map(entry.cases.match, ids))]
+    idle += [
+        f"{expectations.name}, suite {pattern!r}"
+        for pattern in expectations.suites or ()
+        if not fnmatch.filter(suites, pattern)
+    ]
+    # Under -k that is most of a sound file, so one line is enough.
+    if idle and run.environment.selection:
+        return [
+            f"{idle[0]} matches nothing that was selected"
+            + f", nor do {len(idle) - 1} more" * (len(idle) > 1)
+        ]
+    return [f"{where} matches nothing" for where in idle]

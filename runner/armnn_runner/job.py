@@ -69,5 +69,6 @@ def blank_run(job: Job, rig: Rig, chosen: Chosen) -> Run:
         if expectations
         else None,
         require_delegation=job.require_delegation,
+        dies_at_exit=rig.dies_at_exit,
     )
     return Run(environment, [entry for _, entries in chosen for entry in entries], {})

@@ -24,6 +24,8 @@ def merge(parts: Mapping[str, Run]) -> Run:
     records = defaultdict(list)
     for name, part in parts.items():
         differences = part.environment.differences(first.environment)
+        if not differences and list(part.cases) != list(first.cases):
+            differences.append("selection")
         if _terms(part.environment) != _terms(first.environment):
             differences.append("policy or expectations")
         if differences:
@@ -35,4 +37,7 @@ def merge(parts: Mapping[str, Run]) -> Run:
     emulated = any(part.environment.emulated for part in parts.values())
     # A case that ran twice keeps both answers, so a disagreement shows as flaky.
     joined = {key: found[0] if len(found) == 1 else combine(found) for key, found in records.items()}
-    return Run(replace(first.environment, shard=None, emulated=emulated), first.cases, joined)
+    dying = sorted({backend for part in parts.values() for backend in part.environment.dies_at_exit})
+    return Run(
+        replace(first.environment, shard=None, emulated=emulated, dies_at_exit=dying), first.cases, joined
+    )

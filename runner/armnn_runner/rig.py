@@ -79,6 +79,10 @@ class Rig:
     def backends(self) -> tuple[str, ...]:
         return tuple(self.probes)
 
+    @property
+    def dies_at_exit(self) -> list[str]:
+        return [backend for backend, found in self.probes.items() if not found.exits_cleanly]
+
     def bench(self, backend: str, worker: Worker | None = None, *, timed: bool = False) -> Bench:
         """A bench on this rig's worker, or on another worker of the same target."""
         options = options_for(self.setup.target.options, backend)

@@ -45,6 +45,8 @@ class Environment:
     expectations: Mapping[str, Any] | None
     """sources, like the policy's, and the suites that they cover."""
     require_delegation: bool
+    dies_at_exit: Sequence[str] = ()
+    """The backends on which the process dies as it exits, whatever it ran. That is charged to no case."""
 
     def identity(self) -> dict[str, object]:
         """What has to be equal for results to belong to one run, under the name that an error gives it."""

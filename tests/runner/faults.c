@@ -31,7 +31,7 @@ int enqueue(void *runtime, int network, struct binding **inputs, struct binding 
     if (fault == SEGFAULT) raise(SIGSEGV);
     if (fault == NO_WRITE) return 0;
     if (fault == DAMAGE_NEXT) damaged = 1;
-    if (fault == DAMAGE_EXIT) atexit(abort);
+    if (fault == DAMAGE_EXIT || getenv("ALWAYS_DIE_AT_EXIT")) atexit(abort);
     if (fault == QUIT) _exit(0);
     int status = real(runtime, network, inputs, outputs, a, b);
     if (fault == OFF_BY_ONE || (fault == WRONG_ONCE && open("wrong-once", O_CREAT | O_EXCL, 0600) >= 0))

@@ -82,3 +82,15 @@ def test_a_failure_shows_where_how_far_and_by_which_rule(run_with):
         "policy, rule 1",
     ):
         assert words in run_with.done.stdout
+
+
+def test_a_build_that_always_dies_at_exit_neither_passes_nor_is_approved(cli, armnn, faults, tmp_path):
+    write_store(tmp_path / "store", [relu("s/one")])
+    words = ["run", "--target", armnn.name, "--store", "store"]
+    dying = {"LD_PRELOAD": str(faults), "ALWAYS_DIE_AT_EXIT": "1"}
+    cli(*words, "-o", "sound.h5")
+    assert "dies as it exits" in cli(*words, "-o", "dying.h5", env=dying, code=1).stdout
+    assert "dies as it exits" in cli("compare", "sound.h5", "dying.h5", code=1).stdout
+    cli("compare", "dying.h5", "dying.h5")
+    cli("report", "dying.h5", "-o", "known.toml")
+    cli(*words, "--expectations", "known.toml", env=dying)

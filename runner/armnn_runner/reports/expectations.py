@@ -20,6 +20,8 @@ _HEAD = """\
 def render(verdict: Verdict) -> str:
     target = printable(verdict.run.environment.target)
     head = _HEAD.format(target=target, suites=_array("suites", (case.suite for case in verdict.run.due)))
+    if dying := verdict.run.environment.dies_at_exit:
+        head += f"{_array('dies_at_exit', dying)}\n"
     entries = ("\n".join(["[[expect]]", *lines, ""]) for lines in (*_failures(verdict), *_drifts(verdict)))
     return "\n".join([head, *entries])
 
