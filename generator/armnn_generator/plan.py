@@ -68,9 +68,9 @@ def _change(old: Case, new: Case, policy: Policy) -> Change | None:
         return Change(new.id, "model", " -> ".join(names) if names[0] != names[1] else "")
     if _fed(old) != _fed(new):
         return Change(new.id, "inputs")
-    same = len(old.outputs) == len(new.outputs) and all(map(identical, old.outputs, new.outputs))
-    if not same and not policy.accepts(old, new.outputs):
+    if not policy.accepts(old, new.outputs):
         return Change(new.id, "outputs", _distance(old, new, policy))
+    same = all(map(identical, old.outputs, new.outputs))
     terms = [
         f"{name} {getattr(old, name)!r} -> {getattr(new, name)!r}"
         for name in ("tolerance", "source", "reason", "quanta", "operators")

@@ -4,6 +4,7 @@ import runpy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from armnn_generator.catalogue import builtin_suites, make_cases
 from armnn_generator.declaration import Declaration
@@ -15,9 +16,8 @@ from armnn_golden.patterns import Selection
 from armnn_golden.policy import Policy, load_policy
 from armnn_golden.store import Store
 from armnn_golden.storewriter import Suite
+from armnn_golden.tomlfile import suggest
 from armnn_runner.reference import Reference, ReferenceFailed
-
-DECLARED = {"kind": "declared"}
 
 
 def load_declarations(path: Path) -> list[Declaration]:
@@ -50,7 +50,9 @@ class Update:
     store: Store
     base: Manifest | None
     selection: Selection = field(default_factory=Selection)
-    declarations: Sequence[Declaration] = ()
+    declarations: Mapping[str, Sequence[Declaration]] = field(default_factory=dict)
+    """By the name of their file."""
+    removed: Sequence[str] = ()
     add_builtin: bool = False
     take_moved: bool = False
     policy: Policy = field(default_factory=load_policy)
@@ -63,41 +65,47 @@ class Update:
             return (*before, *(self.selection.typed or ["*"]))
         return (*before, *self.selection.typed) if before else ()
 
+    def _origins(self) -> dict[str, tuple[Mapping[str, Any], Declaration | None]]:
+        """For each suite that the store has or will get: its source, and its declaration if it has one."""
+        base = self.base
+        stored = {name: base.sources.get(name, {"kind": "model"}) for name in base.suites} if base else {}
+        builtin = builtin_suites() if self.builtin_patterns else {}
+        sources = dict.fromkeys(builtin, BUILTIN) | stored
+        origins = {name: (s, builtin.get(name) if s == BUILTIN else None) for name, s in sources.items()}
+        for file, declarations in self.declarations.items():
+            for declaration in declarations:
+                source, earlier = origins.get(declaration.suite, ({"kind": "declared"}, None))
+                if source["kind"] != "declared" or earlier:
+                    raise GoldenError(f"{file}: there is another suite {declaration.suite}; rename yours")
+                origins[declaration.suite] = {"kind": "declared", "file": file}, declaration
+        for name in self.removed:
+            if name not in stored:
+                raise GoldenError(f"{self.store} has no suite {name!r}; {suggest(name, stored)}")
+        return origins
+
     def plan(self) -> list[SuitePlan]:
         """A plan for each suite with a selected case, changed or not."""
-        sources = self.base.sources if self.base else {}
-        declared = {each.suite: each for each in self.declarations}
-        builtin = builtin_suites() if self.builtin_patterns else {}
-        for name in declared:
-            if sources.get(name, BUILTIN if name in builtin else DECLARED) != DECLARED:
-                raise GoldenError(
-                    f"{self.store} has a suite {name} of another origin; give yours another name"
-                )
-        names = {*declared, *builtin, *(self.base.suites if self.base else ())}
         with Reference() as reference:
             plans = [
-                self._plan_suite(name, declared, builtin, reference)
-                for name in sorted(filter(self.selection.may_match_suite, names))
+                self._plan_suite(name, source, declaration, reference)
+                for name, (source, declaration) in sorted(self._origins().items())
+                if self.selection.may_match_suite(name)
             ]
         if not any(plans):
-            raise GoldenError(f"no case matches {self.selection or 'the store'} in {self.store}")
+            raise GoldenError(f"no case matches {str(self.selection) or 'what was asked'} in {self.store}")
         return list(filter(None, plans))
 
     def _plan_suite(
-        self,
-        name: str,
-        declared: Mapping[str, Declaration],
-        builtin: Mapping[str, Declaration],
-        reference: Reference,
+        self, name: str, source: Mapping[str, Any], declaration: Declaration | None, reference: Reference
     ) -> SuitePlan | None:
         old = stored_cases(self.store, self.base, name)
         selected = [case for case in old if self.selection.match(case.id)]
-        source = DECLARED if name in declared else BUILTIN
-        if self.base and name in self.base.suites:
-            source = self.base.sources.get(name, {"kind": "stored"})
-        if name in declared or source == BUILTIN:
-            taken = Selection(() if name in declared else self.builtin_patterns)
-            fresh = self._made(declared.get(name) or builtin.get(name), taken, reference)
+        if name in self.removed:
+            fresh = []
+        elif source == BUILTIN:
+            fresh = self._made(declaration, Selection(self.builtin_patterns), reference)
+        elif str(source.get("file")) in self.declarations:
+            fresh = self._made(declaration, Selection(), reference)
         else:
             fresh = list(_refreshed(selected, reference))
         if not fresh and not selected:

@@ -77,6 +77,17 @@ def test_the_workflow(cli, armnn, declare, tmp_path):
     assert "other content" in cli.error("store", "export", "first/steady-float32", "-o", "out")
 
 
+def test_a_suite_goes_when_its_file_drops_it_or_when_asked(cli, declare, tmp_path):
+    update, cases = declare(7), tmp_path / "cases.py"
+    cli(*update, "--yes")
+    cases.write_text(cases.read_text().replace('"second"', '"third"'))
+    cli("update-goldens", "--check")
+    assert "removed          second/moving-float32" in cli(*update, "--yes").stdout
+    assert "did you mean 'first'" in cli.error("update-goldens", "--remove", "frist")
+    cli("update-goldens", "--remove", "first", "--yes")
+    assert cli("store", "show").stdout == "third/moving-float32\n"
+
+
 def test_a_person_accepts_suite_by_suite(cli, declare, tmp_path):
     cli(*declare(7), "--yes")
     keyboard, terminal = pty.openpty()

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from armnn_generator import review
+from armnn_generator.declaration import Declaration
 from armnn_generator.update import Update, load_declarations
 from armnn_golden.atomic import write_atomically
 from armnn_golden.patterns import Selection
@@ -30,6 +31,7 @@ from armnn_runner.commands.flags import say
 @click.option("--take-moved", is_flag=True, help="Also replace outputs that moved within tolerance.")
 @click.option("--builtin", is_flag=True, help="Add the built-in cases to a store that has only yours.")
 @click.option("--cases", multiple=True, type=flags.FILE, metavar="FILE.py", help="Your own declared SUITES.")
+@click.option("--remove", multiple=True, metavar="SUITE", help="Take a suite of yours out of the store.")
 @flags.policy
 @flags.plan_format
 @click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="Write the plan here too.")
@@ -39,21 +41,28 @@ def command(store: Path | None, output: Path | None, **given: Any) -> None:
     A new store is filled with the built-in cases. In an existing one, each suite is made again from
     what it was made from.
     """
+    flags.protect(output, given["policy"], *given["cases"])
     found = find_store(store)
     base = found.newest()
     say(f"Goldens: {found}, {base or 'no version yet'}")
     if not given["check"]:
         check_writable(found)
+    declarations: dict[str, list[Declaration]] = {}
+    for path in given["cases"]:
+        declarations.setdefault(path.name, []).extend(load_declarations(path))
     update = Update(
         found,
         base,
         Selection(given["patterns"]),
-        [declaration for path in given["cases"] for declaration in load_declarations(path)],
+        declarations,
+        removed=given["remove"],
         add_builtin=given["builtin"],
         take_moved=given["take_moved"],
         policy=load_policy(given["policy"]),
     )
     plans = update.plan()
+    for warning in update.policy.warnings():
+        say(f"Warning: {warning}")
     shown = review.FORMATS[given["form"]](plans)
     if output:
         write_atomically(output, shown.encode())

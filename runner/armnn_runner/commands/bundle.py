@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import tomli
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.manifest import Manifest
-from armnn_golden.patterns import Selection
+from armnn_golden.patterns import Patterns, Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.tomlfile import read_text
 from armnn_runner import install
@@ -32,16 +33,19 @@ def _python(text: str) -> str:
     return found[1]
 
 
-def _expectations(file: Path, arch: host.Arch, manifest: Manifest) -> str:
-    """The text of the user's file, or of one file that says all that a release's shipped ones do."""
+def _expectations(file: Path, arch: host.Arch, manifest: Manifest, ids: Sequence[str]) -> str | None:
+    """The text of the user's file, or of one with what a release's shipped ones say of these cases."""
     target = Target(f"{file}-arm64" if arch == host.AARCH64 else str(file))
     shipped = own_expectations(target, manifest) if str(file) in install.NAMES else None
     if not shipped:
         return load_expectations(file).sources[0][1]
+    if not shipped.suites:
+        return None
     lines = [f"suites = {json.dumps(shipped.suites)}"]
     for _, text in shipped.sources:
         for entry in tomli.loads(text).get("expect", ()):
-            lines += ["\n[[expect]]", *(f"{key} = {json.dumps(value)}" for key, value in entry.items())]
+            if any(map(Patterns(entry["cases"]).match, ids)):
+                lines += ["\n[[expect]]", *(f"{key} = {json.dumps(value)}" for key, value in entry.items())]
     return "\n".join(lines) + "\n"
 
 
@@ -62,19 +66,23 @@ def command(**given: Any) -> None:
     arch, python, output = host.find_arch(given["arch"]), _python(given["python"]), given["output"]
     if output.is_dir():
         raise GoldenError(f"{output}: is a folder; give -o the name of a file, such as board.tar.gz")
+    flags.protect(output, given["policy"], given["expectations"])
     store, manifest = flags.open_goldens(given["store"], given["goldens"])
 
     # A bad file has to show here, and not after the trip to the board.
-    cases = sum(len(entries) for _, entries in store.select(manifest, Selection()))
+    ids = [entry.id for _, entries in store.select(manifest, Selection()) for entry in entries]
     settings = {}
     if given["policy"]:
         load_policy(given["policy"])
         settings["policy"] = read_text(given["policy"])
     expectations = flags.chosen_expectations(given["expectations"], given["no_expectations"])
-    if isinstance(expectations, Path):
-        settings["expectations"] = _expectations(expectations, arch, manifest)
+    if (
+        isinstance(expectations, Path)
+        and (text := _expectations(expectations, arch, manifest, ids)) is not None
+    ):
+        settings["expectations"] = text
 
     pack(Contents(arch, python, store, manifest, settings), output)
-    click.echo(f"{output}: {cases} cases, for Python {python} on {arch.machine}. On the board:")
+    click.echo(f"{output}: {len(ids)} cases, for Python {python} on {arch.machine}. On the board:")
     click.echo(f"  tar xzf {shlex.quote(output.name)} && cd {shlex.quote(folder_name(output))}")
     click.echo("  ./run --delegate LIB.so -o run.h5")

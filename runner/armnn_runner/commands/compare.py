@@ -12,7 +12,7 @@ from armnn_golden.policy import load_policy
 from armnn_golden.tomlfile import spell
 from armnn_runner import reports
 from armnn_runner.commands import flags
-from armnn_runner.commands.output import chosen_format, emit, protect, report_flags
+from armnn_runner.commands.output import chosen_format, emit, report_flags
 from armnn_runner.compare import compare
 from armnn_runner.runfile import read_run
 from armnn_runner.waivers import load_waivers
@@ -52,7 +52,7 @@ def command(
     Exits 0 to approve the candidate, and 1 to reject it.
     """
     gc.disable()
-    protect(output, base, candidate, policy, waivers)
+    flags.protect(output, base, candidate, policy, waivers)
     comparison = compare(
         read_run(base),
         read_run(candidate),

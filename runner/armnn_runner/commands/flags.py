@@ -81,6 +81,11 @@ def chosen_expectations(file: Path | None, none: bool) -> Path | bool:
     return file or not none
 
 
+def protect(output: Path | None, *inputs: Path | None) -> None:
+    if output and any(path and path.resolve() == output.resolve() for path in inputs):
+        raise GoldenError(f"{output}: is an input of this command; give -o another name")
+
+
 def say(line: str) -> None:
     """Progress and remarks go to stderr, so that stdout is only the report."""
     click.echo(line, err=True)

@@ -7,7 +7,7 @@ import click
 
 from armnn_runner.commands import flags
 from armnn_runner.merge import merge
-from armnn_runner.runfile import read_run, set_journal_aside, write_run
+from armnn_runner.runfile import check_unused, read_run, set_journal_aside, write_run
 
 
 @click.command("merge", epilog="\b\nExample:\n  armnn-golden merge shard-*.h5 -o run.h5")
@@ -19,6 +19,7 @@ def command(runs: Sequence[Path], output: Path) -> None:
     What no shard ran is marked missing, which fails 'report' and 'compare'.
     """
     run = merge({str(path): read_run(path) for path in runs})
+    check_unused(output)
     write_run(output, run)
     set_journal_aside(output)
     missing = len(run.cases) * len(run.environment.backends) - len(run.records)

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from armnn_golden.atomic import write_atomically
-from armnn_golden.errors import GoldenError
 from armnn_runner.commands import flags
 from armnn_runner.reports.wording import printable
 
@@ -35,11 +34,6 @@ def report_flags(formats: Sequence[str]) -> Callable[[flags.Command], flags.Comm
 def chosen_format(form: str | None, output: Path | None, formats: Sequence[str]) -> str:
     implied = _SUFFIXES.get(output.suffix.lower(), "text") if output else "text"
     return form or (implied if implied in formats else "text")
-
-
-def protect(output: Path | None, *inputs: Path | None) -> None:
-    if output and any(path and path.resolve() == output.resolve() for path in inputs):
-        raise GoldenError(f"{output}: is an input of this command; give -o another name")
 
 
 def emit(report: str, output: Path | None, warnings: Sequence[str]) -> None:

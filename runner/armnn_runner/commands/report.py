@@ -9,7 +9,7 @@ import click
 from armnn_golden.policy import load_policy
 from armnn_runner import reports
 from armnn_runner.commands import flags
-from armnn_runner.commands.output import chosen_format, emit, protect, report_flags
+from armnn_runner.commands.output import chosen_format, emit, report_flags
 from armnn_runner.gate import decide
 from armnn_runner.runfile import read_run
 
@@ -32,7 +32,7 @@ def command(path: Path, policy: Path | None, form: str | None, output: Path | No
     """
     # A run is many small objects and no cycles, which the collector would search over and over.
     gc.disable()
-    protect(output, path, policy)
+    flags.protect(output, path, policy)
     form = chosen_format(form, output, _FORMATS)
     verdict = decide(read_run(path), load_policy(policy) if policy else None)
     warnings = list(verdict.warnings)

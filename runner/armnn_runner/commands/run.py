@@ -119,6 +119,8 @@ def command(**given: Any) -> None:
         repeat=given["repeat"] or 0,
     )
     output = given["output"]
+    library = Path(target.library) if target.library else None
+    flags.protect(output, given["policy"], given["expectations"], target.expectations, library)
     with _progress(replaced=bool(given["delegate"])) as (started, advanced):
         run = execute(
             job, output, jobs=given["jobs"], resume=given["resume"], started=started, advanced=advanced
