@@ -1,5 +1,6 @@
 """Finds and reads armnn-golden.toml, where a project names its store and its targets."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ class Project:
         """A path in the file, which counts from the file's folder."""
         table = table or self.table
         table.require(key)
-        return self.folder / Path(table.text(key).strip()).expanduser()
+        return self.folder / os.path.expanduser(table.text(key).strip())
 
 
 def find_project() -> Project | None:

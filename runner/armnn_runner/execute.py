@@ -11,7 +11,7 @@ from armnn_runner.job import Job, blank_run
 from armnn_runner.lanes import observe
 from armnn_runner.rig import Rig
 from armnn_runner.run import Run
-from armnn_runner.runfile import Journal, journal_path, read_run, set_journal_aside, write_run
+from armnn_runner.runfile import Journal, check_unused, journal_path, read_run, set_journal_aside, write_run
 
 
 def execute(
@@ -25,6 +25,8 @@ def execute(
 ) -> Run:
     """`started` gets the run before its first new result, and `advanced` each count of new results."""
     job.load_expectations()
+    if output:
+        check_unused(output)
     with ExitStack() as stack:
         # The workers start up while the goldens are checked.
         workers = [stack.enter_context(closing(Worker(job.setup.target))) for _ in range(jobs)]
@@ -38,6 +40,8 @@ def execute(
         records = dict(_earlier(run, output).records) if resume else {}
         run = replace(run, records=records)
         journal = _start_journal(run, output, resume) if output else None
+        if journal:
+            stack.callback(journal.close)
         started(run)
         try:
             for found in stack.enter_context(closing(observe(rig, workers, run, chosen))):
@@ -75,8 +79,7 @@ def _earlier(run: Run, output: Path | None) -> Run:
 
 
 def _start_journal(run: Run, output: Path, resume: bool) -> Journal | None:
-    if output.is_dir():
-        raise GoldenError(f"{output}: is a folder; give -o the name of a file, such as run.h5")
+    check_unused(output)
     if output.exists() and not output.is_file():
         return None
     if not resume:

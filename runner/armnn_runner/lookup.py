@@ -86,6 +86,9 @@ def find_target(
     options: Mapping[str, str] = {},
 ) -> Target:
     """Without any of the three, the only target that there is."""
+    # An unset shell variable must not quietly test another build.
+    if name == "" or delegate == "":
+        raise GoldenError(f"the {'target' if name == '' else 'delegate'} that was given is an empty name")
     if delegate and pyarmnn:
         raise GoldenError("--delegate and --pyarmnn are two front ends; give one")
     if name or not (delegate or pyarmnn):

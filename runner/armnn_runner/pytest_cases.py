@@ -17,7 +17,7 @@ from armnn_golden.policy import load_policy
 from armnn_golden.store import find_store
 from armnn_runner.commands.flags import chosen_expectations
 from armnn_runner.failure import failures
-from armnn_runner.gate import Gate
+from armnn_runner.gate import Gate, dying
 from armnn_runner.job import Job, blank_run
 from armnn_runner.judge import RIGHT, WRONG, Result
 from armnn_runner.lookup import find_target
@@ -26,15 +26,6 @@ from armnn_runner.reports.evidence import Evidence
 from armnn_runner.rig import Rig, Setup, open_rig
 from armnn_runner.run import Run
 from armnn_runner.runfile import header_frame, records_frame
-
-
-@contextmanager
-def _stopping() -> Iterator[None]:
-    """What is no test's fault ends the session, with the status that the command line would give."""
-    try:
-        yield
-    except GoldenError as error:
-        pytest.exit(str(error), returncode=2)
 
 
 class CaseSession:
@@ -53,23 +44,35 @@ class CaseSession:
 
     @cached_property
     def rig(self) -> Rig:
-        with _stopping():
-            options = parse_options(self._given("option"))
-            target = find_target(self._given("target"), self._given("delegate"), options=options)
-            setup = Setup(target, self._given("backend"), load_policy(self._path("policy")))
-            return self._stack.enter_context(open_rig(setup))
+        options = parse_options(self._given("option"))
+        target = find_target(self._given("target"), self._given("delegate"), options=options)
+        setup = Setup(target, self._given("backend"), load_policy(self._path("policy")))
+        return self._stack.enter_context(open_rig(setup))
+
+    @contextmanager
+    def stopping(self) -> Iterator[None]:
+        """What is no test's fault ends the session, with the status that the command line would give."""
+        try:
+            yield
+        except GoldenError as error:
+            # xdist would lose the message of a worker that exits, and start another.
+            if hasattr(self._config, "workerinput"):
+                pytest.fail(str(error), pytrace=False)
+            pytest.exit(str(error), returncode=2)
 
     def check(self, cases: Sequence[Case]) -> None:
         """Fails the current test unless Arm NN gets these cases, which are in no store, right."""
+        with self.stopping():
+            found = {backend: self.rig.results(cases, backend) for backend in self.rig.backends}
         gate = Gate(None, self._given("require_delegation"), self.rig.worker.hello["interpreter"])
-        for backend in self.rig.backends:
-            with _stopping():
-                results = self.rig.results(cases, backend)
+        for backend, results in found.items():
             objections = [self.objection(result, gate) for result in results]
             if any(objections):
                 pytest.fail("\n".join(filter(None, objections)), pytrace=False)
             if not any(result.status in RIGHT for result in results):
                 pytest.fail(f"nothing of the model ran on {backend}", pytrace=False)
+            if backend in self.rig.dies_at_exit:
+                pytest.fail(dying(backend), pytrace=False)
             if fallback := dict.fromkeys(name for result in results for name in result.fallback):
                 warnings.warn(f"{', '.join(fallback)} ran on TFLite, not on {backend}", stacklevel=3)
 
@@ -89,19 +92,20 @@ class CaseSession:
         ]
         if self._config.args_source == pytest.Config.ArgsSource.ARGS and all(p.is_file() for p in named):
             return
-        with _stopping():
-            store = find_store(self._path("store"))
-            job = Job(
-                self.rig.setup,
-                store,
-                store.version(self._given("goldens")),
-                expectations=chosen_expectations(self._path("expectations"), self._given("no_expectations")),
-                require_delegation=self._given("require_delegation"),
-            )
-            self.chosen = store.select(job.manifest, job.selection)
-            self.run = blank_run(job, self.rig, self.chosen)
-        self.gate = Gate.of(self.run.environment)
         items += session.genitems(_Cases.from_parent(session, name="armnn", nodeid="armnn", owner=self))
+
+    def prepare(self) -> None:
+        store = find_store(self._path("store"))
+        job = Job(
+            self.rig.setup,
+            store,
+            store.version(self._given("goldens")),
+            expectations=chosen_expectations(self._path("expectations"), self._given("no_expectations")),
+            require_delegation=self._given("require_delegation"),
+        )
+        self.chosen = store.select(job.manifest, job.selection)
+        self.run = blank_run(job, self.rig, self.chosen)
+        self.gate = Gate.of(self.run.environment)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """The run is of what pytest kept after -k, -m and --lf."""
@@ -133,6 +137,10 @@ class _Cases(pytest.Collector):
         self.owner = owner
 
     def collect(self) -> Iterator["_Case"]:
+        try:
+            self.owner.prepare()
+        except GoldenError as error:
+            raise self.CollectError(str(error)) from None
         for file, entries in self.owner.chosen:
             for entry in entries:
                 for backend in self.owner.rig.backends:
@@ -156,7 +164,7 @@ class _Case(pytest.Item):
 
     def runtest(self) -> None:
         owner = self.owner
-        with _stopping():
+        with owner.stopping():
             (result,) = owner.rig.results(list(self.file.cases([self.entry])), self.backend)
         self.result, ruling = result, owner.gate.rule(result)
         if ruling.objection:

@@ -9,7 +9,7 @@ import pytest
 from armnn_golden.errors import GoldenError
 from armnn_runner.gate import decide
 from armnn_runner.merge import merge
-from armnn_runner.runfile import parse_journal, set_journal_aside, write_run
+from armnn_runner.runfile import check_unused, parse_journal, set_journal_aside, write_run
 
 
 class Gatherer:
@@ -18,6 +18,10 @@ class Gatherer:
         self._output = Path(config.invocation_params.dir, output) if output else None
         self._journals: dict[str, bytearray] = defaultdict(bytearray)
         self._lines: list[str] = []
+        self._unprepared = False
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self._unprepared |= report.failed and report.nodeid == "armnn"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if hasattr(report, "armnn"):
@@ -26,6 +30,8 @@ class Gatherer:
             del report.armnn
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._unprepared:
+            session.exitstatus = 2
         if not self._journals:
             return
         try:
@@ -37,6 +43,7 @@ class Gatherer:
                 f"Goldens: {goldens['store'] or 'the built-in store'}, version {goldens['version']}"
             )
             if self._output:
+                check_unused(self._output)
                 write_run(self._output, run)
                 set_journal_aside(self._output)
                 self._lines.append(f"Run file: {self._output}")
@@ -47,8 +54,10 @@ class Gatherer:
         # To pytest, a session of nothing but skips is a success.
         verdict = decide(run)
         self._lines += [f"Warning: {each}" for each in verdict.warnings]
-        self._lines += [f"FAILED: {each}" for each in verdict.problems]
-        if not verdict.passed and not session.exitstatus:
+        # What is missing, pytest was told to leave out, or it has stopped early and fails already.
+        problems = verdict.problems[not run.finished :]
+        self._lines += [f"FAILED: {each}" for each in problems]
+        if problems and not session.exitstatus:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

@@ -22,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "armnn_case: a golden case that --armnn-target adds")
-    if config.getoption("armnn_target") or config.getoption("armnn_delegate"):
+    if (config.getoption("armnn_target"), config.getoption("armnn_delegate")) != (None, None):
         from armnn_runner.pytest_cases import CaseSession
         from armnn_runner.pytest_gather import Gatherer
 

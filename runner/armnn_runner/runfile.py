@@ -1,11 +1,13 @@
 """Stores a run: as a journal while it lasts, and as an HDF5 run file when it ends."""
 
 import dataclasses
+import fcntl
 import io
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from armnn_golden import datasets, sealed
 from armnn_golden.atomic import write_atomically
@@ -59,7 +61,25 @@ def _read_run_file(path: Path) -> Run:
 
 
 def journal_path(path: Path) -> Path:
+    if path.is_dir():
+        raise GoldenError(f"{path}: is a folder, and a run is a file such as run.h5")
     return path.with_name(path.name + _JOURNAL_SUFFIX)
+
+
+def _lock(file: BinaryIO) -> None:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise GoldenError(f"{file.name}: another run is writing it; give -o another name") from None
+    except OSError:
+        # A file system without locks is no reason not to run.
+        pass
+
+
+def check_unused(path: Path) -> None:
+    """Refuses a run file that a live run is on its way to."""
+    with suppress(FileNotFoundError), journal_path(path).open("rb") as file:
+        _lock(file)
 
 
 def set_journal_aside(path: Path) -> None:
@@ -128,12 +148,19 @@ class Journal:
     def __init__(self, path: Path, run: Run) -> None:
         self.path = journal_path(path)
         write_atomically(self.path, *header_frame(run), *records_frame(run.records.values()))
+        # Held open, so that these results can never reach a journal that has taken this one's name.
+        self._file = self.path.open("ab")
+        _lock(self._file)
 
     def append(self, records: Iterable[Record]) -> None:
         try:
-            with self.path.open("ab") as file:
-                file.writelines(records_frame(records))
-                file.flush()
-                os.fsync(file.fileno())
+            self._file.writelines(records_frame(records))
+            self._file.flush()
+            os.fsync(self._file.fileno())
         except OSError as error:
             raise GoldenError(f"{self.path}: cannot write: {error.strerror}") from None
+
+    def close(self) -> None:
+        # After a full disk, closing tries the failed write again.
+        with suppress(OSError):
+            self._file.close()

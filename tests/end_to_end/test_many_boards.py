@@ -81,6 +81,8 @@ def test_selection_and_last_failed(cli, run_pytest, cases):
     assert "1 failed, 1 passed" in first
     assert "first at step 2" in first
     assert sorted(cli.statuses("some.h5").values()) == ["mismatch", "pass"]
+    run_pytest(*cases, "-k", "rows-uint8 or rows-int16", "--armnn-output=others.h5", "-p", "no:cacheprovider")
+    assert "selection" in cli.error("merge", "some.h5", "others.h5", "-o", "some.h5")
     again = run_pytest(*cases, "--armnn-no-expectations", "--lf", code=1)
     assert re.search(r"^1 failed, \d+ deselected", again, re.MULTILINE)
 
@@ -93,7 +95,12 @@ def test_an_expected_failure_is_strict_and_only_skips_are_no_success(run_pytest,
         *cases, "--armnn-expectations=old.toml", "-k", "gather_nd/rows-int8", code=1
     )
     assert "nothing passed" in run_pytest(*cases, "--armnn-no-expectations", "-k", "broadcast_to", code=1)
-    assert "unknown target" in run_pytest("--armnn-target=nonesuch", code=2)
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_target_that_is_not_there_is_named(run_pytest, workers):
+    assert "unknown target 'nonesuch'" in run_pytest("--armnn-target=nonesuch", "-n", workers, code=2)
+    assert "an empty name" in run_pytest("--armnn-target=", "-n", workers, code=2)
 
 
 def test_the_plugin_loads_nothing_when_unused(run_pytest, tmp_path):

@@ -108,6 +108,17 @@ def test_resume_refuses_another_run_and_loses_nothing(cli, words, interrupted, j
     assert journal.with_name("run.h5.previous.journal").read_bytes() == before
 
 
+def test_a_second_run_cannot_take_over_the_file_of_a_live_one(cli, words, start, unbroken):
+    process = start(*words)
+    process.send_signal(signal.SIGSTOP)
+    try:
+        assert "another run is writing" in cli.error(*words, "--resume")
+    finally:
+        process.send_signal(signal.SIGCONT)
+    process.communicate()
+    assert cli.statuses("run.h5") == unbroken
+
+
 def test_a_damaged_journal_is_named(cli, words, interrupted, journal):
     whole = journal.read_bytes()
     second = whole.index(b"AGF1", 1) + 25

@@ -122,6 +122,8 @@ def test_a_users_own_target_and_library(cli, armnn, small_store, tmp_path):
         (["--option", "fast=1"], "Unknown option"),
         (["--delegate", "./absent.so"], "no such file"),
         (["--delegate", "libm.so.6"], "not a TFLite external delegate"),
+        (["--delegate", ""], "an empty name"),
+        (["--expectations", "same", "-o", "same"], "is an input"),
         (["--shard", "0/2"], "from 1 to N"),
         (["--goldens", "7"], "no version '7'"),
         (["--resume"], "needs the -o"),
