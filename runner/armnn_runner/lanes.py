@@ -18,7 +18,7 @@ from armnn_runner.rig import Rig
 from armnn_runner.run import Run
 
 # Enough cases that forking a child for them costs little, and few enough to spread well.
-_BATCH_CASES = 256
+_BATCH_CASES = 512
 _BATCH_BYTES = 16 << 20
 
 _Batch = list[tuple[Entry, Case]]

@@ -104,7 +104,7 @@ def command(**given: Any) -> None:
     Exits 0 if every result is right or expected, and 1 if not.
     """
     # A run keeps all that it allocates, so the collector would only search it over and over.
-    gc.set_threshold(200_000)
+    gc.disable()
     target = find_target(
         given["target"], given["delegate"], given["pyarmnn"], parse_options(given["options"])
     )
