@@ -1,4 +1,4 @@
-"""Runs written by hand, for what judges, compares and reports them. No Arm NN takes part."""
+"""Made-up runs, for what judges, compares and reports them. No Arm NN takes part."""
 
 from dataclasses import replace
 

@@ -72,6 +72,7 @@ class Expectations:
         self.entries = [_parse(table) for file in files for table in file.tables("expect", _KEYS)]
         self.suites = [suite for file in files for suite in file.texts("suites")] or suites
         self.dies_at_exit = [name for file in files for name in file.words("dies_at_exit", BACKENDS)]
+        self._covered = Patterns(self.suites or ())
         self._by_suite: dict[str, list[Expectation] | None] = {}
 
     @property
@@ -82,9 +83,9 @@ class Expectations:
         """The entries that apply to a record; None if its suite is not covered."""
         suite = record.case.suite
         if suite not in self._by_suite:
-            covered = self.suites is None or Patterns(self.suites).match(suite)
-            near = [entry for entry in self.entries if entry.cases.may_match_suite(suite)]
-            self._by_suite[suite] = near if covered else None
+            covered = self.suites is None or self._covered.match(suite)
+            near = (entry for entry in self.entries if entry.cases.may_match_suite(suite))
+            self._by_suite[suite] = list(near) if covered else None
         candidates = self._by_suite[suite]
         return candidates and [entry for entry in candidates if entry.applies(record, interpreter)]
 

@@ -1,4 +1,5 @@
 import hashlib
+import mmap
 from dataclasses import replace
 
 import h5py
@@ -8,7 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armnn_golden import goldenfile
+from armnn_golden.datasets import locate_with_library
 from armnn_golden.errors import GoldenError
+from armnn_golden.shortcut import locate_quickly
+from armnn_golden.store import builtin_store
 from samples import RELU, relu
 from strategies import shapes, tensors
 
@@ -58,6 +62,14 @@ def test_it_is_plain_hdf5_with_each_model_once(path):
         assert np.array_equal(file["cases/two/output_0"], relu("relu/two", 2).outputs[0])
 
 
+def test_the_shortcut_finds_what_the_library_finds(tmp_path):
+    many = tmp_path / "many.h5"
+    many.write_bytes(goldenfile.encode([relu(f"relu/{n}", n) for n in range(400)]))
+    for path in [many, *sorted(builtin_store().root.glob("objects/*"))[:10]]:
+        with path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            assert locate_quickly(data) == locate_with_library(path)
+
+
 def test_every_flipped_bit_and_every_cut_is_refused(path):
     whole = path.read_bytes()
     for offset in [*range(100), *range(100, len(whole), 97)]:
@@ -82,6 +94,7 @@ def _virtual(group, name, other):
 
 
 TRICKS = {
+    "soft link": lambda g, n, _: g.__setitem__(n, h5py.SoftLink("/cases/two/model")),
     "external or soft link": lambda g, n, other: g.__setitem__(n, h5py.ExternalLink(other, "x")),
     "external storage": lambda g, n, other: g.create_dataset(n, (16,), "f4", external=[(other, 0, 64)]),
     "virtual dataset": _virtual,

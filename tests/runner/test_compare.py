@@ -1,4 +1,4 @@
-"""The table of changes, what rejects, waivers and latency, on runs written by hand."""
+"""The table of changes, what rejects, waivers and latency, on made-up runs."""
 
 import datetime
 import json

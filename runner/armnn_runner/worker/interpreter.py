@@ -78,19 +78,19 @@ class _Session(Session):
         operators = core.NumNodes()
         core.ModifyGraphWithDelegate(delegate._get_native_delegate_pointer())
         # Each partition is a new node; it took what lies between its outputs and its inputs.
-        producers = {tensor: node for node in range(operators) for tensor in core.NodeOutputs(node)}
+        producers = {tensor: node for node in range(operators) for tensor in core.NodeOutputs(node).tolist()}
         taken = set()
         for partition in range(operators, core.NumNodes()):
             if core.NodeName(partition) != "DELEGATE":
                 continue
-            fed, frontier = set(core.NodeInputs(partition)), list(core.NodeOutputs(partition))
+            fed, frontier = set(core.NodeInputs(partition).tolist()), core.NodeOutputs(partition).tolist()
             self._written.update(frontier)
             while frontier:
                 tensor = frontier.pop()
                 node = producers.get(tensor)
                 if node is not None and node not in taken and tensor not in fed:
                     taken.add(node)
-                    frontier.extend(core.NodeInputs(node))
+                    frontier += core.NodeInputs(node).tolist()
         self.delegated = sorted(taken)
 
     def _poison(self, step: int) -> dict[int, Array]:
@@ -99,7 +99,7 @@ class _Session(Session):
         # ValueError: the tensor has no memory yet, or a shape or type that cannot pass anyway.
         for tensor in self._written.difference(self._outputs):
             with suppress(ValueError):
-                view = self._interpreter.tensor(int(tensor))()
+                view = self._interpreter.tensor(tensor)()
                 view.fill(np.nan if view.dtype.kind == "f" else 0x5A)
         for position, (tensor, golden) in enumerate(zip(self._outputs, self._job.goldens)):
             if tensor in self._written:
