@@ -77,7 +77,7 @@ def measure(folder: Path, count: int, rounds: int) -> dict[str, float]:
     target = install.install("armnn-23.08")
     cases = workloads.multiplied(workloads.passing_cases(target), count)
     delegate = [target.library, target.options["dynamic-backends-path"]]
-    sample = workloads.write_plain(folder / "sample", cases[:: max(count // 200, 1)][:200])
+    sample = workloads.write_plain(folder / "sample", cases[::10])
 
     def run(name: str, some: Sequence[Case]) -> Command:
         store = workloads.write_store(folder / name, some)
@@ -96,14 +96,14 @@ def measure(folder: Path, count: int, rounds: int) -> dict[str, float]:
         "help": [*TOOL, "--help"],
     }
     times = medians(commands, rounds)
-    per_pytest_case = pytest_seconds(target, [sample, *delegate], folder / "pytest") / min(count, 200)
+    pytest_tenth = pytest_seconds(target, [sample, *delegate], folder / "pytest")
     large = run("large", [workloads.large_case(LARGE_MB)])
     idle = peak_megabytes(run("one", cases[:1]))[0]
     return {
         "cases": count,
         "overhead_ratio": times["run"] / times["loop"],
         "scaling_ratio": times["run"] / times["tenth"],
-        "pytest_ratio": per_pytest_case * count / times["loop"],
+        "pytest_ratio": 10 * pytest_tenth / times["loop"],
         **{f"{name}_seconds": value for name, value in times.items()},
         "largest_process_mb": peak_megabytes(commands["run"])[1],
         "large_model_copies": (peak_megabytes(large)[0] - idle) / LARGE_MB,
