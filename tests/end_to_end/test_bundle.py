@@ -16,6 +16,7 @@ import pytest
 from armnn_runner.bundle.launcher import misfit
 from armnn_runner.install import host, install
 from armnn_runner.install.sysroot import Sysroot
+from samples import relu, write_store
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the boards are emulated on x86-64")
 
@@ -131,6 +132,13 @@ def test_the_bundles_policy_and_expectations_apply_by_default(cli, board, bundle
     assert "mismatch" in {result["status"] for result in report["results"]}
     assert "policy.toml" in str(report["environment"]["policy"][-1])
     board.run(bundle, *board.armnn, "-k", "lstm/*", "--no-expectations", code=1)
+
+
+def test_shipped_expectations_are_left_out_where_they_cover_nothing(cli, board, tmp_path):
+    write_store(tmp_path / "own", [relu("mine/sample-0")])
+    board.run(
+        make_bundle(cli, "mine", "--arch=x86_64", "--store=own", "--expectations=armnn-23.08"), *board.armnn
+    )
 
 
 def test_a_board_can_check_its_backends_and_show_a_run(board, bundle):
