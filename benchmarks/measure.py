@@ -16,8 +16,8 @@ import click
 import workloads
 
 from armnn_golden.case import Case
-from armnn_runner import install
-from armnn_runner.target import Target
+from armnn_runner.targets import install
+from armnn_runner.targets.target import Target
 
 HERE = Path(__file__).parent
 TOOL = [sys.executable, "-m", "armnn_golden"]

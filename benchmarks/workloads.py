@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from armnn_generator.flatbuffer import read_model, write_model
-from armnn_generator.model import Model, Node, Tensor
+from armnn_generator.tflite.flatbuffer import read_model, write_model
+from armnn_generator.tflite.model import Model, Node, Tensor
 from armnn_golden.case import Case
 from armnn_golden.patterns import Selection
-from armnn_golden.store import Store, builtin_store
-from armnn_golden.storewriter import Suite, commit
-from armnn_runner.expectations import own_expectations
-from armnn_runner.record import Record
-from armnn_runner.rig import Setup, open_rig
-from armnn_runner.target import Target
+from armnn_golden.storage.store import Store, builtin_store
+from armnn_golden.storage.writer import SuiteContents, commit
+from armnn_runner.execution.open_target import RunSettings, open_target
+from armnn_runner.runs.record import Record
+from armnn_runner.targets.target import Target
+from armnn_runner.verdicts.expectations import own_expectations
 from armnn_runner.worker import wire
 
 
@@ -29,8 +29,8 @@ def passing_cases(target: Target) -> list[Case]:
     cases = [case for file, _ in store.select(manifest, Selection()) for case in file.cases()]
     cases = [case for case in cases if case.steps == 1 and not case.state]
     cases = [case for case in cases if not (known and known.about(Record(case.entry(), "CpuRef"), ""))]
-    with open_rig(Setup(target, ["CpuRef"])) as rig:
-        results = zip(cases, rig.results(cases, "CpuRef"), strict=True)
+    with open_target(RunSettings(target, ["CpuRef"])) as opened:
+        results = zip(cases, opened.results(cases, "CpuRef"), strict=True)
         return [case for case, found in results if (found.status, found.reference) == ("pass", "agrees")]
 
 
@@ -42,7 +42,12 @@ def multiplied(cases: Sequence[Case], count: int) -> list[Case]:
 
 def write_store(folder: Path, cases: Sequence[Case]) -> Path:
     by_suite = itertools.groupby(cases, lambda case: case.suite)
-    commit(Store(folder), None, {name: Suite(list(some), {"kind": "model"}) for name, some in by_suite}, "")
+    commit(
+        Store(folder),
+        None,
+        {name: SuiteContents(list(some), {"kind": "model"}) for name, some in by_suite},
+        "",
+    )
     return folder
 
 

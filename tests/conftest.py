@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from armnn_runner import install
+from armnn_runner.targets import install
 
 SMALL_STORE = ("lstm/*", "gather_nd/*", "broadcast_to/*")
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from armnn_golden.case import Entry
 from armnn_golden.diff import magnitude
-from armnn_runner.record import Attempt, Golden, Record, Timing, deviations
-from armnn_runner.run import Environment, Run
+from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations
+from armnn_runner.runs.run import Environment, Run
 
 GOLDEN = np.linspace(0.1, 1.2, 12, dtype=np.float32).reshape(1, 3, 4)
 POLICY = (("default policy", "[[rule]]\nrelative = 1e-5\nslower = 1.25\nslower_ms = 0.5\n"),)

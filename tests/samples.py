@@ -5,8 +5,8 @@ from importlib import resources
 import numpy as np
 
 from armnn_golden.case import Case
-from armnn_golden.store import Store
-from armnn_golden.storewriter import Suite, commit
+from armnn_golden.storage.store import Store
+from armnn_golden.storage.writer import SuiteContents, commit
 
 RELU = (resources.files("armnn_artifacts") / "probes" / "relu.tflite").read_bytes()
 
@@ -24,6 +24,6 @@ def write_store(folder, cases, message="Test cases"):
     """Writes a version with the suites of these cases replaced."""
     store = Store(folder)
     names = {case.suite for case in cases}
-    suites = {name: Suite([c for c in cases if c.suite == name], {"kind": "model"}) for name in names}
+    suites = {name: SuiteContents([c for c in cases if c.suite == name], {"kind": "model"}) for name in names}
     commit(store, store.newest(), suites, message)
     return store

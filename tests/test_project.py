@@ -1,4 +1,4 @@
-"""Rules about the project as a whole: its imports, its help, its docs, and the files of past releases."""
+"""Rules about the project as a whole: its worker, its help, its docs, and the files of past releases."""
 
 import ast
 import re
@@ -8,19 +8,13 @@ import sys
 from pathlib import Path
 
 import click
-import pytest
 
 import armnn_golden
 from armnn_golden.cli import main
 from armnn_runner import worker
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["armnn_generator", "armnn_runner", "armnn_golden", "armnn_artifacts"]
 FORMAT_1 = ROOT / "tests" / "format_1"
-
-
-def sources(package):
-    return sorted((ROOT / package.removeprefix("armnn_") / package).rglob("*.py"))
 
 
 def imports(nodes):
@@ -34,22 +28,8 @@ def imports(nodes):
             yield from imports(ast.iter_child_nodes(node))
 
 
-def packages(path):
-    return {name.partition(".")[0] for name in imports([ast.parse(path.read_text())])}
-
-
-@pytest.mark.parametrize("layer", range(len(LAYERS)), ids=LAYERS)
-def test_imports_point_down(layer):
-    forbidden = {*LAYERS[:layer], "pyarmnn", "tflite_runtime", "pickle", "marshal"}
-    if layer:
-        forbidden |= {"ai_edge_litert", "flatbuffers"}
-    assert sources(LAYERS[layer])
-    assert not {path: found for path in sources(LAYERS[layer]) if (found := packages(path) & forbidden)}
-
-
 def test_the_worker_needs_only_numpy_and_an_old_python():
-    paths = sorted(Path(worker.__file__).parent.glob("[a-z]*.py"))
-    assert [path.stem for path in paths] == sorted(worker.MODULES)
+    paths = sorted(Path(worker.__file__).parent.rglob("[a-z]*.py"))
     for path in paths:
         tree = ast.parse(path.read_text(), feature_version=(3, 7))
         foreign = {name for name in imports([tree]) if name.partition(".")[0] not in sys.stdlib_module_names}

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from armnn_generator.builder import Builder
-from armnn_generator.dtypes import f16, f32, i8, i32
-from armnn_generator.flatbuffer import pack, unpack, write_model
-from armnn_generator.model import Model, Node, Tensor
+from armnn_generator.authoring.builder import Builder
+from armnn_generator.authoring.dtypes import f16, f32, i8, i32
 from armnn_generator.operators import OPERATORS
 from armnn_generator.operators.recurrent import Cell
+from armnn_generator.tflite.flatbuffer import pack, unpack, write_model
+from armnn_generator.tflite.model import Model, Node, Tensor
 
 FLOAT = np.dtype("float32")
 

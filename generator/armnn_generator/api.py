@@ -4,12 +4,12 @@ import os
 import warnings
 from pathlib import Path
 
-from armnn_generator import review
-from armnn_generator.models.adding import own_store, plan_model
-from armnn_generator.models.arrays import Given
-from armnn_generator.models.suite import model_suite, valid_name
+from armnn_generator.updating import review
+from armnn_generator.user_models.adding import own_store, plan_model
+from armnn_generator.user_models.arrays import Given
+from armnn_generator.user_models.suite import model_suite, valid_name
 from armnn_golden.errors import GoldenError
-from armnn_golden.storewriter import commit
+from armnn_golden.storage.writer import commit
 
 
 def add_model(

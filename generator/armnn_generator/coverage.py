@@ -6,11 +6,11 @@ from importlib import resources
 
 import jinja2
 
-from armnn_generator.dtypes import EVERY
+from armnn_generator.authoring.dtypes import EVERY
 from armnn_generator.operators import OPERATORS
 from armnn_golden.patterns import Selection
-from armnn_golden.store import builtin_store
-from armnn_runner.expectations import Expectations
+from armnn_golden.storage.store import builtin_store
+from armnn_runner.verdicts.expectations import Expectations
 
 _TARGET = "armnn-23.08"
 

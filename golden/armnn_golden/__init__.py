@@ -10,8 +10,8 @@ _HOMES = {
     "armnn_golden.errors": ("GoldenError",),
     "armnn_runner.api": ("run", "compare", "RunReport", "SignOff"),
     "armnn_generator.api": ("add_model",),
-    "armnn_generator.declaration": ("Operator", "Graphs", "Recipe", "only"),
-    "armnn_generator.dtypes": ("DType", "boolean", "f16", "f32", "i8", "i16", "i32", "i64", "u8"),
+    "armnn_generator.authoring.declaration": ("Operator", "Graphs", "Recipe", "only"),
+    "armnn_generator.authoring.dtypes": ("DType", "boolean", "f16", "f32", "i8", "i16", "i32", "i64", "u8"),
     "armnn_generator.operators": ("OPERATORS",),
 }
 __all__ = [name for names in _HOMES.values() for name in names]

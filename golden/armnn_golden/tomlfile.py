@@ -2,17 +2,15 @@
 
 import codecs
 import datetime
-import difflib
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import tomli
 
 from armnn_golden.errors import GoldenError
-
-Word = TypeVar("Word", bound=str)
+from armnn_golden.spelling import Word, spell, suggest
 
 
 def read_text(path: Path) -> str:
@@ -26,19 +24,6 @@ def read_text(path: Path) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise GoldenError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of an error message about an unknown word."""
-    spellings = {each.lower(): each for each in known}
-    if nearest := difflib.get_close_matches(word.lower(), spellings, n=1):
-        return f"did you mean '{spellings[nearest[0]]}'?"
-    return f"choose from: {', '.join(spellings.values()) or '(none)'}"
-
-
-def spell(word: str, known: Iterable[Word]) -> Word | None:
-    """The known word that `word` is, in any letter case."""
-    return next((each for each in known if each.lower() == word.strip().lower()), None)
 
 
 class Table:

@@ -10,19 +10,21 @@ from typing import Any
 from armnn_golden.errors import GoldenError
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
-from armnn_golden.store import find_store
-from armnn_golden.tomlfile import Table, suggest
+from armnn_golden.spelling import suggest
+from armnn_golden.storage.store import find_store
+from armnn_golden.tomlfile import Table
 from armnn_runner import reports
-from armnn_runner.compare import Comparison
-from armnn_runner.compare import compare as compare_runs
-from armnn_runner.execute import execute
-from armnn_runner.gate import Verdict, decide
-from armnn_runner.job import Job
-from armnn_runner.lookup import find_target
-from armnn_runner.rig import Setup, backend_names
-from armnn_runner.run import Run
-from armnn_runner.runfile import read_run
-from armnn_runner.waivers import load_waivers
+from armnn_runner.execution.execute import execute
+from armnn_runner.execution.open_target import RunSettings
+from armnn_runner.execution.request import RunRequest
+from armnn_runner.runs.run import Run
+from armnn_runner.runs.runfile import read_run
+from armnn_runner.signoff.compare import Comparison
+from armnn_runner.signoff.compare import compare as compare_runs
+from armnn_runner.signoff.waivers import load_waivers
+from armnn_runner.targets.lookup import find_target
+from armnn_runner.targets.options import backend_names
+from armnn_runner.verdicts.gate import Verdict, decide
 
 Place = str | os.PathLike[str]
 
@@ -96,11 +98,11 @@ def run(
     if jobs < 1:
         raise GoldenError(f"jobs must be 1 or more, not {jobs}")
     spelt = Table({"options": dict(options)}, "run()", None).options("options")
-    setup = Setup(
+    setup = RunSettings(
         find_target(target, delegate, pyarmnn, spelt), _several(backends), load_policy(_path(policy))
     )
     found = find_store(_path(store))
-    job = Job(
+    request = RunRequest(
         setup,
         found,
         found.version(None if goldens is None else str(goldens)),
@@ -109,7 +111,7 @@ def run(
         require_delegation,
         label,
     )
-    return RunReport(decide(execute(job, _path(output), jobs=jobs)))
+    return RunReport(decide(execute(request, _path(output), jobs=jobs)))
 
 
 def _run_of(side: RunReport | Place) -> Run:

@@ -10,9 +10,9 @@ import pytest
 
 from armnn_generator.operators import OPERATORS
 from armnn_golden.patterns import Patterns
-from armnn_runner.expectations import load_expectations
-from armnn_runner.install.front_ends import compile_delegate
-from armnn_runner.install.sources import ARMNN
+from armnn_runner.targets.install.compile import compile_delegate
+from armnn_runner.targets.install.sources import ARMNN
+from armnn_runner.verdicts.expectations import load_expectations
 
 # For each fault that was reported with a model of its own, the built-in case that finds it again.
 REDISCOVERED = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from armnn_runner.install import install
+from armnn_runner.targets.install import install
 
 GATHER_ND = ("gather_nd/rows-float32", "gather_nd/rows-uint8")
 CONVOLUTIONS = ("conv_2d/same-float32", "conv_2d/same-int8")

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from armnn_runner.runfile import read_run
+from armnn_runner.runs.runfile import read_run
 from samples import relu, write_store
 
 CASES = 600

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from armnn_generator.flatbuffer import read_model, write_model
-from armnn_golden.store import builtin_store
-from armnn_runner import install
-from armnn_runner.rig import Setup, open_rig
+from armnn_generator.tflite.flatbuffer import read_model, write_model
+from armnn_golden.storage.store import builtin_store
+from armnn_runner.execution.open_target import RunSettings, open_target
+from armnn_runner.targets import install
 
 OLD, NEW = "pyarmnn-20.08", "pyarmnn-23.08"
 SOME = ("-k", "gather_nd/rows-*", "-k", "resize_bilinear/half_pixel_*")
@@ -77,8 +77,8 @@ def test_a_constant_among_the_inputs_is_not_arm_nns_fault(name):
     case = store.case(store.version(), "pad/spatial-float32")
     model = read_model(case.model)
     listed = write_model(replace(model, inputs=(*model.inputs, model.nodes[0].inputs[1])))
-    with open_rig(Setup(install.install(name), ["CpuRef"])) as rig:
-        plain, odd = rig.results([case, replace(case, id="pad/listed", model=listed)], "CpuRef")
+    with open_target(RunSettings(install.install(name), ["CpuRef"])) as opened:
+        plain, odd = opened.results([case, replace(case, id="pad/listed", model=listed)], "CpuRef")
     assert (plain.status, odd.status) == ("pass", "unsupported")
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import armnn_golden
-from armnn_golden.store import Store
+from armnn_golden.storage.store import Store
 from samples import RELU, relu, write_store
 
 CASES = """

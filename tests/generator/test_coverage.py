@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from armnn_generator.coverage import coverage_page
-from armnn_generator.flatbuffer import read_model
-from armnn_golden.store import builtin_store
+from armnn_generator.tflite.flatbuffer import read_model
+from armnn_golden.storage.store import builtin_store
 
 ROOT = Path(__file__).parents[2]
 STORE = ROOT / "artifacts/armnn_artifacts/store"

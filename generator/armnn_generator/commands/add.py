@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from armnn_generator import review
-from armnn_generator.models.adding import adopt_default_store, check_replaceable, own_store, plan_model
-from armnn_generator.models.expected import ROUNDED
-from armnn_generator.models.suite import model_suite, valid_name
-from armnn_golden.storewriter import commit
+from armnn_generator.updating import review
+from armnn_generator.user_models.adding import adopt_default_store, check_replaceable, own_store, plan_model
+from armnn_generator.user_models.expected import ROUNDED
+from armnn_generator.user_models.suite import model_suite, valid_name
+from armnn_golden.storage.writer import commit
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
 

@@ -7,17 +7,17 @@ from typing import Any
 import click
 
 from armnn_generator.explain.anonymize import anonymized
-from armnn_generator.explain.findings import Judged, judged
+from armnn_generator.explain.diagnose import explain
+from armnn_generator.explain.explanation import Judged, judged
 from armnn_generator.explain.reproducer import check_folder, write_reproducer
-from armnn_generator.explain.search import explain
 from armnn_generator.explain.text import explanation_text
 from armnn_golden.policy import load_policy
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
-from armnn_runner.lookup import find_target
-from armnn_runner.options import parse_options
-from armnn_runner.reference import Reference
-from armnn_runner.rig import Setup, open_rig
+from armnn_runner.execution.open_target import RunSettings, open_target
+from armnn_runner.execution.reference import Reference
+from armnn_runner.targets.lookup import find_target
+from armnn_runner.targets.options import parse_options
 
 
 @click.command(
@@ -48,25 +48,25 @@ def command(case_id: str, anonymize: bool, output: Path, **given: Any) -> None:
     target = find_target(
         given["target"], given["delegate"], given["pyarmnn"], parse_options(given["options"])
     )
-    setup = Setup(target, given["backends"], load_policy(given["policy"]), given["timeout"])
+    setup = RunSettings(target, given["backends"], load_policy(given["policy"]), given["timeout"])
     store, manifest = flags.open_goldens(given["store"], given["goldens"])
     case = store.case(manifest, case_id)
     say(f"Target: {target.name}")
-    with Reference() as reference, open_rig(setup) as rig:
+    with Reference() as reference, open_target(setup) as opened:
         fault: Judged | None = None
-        for backend in rig.backends:
-            explanation = explain(case, rig, backend, reference=reference)
-            text = explanation_text(explanation, setup.policy, rig.bench(backend).options)
-            click.echo(text, nl=backend != rig.backends[-1])
+        for backend in opened.backends:
+            explanation = explain(case, opened, backend, reference=reference)
+            text = explanation_text(explanation, setup.policy, opened.runner(backend).options)
+            click.echo(text, nl=backend != opened.backends[-1])
             fault = fault or explanation.fault
         if not fault:
             return
         check_folder(output)
         backend = fault.result.record.backend
         if anonymize:
-            fault = anonymized(fault, lambda each: judged(each, rig, backend), reference)
+            fault = anonymized(fault, lambda each: judged(each, opened, backend), reference)
             click.echo(f"With random weights and inputs the fault remains: {fault.result.status}.")
-        run = write_reproducer(output, fault, rig)
+        run = write_reproducer(output, fault, opened)
     holds = "" if anonymize else " It holds your weights and inputs; --anonymize replaces them."
     click.echo(f"Reproducer for {backend}: {output}.{holds}\nRun it with: {run}")
     sys.exit(1)

@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 import numpy as np
 
-from armnn_generator import review
-from armnn_generator.describe import describe
-from armnn_generator.plan import SuitePlan, changes_between, stored_cases
-from armnn_golden import storewriter
+from armnn_generator.tflite.describe import describe
+from armnn_generator.updating import review
+from armnn_generator.updating.plan import SuitePlan, changes_between, stored_cases
 from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
-from armnn_golden.store import Store, find_store
+from armnn_golden.storage import writer
+from armnn_golden.storage.store import Store, find_store
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
 
@@ -79,7 +79,9 @@ def diff_command(a: str, b: str, store: Path | None, policy: Path | None, form: 
     for name in sorted({*old.suites, *new.suites}):
         if old.suites.get(name) != new.suites.get(name):
             before, after = stored_cases(found, old, name), stored_cases(found, new, name)
-            plans.append(SuitePlan(name, changes_between(before, after, rules), storewriter.Suite(after, {})))
+            plans.append(
+                SuitePlan(name, changes_between(before, after, rules), writer.SuiteContents(after, {}))
+            )
     click.echo(review.FORMATS[form](plans), nl=False)
 
 
@@ -126,7 +128,7 @@ def export_command(case: str, store: Path | None, goldens: str | None, output: P
 @flags.store
 def tag_command(version: str, name: str, store: Path | None) -> None:
     """Give a version a name. Pruning keeps named versions."""
-    click.echo(f"{name} is {storewriter.tag(_open(store), version, name)}")
+    click.echo(f"{name} is {writer.tag(_open(store), version, name)}")
 
 
 @command.command("revert", epilog=_example("revert 6 -m 'The new reference is wrong on SUM'"))
@@ -135,7 +137,7 @@ def tag_command(version: str, name: str, store: Path | None) -> None:
 @click.option("-m", "--message", default="", help="Why; kept in the history.")
 def revert_command(version: str, store: Path | None, message: str) -> None:
     """Go back to an earlier version, by writing a new one with its content."""
-    click.echo(f"The newest is now {storewriter.revert(_open(store), version, message)}")
+    click.echo(f"The newest is now {writer.revert(_open(store), version, message)}")
 
 
 @command.command("prune", epilog=_example("prune --keep 5 --dry-run"))
@@ -146,7 +148,7 @@ def revert_command(version: str, store: Path | None, message: str) -> None:
 @click.option("--dry-run", is_flag=True, help="Only list what would go.")
 def prune_command(store: Path | None, keep: int | None, dry_run: bool) -> None:
     """Remove the files that no kept version needs."""
-    doomed = storewriter.prune(_open(store), keep, dry_run=dry_run)
+    doomed = writer.prune(_open(store), keep, dry_run=dry_run)
     for path in doomed:
         click.echo(path)
     say(f"{'Would remove' if dry_run else 'Removed'} {len(doomed)} files")

@@ -6,16 +6,17 @@ from typing import Any
 
 import click
 
-from armnn_generator import review
-from armnn_generator.declaration import Declaration
-from armnn_generator.update import Update, load_declarations
+from armnn_generator.authoring.declaration import Declaration
+from armnn_generator.updating import review
+from armnn_generator.updating.update import Update, load_declarations
 from armnn_golden.atomic import write_atomically
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
-from armnn_golden.store import find_store
-from armnn_golden.storewriter import check_writable, commit
+from armnn_golden.storage.store import find_store
+from armnn_golden.storage.writer import check_writable, commit
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
+from armnn_runner.execution.request import protect
 
 
 @click.command(
@@ -41,7 +42,7 @@ def command(store: Path | None, output: Path | None, **given: Any) -> None:
     A new store is filled with the built-in cases. In an existing one, each suite is made again from
     what it was made from.
     """
-    flags.protect(output, given["policy"], *given["cases"])
+    protect(output, given["policy"], *given["cases"])
     found = find_store(store)
     base = found.newest()
     say(f"Goldens: {found}, {base or 'no version yet'}")

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.explain.findings import Judged
-from armnn_generator.flatbuffer import operator_name, pack
-from armnn_generator.model import ABSENT
-from armnn_generator.models.cutting import Cutter
-from armnn_generator.models.extract import buffer_of, promoted
-from armnn_generator.models.goldens import checked_cases
-from armnn_generator.models.network import has_data, read_network, type_name
-from armnn_generator.models.structure import STRUCTURE
+from armnn_generator.cutting.cutter import Cutter
+from armnn_generator.cutting.network import has_data, read_network, type_name
+from armnn_generator.explain.explanation import Judged
+from armnn_generator.tflite.extract import buffer_of, promoted
+from armnn_generator.tflite.flatbuffer import operator_name, pack
+from armnn_generator.tflite.model import ABSENT
+from armnn_generator.tflite.shape_operands import STRUCTURE
+from armnn_generator.user_models.goldens import checked_cases
 from armnn_golden.case import DTYPES, Array, Case
 from armnn_golden.errors import GoldenError
-from armnn_runner.reference import Reference, ReferenceFailed
+from armnn_runner.execution.reference import Reference, ReferenceFailed
 
 _DRAWS = 12
 # Whether a wrong answer also brings the process down is luck.

@@ -3,13 +3,13 @@
 import bisect
 from functools import cache
 
-from armnn_generator.explain.findings import Gap
-from armnn_generator.models.network import Network
-from armnn_generator.models.trace import Part, Trace, Uncuttable
+from armnn_generator.cutting.network import Network
+from armnn_generator.cutting.trace import Part, Trace, Uncuttable
+from armnn_generator.explain.explanation import Gap
 from armnn_golden.case import Case
 from armnn_golden.diff import magnitude
-from armnn_runner.bench import Bench
-from armnn_runner.record import Attempt
+from armnn_runner.execution.backend_runner import BackendRunner
+from armnn_runner.runs.record import Attempt
 
 
 def gaps(case: Case, attempt: Attempt | None) -> list[Gap]:
@@ -18,7 +18,7 @@ def gaps(case: Case, attempt: Attempt | None) -> list[Gap]:
     return [Gap(off.worst / (step or magnitude(golden) or 1), bool(step)) for golden, step, off in measured]
 
 
-def growth(network: Network, trace: Trace, bench: Bench) -> dict[int, Gap]:
+def growth(network: Network, trace: Trace, runner: BackendRunner) -> dict[int, Gap]:
     """Runs the model with every tensor as an output, or else the longest start of it that gives outputs."""
 
     @cache
@@ -28,7 +28,7 @@ def growth(network: Network, trace: Trace, bench: Bench) -> dict[int, Gap]:
             _, case = part.case("explain/growth", [trace], "model")
         except Uncuttable:
             return {}
-        attempts = bench.ask([bench.trial(case.entry(), case)], ["target"]).records[0].attempts
+        attempts = runner.ask([runner.trial(case.entry(), case)], ["target"]).records[0].attempts
         found = zip(part.outputs, gaps(case, attempts[0] if attempts else None), strict=False)
         return {network.producers[tensor]: gap for tensor, gap in sorted(found, key=lambda each: each[1])}
 

@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.explain.findings import Judged
+from armnn_generator.cutting.network import Network, read_network
+from armnn_generator.explain.explanation import Judged
 from armnn_generator.explain.text import operator_lines, symptom_lines
-from armnn_generator.flatbuffer import pack
-from armnn_generator.models.network import Network, read_network
+from armnn_generator.tflite.flatbuffer import pack
 from armnn_golden.atomic import write_atomically
 from armnn_golden.case import Array, Case
 from armnn_golden.errors import GoldenError
-from armnn_runner.judge import limits
-from armnn_runner.rig import Rig
+from armnn_runner.execution.open_target import OpenTarget
+from armnn_runner.verdicts.judge import limits
 
 _SCRIPT, _FACTS = "reproduce.py", "case.json"
 _FILES = ("model.tflite", "inputs.npz", "expected.npz", _SCRIPT, _FACTS)
@@ -63,11 +63,11 @@ def _npz(arrays: Mapping[str, Any]) -> bytes:
     return file.getvalue()
 
 
-def write_reproducer(folder: Path, fault: Judged, rig: Rig) -> str:
+def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
     """Returns the command that runs it on the rig's target."""
     check_folder(folder)
     case, record = fault.case, fault.result.record
-    bench, target, network = rig.bench(record.backend), rig.setup.target, read_network(case.model)
+    runner, target, network = opened.runner(record.backend), opened.setup.target, read_network(case.model)
 
     def plain(role: str, arrays: Mapping[int, Array]) -> dict[str, Array]:
         return {f"{role}_{n}": values if case.steps > 1 else values[0, ...] for n, values in arrays.items()}
@@ -81,20 +81,20 @@ def write_reproducer(folder: Path, fault: Judged, rig: Rig) -> str:
     }
     facts = {
         "status": fault.result.status,
-        "symptoms": list(symptom_lines(fault, bench.policy, bench.options)),
+        "symptoms": list(symptom_lines(fault, runner.policy, runner.options)),
         "operators": case.operators,
         "operands": list(operator_lines(case)),
         "expected_from": " ".join([case.source, *([case.reason] if case.source == "oracle" else [])]),
         "front_end": target.front_end,
         "delegate": target.library,
         "backend": record.backend,
-        "options": dict(bench.options),
+        "options": dict(runner.options),
         "steps": case.steps,
         "input_tensors": network.model.inputs,
         "output_tensors": network.model.outputs,
         "limits": [
             {name: bound for name, bound in limit._asdict().items() if bound < math.inf}
-            for limit in limits(record, bench.policy, bench.options)
+            for limit in limits(record, runner.policy, runner.options)
         ],
         "armnn-golden reproducer": {name: _hash(content) for name, content in files.items()},
     }

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from armnn_generator.explain.findings import Alone, Explanation, Gap, Judged
+from armnn_generator.cutting.network import Network, read_network, type_name
+from armnn_generator.explain.explanation import Alone, Explanation, Gap, Judged
 from armnn_generator.explain.growth import gaps
-from armnn_generator.model import ABSENT
-from armnn_generator.models.network import Network, read_network, type_name
+from armnn_generator.tflite.model import ABSENT
 from armnn_golden.case import Case
 from armnn_golden.policy import Policy
-from armnn_runner.failure import failures
-from armnn_runner.judge import RIGHT, UNTESTED
+from armnn_runner.verdicts.failure import failures
+from armnn_runner.verdicts.judge import RIGHT, UNTESTED
 
 
 def _tensor(network: Network, index: int, shapes: Mapping[int, Sequence[int]]) -> str:

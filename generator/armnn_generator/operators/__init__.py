@@ -3,7 +3,7 @@
 import importlib
 import pkgutil
 
-from armnn_generator.declaration import Operator
+from armnn_generator.authoring.declaration import Operator
 
 OPERATORS = {
     each.name: each

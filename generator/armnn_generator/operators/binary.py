@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Builder, Operand, Span
-from armnn_generator.declaration import Cases, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, NUMERIC, REAL, DType, boolean, f32, i8, i16, i32, u8
-from armnn_generator.model import Quantization
+from armnn_generator.authoring.builder import Builder, Operand, Span
+from armnn_generator.authoring.declaration import Cases, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, NUMERIC, REAL, DType, boolean, f32, i8, i16, i32, u8
+from armnn_generator.authoring.oracle import FUSED
 from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.indexing import beyond_float
-from armnn_generator.oracle import FUSED
+from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
 
 Shape = tuple[int, ...]

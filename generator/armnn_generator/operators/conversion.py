@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Builder, Span
-from armnn_generator.declaration import Build, Operator, Recipe, only
-from armnn_generator.dtypes import QUANTIZED, DType, boolean, f16, f32, i8, i16, i32, i64, u8
-from armnn_generator.model import Quantization
+from armnn_generator.authoring.builder import Builder, Span
+from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import QUANTIZED, DType, boolean, f16, f32, i8, i16, i32, i64, u8
 from armnn_generator.operators.indexing import beyond_float
+from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
 
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Builder
-from armnn_generator.declaration import Build, Cases, Operator, Recipe, only, without
-from armnn_generator.dtypes import COMMON, REAL, f16, f32, i8, u8
-from armnn_generator.model import Quantization
+from armnn_generator.authoring.builder import Builder
+from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only, without
+from armnn_generator.authoring.dtypes import COMMON, REAL, f16, f32, i8, u8
+from armnn_generator.authoring.oracle import FUSED
 from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
 from armnn_generator.operators.windows import same_padding, windows
-from armnn_generator.oracle import FUSED
+from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
 
 Sizes = tuple[int, ...]

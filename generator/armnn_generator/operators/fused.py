@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from armnn_generator.declaration import Build, Recipe
-from armnn_generator.dtypes import DType, f32, i8, u8
+from armnn_generator.authoring.declaration import Build, Recipe
+from armnn_generator.authoring.dtypes import DType, f32, i8, u8
 
 IGNORED_TANH = {"activation=tanh-*": "The reference ignores a fused TANH."}
 

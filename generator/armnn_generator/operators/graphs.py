@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
-from armnn_generator.builder import Builder, Operand
-from armnn_generator.declaration import Build, Cases, Graphs, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, DType, f16, f32, i8, i32, u8
+from armnn_generator.authoring.builder import Builder, Operand
+from armnn_generator.authoring.declaration import Build, Cases, Graphs, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, DType, f16, f32, i8, i32, u8
 from armnn_generator.operators.binary import (
     ADD,
     DIV,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from armnn_generator.builder import Builder, Operand
-from armnn_generator.declaration import Operator, only
-from armnn_generator.dtypes import COMMON, EVERY, DType, boolean, f32, i8, i32, i64, u8
+from armnn_generator.authoring.builder import Builder, Operand
+from armnn_generator.authoring.declaration import Operator, only
+from armnn_generator.authoring.dtypes import COMMON, EVERY, DType, boolean, f32, i8, i32, i64, u8
 from armnn_golden.case import Array
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Builder
-from armnn_generator.declaration import Build, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, EVERY, NUMERIC, f32, i32, u8
+from armnn_generator.authoring.builder import Builder
+from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, EVERY, NUMERIC, f32, i32, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
 from armnn_golden.case import Array

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from armnn_generator.builder import Builder, Operand
-from armnn_generator.declaration import Cases, Recipe, only
-from armnn_generator.dtypes import COMMON, DType, f16, f32, i8, u8
+from armnn_generator.authoring.builder import Builder, Operand
+from armnn_generator.authoring.declaration import Cases, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, DType, f16, f32, i8, u8
 from armnn_generator.operators.conversion import DEQUANTIZE
 from armnn_generator.operators.fused import activations
 

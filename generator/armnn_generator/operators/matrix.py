@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from armnn_generator.declaration import Build, Operator, Recipe, only, without
-from armnn_generator.dtypes import COMMON, REAL, f16, f32, i8, i16
+from armnn_generator.authoring.declaration import Build, Operator, Recipe, only, without
+from armnn_generator.authoring.dtypes import COMMON, REAL, f16, f32, i8, i16
 from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
 from armnn_golden.case import Array
 

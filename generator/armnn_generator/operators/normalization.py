@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Span
-from armnn_generator.declaration import Build, Cases, Operator, only
-from armnn_generator.dtypes import COMMON, REAL, f32, i8, u8
-from armnn_generator.model import Quantization
+from armnn_generator.authoring.builder import Span
+from armnn_generator.authoring.declaration import Build, Cases, Operator, only
+from armnn_generator.authoring.dtypes import COMMON, REAL, f32, i8, u8
 from armnn_generator.operators.unary import SIGNED_UNIT_INTERVAL, UNIT_INTERVAL
+from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Span
-from armnn_generator.declaration import Build, Cases, Operator, only
-from armnn_generator.dtypes import COMMON, REAL, DType, f32, i8, u8
+from armnn_generator.authoring.builder import Span
+from armnn_generator.authoring.declaration import Build, Cases, Operator, only
+from armnn_generator.authoring.dtypes import COMMON, REAL, DType, f32, i8, u8
 from armnn_generator.operators.convolution import Sizes, geometry
 from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.windows import windows

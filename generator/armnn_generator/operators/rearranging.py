@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from armnn_generator.declaration import Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, EVERY, f32, i8, i32, i64, u8
+from armnn_generator.authoring.declaration import Operator, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, EVERY, f32, i8, i32, i64, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
 from armnn_golden.case import Array

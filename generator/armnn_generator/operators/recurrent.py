@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Builder, Operand
-from armnn_generator.declaration import Operator, Recipe, only
-from armnn_generator.dtypes import DType, f16, f32, i8, i16
-from armnn_generator.model import Quantization
+from armnn_generator.authoring.builder import Builder, Operand
+from armnn_generator.authoring.declaration import Operator, Recipe, only
+from armnn_generator.authoring.dtypes import DType, f16, f32, i8, i16
+from armnn_generator.authoring.oracle import FUSED, activate
 from armnn_generator.operators.conversion import DEQUANTIZE
-from armnn_generator.oracle import FUSED, activate
+from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
 
 GATES = ("input", "forget", "cell", "output")

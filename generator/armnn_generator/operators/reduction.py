@@ -7,9 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armnn_generator.builder import Builder, Span
-from armnn_generator.declaration import Build, Cases, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, EVERY, NUMERIC, DType, boolean, f32, i8, i16, i32, i64, u8
+from armnn_generator.authoring.builder import Builder, Span
+from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import (
+    COMMON,
+    EVERY,
+    NUMERIC,
+    DType,
+    boolean,
+    f32,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+)
 from armnn_generator.operators.indexing import beyond_float
 from armnn_golden.case import Array, ToleranceClass
 

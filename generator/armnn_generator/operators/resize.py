@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from armnn_generator.declaration import Build, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, EVERY, REAL, f32
+from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, EVERY, REAL, f32
 from armnn_golden.case import Array
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armnn_generator.declaration import Build, Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, EVERY, DType, f32, i32, i64
+from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, EVERY, DType, f32, i32, i64
 from armnn_generator.operators.indexing import beyond_float
 from armnn_golden.case import Array
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.declaration import Operator, Recipe, only
-from armnn_generator.dtypes import COMMON, EVERY, f32, i32, i64
+from armnn_generator.authoring.declaration import Operator, Recipe, only
+from armnn_generator.authoring.dtypes import COMMON, EVERY, f32, i32, i64
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
 from armnn_golden.case import Array

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.builder import Builder, Span
-from armnn_generator.declaration import Build, Cases, Operator, Recipe, only
-from armnn_generator.dtypes import REAL, DType, boolean, f32, i8, i16, i32, u8
-from armnn_generator.model import Quantization
+from armnn_generator.authoring.builder import Builder, Span
+from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only
+from armnn_generator.authoring.dtypes import REAL, DType, boolean, f32, i8, i16, i32, u8
+from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
 
 _RANKS = {"scalar": (), "rank=3": (2, 3, 5), "rank=5": (2, 1, 3, 2, 3)}

@@ -10,8 +10,7 @@ from typing import Any
 import click
 
 from armnn_golden.cli import main
-from armnn_runner.bundle.launcher import dotted, glibc, stop
-from armnn_runner.connection import INTERPRETER_VARIABLE, INTERPRETERS
+from armnn_runner.targets.connection import INTERPRETER_VARIABLE, INTERPRETERS
 
 _COMMANDS = ("run", "targets", "report", "compare", "merge")
 _OWN_INTERPRETER = "--board-interpreter"
@@ -27,7 +26,8 @@ Runs this bundle's goldens on this machine's Arm NN.
 './run run --help' lists every flag of a run."""
 
 
-def start(root: Path, facts: Mapping[str, Any], arguments: Sequence[str]) -> None:
+def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Sequence[str]) -> None:
+    """`facts` are those of bundle.json, and `glibc` is this machine's version."""
     words = [word for word in arguments if word != _OWN_INTERPRETER]
     if words in ([], ["-h"], ["--help"]):
         click.echo(_USAGE, err=not words)
@@ -37,7 +37,7 @@ def start(root: Path, facts: Mapping[str, Any], arguments: Sequence[str]) -> Non
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if words[0] in ("run", "targets"):
-        _choose_interpreter(root, facts, _OWN_INTERPRETER in arguments)
+        _choose_interpreter(root, facts, glibc, _OWN_INTERPRETER in arguments)
 
     defaults = {flag: root / name for flag, name in facts["defaults"].items()}
     if "--no-expectations" in words:
@@ -45,17 +45,20 @@ def start(root: Path, facts: Mapping[str, Any], arguments: Sequence[str]) -> Non
     main(words, prog_name="./run", default_map={"run": defaults})
 
 
-def _choose_interpreter(root: Path, facts: Mapping[str, Any], prefer_own: bool) -> None:
+def _choose_interpreter(root: Path, facts: Mapping[str, Any], glibc: list[int], prefer_own: bool) -> None:
     """Workers inherit the environment. This machine's interpreter goes with this machine's numpy."""
     if prefer_own:
         if any(PathFinder.find_spec(name) for name in INTERPRETERS):
             return
         click.echo(f"{sys.executable} has no TFLite interpreter of its own; using the bundled one", err=True)
-    if glibc() < facts["interpreter_glibc"]:
-        stop(
-            f"the bundled TFLite interpreter needs glibc {dotted(facts['interpreter_glibc'])}, and this "
-            f"machine has {dotted(glibc())}; install an interpreter here, and add {_OWN_INTERPRETER}"
+    if glibc < facts["interpreter_glibc"]:
+        needed, found = ("{}.{}".format(*version) for version in (facts["interpreter_glibc"], glibc))
+        click.echo(
+            f"Error: the bundled TFLite interpreter needs glibc {needed}, and this machine has {found}; "
+            f"install an interpreter here, and add {_OWN_INTERPRETER}",
+            err=True,
         )
+        sys.exit(2)
     bundled = root / "interpreter"
     folders = [str(bundled), str(root / "lib"), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

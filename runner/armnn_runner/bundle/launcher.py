@@ -100,7 +100,7 @@ def main() -> None:
     sys.path.insert(0, str(root / "lib"))
     from armnn_runner.bundle.board import start
 
-    start(root, facts, sys.argv[1:])
+    start(root, facts, glibc(), sys.argv[1:])
 
 
 if __name__ == "__main__":

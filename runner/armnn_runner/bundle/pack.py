@@ -16,10 +16,10 @@ from string import Template
 
 from armnn_golden import __version__
 from armnn_golden.atomic import write_atomically
-from armnn_golden.manifest import Manifest
-from armnn_golden.store import Store
+from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.store import Store, builtin_store
 from armnn_runner.bundle import launcher, wheels
-from armnn_runner.install.host import Arch, say
+from armnn_runner.targets.install.host import Arch, say
 
 _PACKAGES = ("armnn_artifacts", "armnn_golden", "armnn_runner")
 _BUILTIN_STORE = "lib/armnn_artifacts/store"
@@ -42,8 +42,7 @@ def pack(contents: Contents, output: Path) -> None:
         say(f"Getting wheels for Python {contents.python} on {contents.arch.machine}")
         wheels.unpack(lib, interpreter, contents.arch, contents.python)
         for package in _PACKAGES:
-            unwanted = shutil.ignore_patterns("__pycache__", ".*", "store")
-            shutil.copytree(str(resources.files(package)), lib / package, ignore=unwanted)
+            shutil.copytree(str(resources.files(package)), lib / package, ignore=_left_out)
         defaults = {"store": _copy_goldens(contents, root)}
         for flag, text in contents.settings.items():
             defaults[flag] = f"{flag}.toml"
@@ -64,6 +63,15 @@ def pack(contents: Contents, output: Path) -> None:
         _compile(root, contents.python)
         _write_launcher(root, contents.python, _write_checksums(root))
         write_atomically(output, _archive(root, folder_name(output)))
+
+
+def _left_out(folder: str, names: list[str]) -> list[str]:
+    """Of the built-in store a bundle takes only the version that is asked for."""
+    return [
+        name
+        for name in names
+        if name.startswith(".") or name == "__pycache__" or Path(folder, name) == builtin_store().root
+    ]
 
 
 def folder_name(archive: Path) -> str:

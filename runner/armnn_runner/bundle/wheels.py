@@ -7,8 +7,8 @@ from importlib import metadata
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
-from armnn_runner.install.host import Arch, ToolError
-from armnn_runner.install.sources import install_wheels
+from armnn_runner.targets.install.host import Arch, ToolError
+from armnn_runner.targets.install.sources import install_wheels
 
 _GENERATOR_ONLY = ("ai-edge-litert", "flatbuffers")
 # The Pythons that have tflite-runtime 2.14, the TFLite that Arm NN 23.08 is written for.

@@ -11,16 +11,17 @@ import click
 import tomli
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.manifest import Manifest
 from armnn_golden.patterns import Patterns, Selection
 from armnn_golden.policy import load_policy
+from armnn_golden.storage.manifest import Manifest
 from armnn_golden.tomlfile import read_text
-from armnn_runner import install
 from armnn_runner.bundle.pack import Contents, folder_name, pack
 from armnn_runner.commands import flags
-from armnn_runner.expectations import load_expectations, own_expectations
-from armnn_runner.install import host
-from armnn_runner.target import Target
+from armnn_runner.execution.request import chosen_expectations, protect
+from armnn_runner.targets import install
+from armnn_runner.targets.install import host
+from armnn_runner.targets.target import Target
+from armnn_runner.verdicts.expectations import load_expectations, own_expectations
 
 
 def _python(text: str) -> str:
@@ -66,7 +67,7 @@ def command(**given: Any) -> None:
     arch, python, output = host.find_arch(given["arch"]), _python(given["python"]), given["output"]
     if output.is_dir():
         raise GoldenError(f"{output}: is a folder; give -o the name of a file, such as board.tar.gz")
-    flags.protect(output, given["policy"], given["expectations"])
+    protect(output, given["policy"], given["expectations"])
     store, manifest = flags.open_goldens(given["store"], given["goldens"])
 
     # A bad file has to show here, and not after the trip to the board.
@@ -75,7 +76,7 @@ def command(**given: Any) -> None:
     if given["policy"]:
         load_policy(given["policy"])
         settings["policy"] = read_text(given["policy"])
-    expectations = flags.chosen_expectations(given["expectations"], given["no_expectations"])
+    expectations = chosen_expectations(given["expectations"], given["no_expectations"])
     if (
         isinstance(expectations, Path)
         and (text := _expectations(expectations, arch, manifest, ids)) is not None

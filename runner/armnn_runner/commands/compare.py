@@ -9,13 +9,14 @@ import click
 from armnn_golden.case import BACKENDS
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import load_policy
-from armnn_golden.tomlfile import spell
+from armnn_golden.spelling import spell
 from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import chosen_format, emit, report_flags
-from armnn_runner.compare import compare
-from armnn_runner.runfile import read_run
-from armnn_runner.waivers import load_waivers
+from armnn_runner.execution.request import protect
+from armnn_runner.runs.runfile import read_run
+from armnn_runner.signoff.compare import compare
+from armnn_runner.signoff.waivers import load_waivers
 
 
 def _backends(text: str) -> tuple[str, str]:
@@ -52,7 +53,7 @@ def command(
     Exits 0 to approve the candidate, and 1 to reject it.
     """
     gc.disable()
-    flags.protect(output, base, candidate, policy, waivers)
+    protect(output, base, candidate, policy, waivers)
     comparison = compare(
         read_run(base),
         read_run(candidate),

@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from armnn_golden.errors import GoldenError
-from armnn_golden.manifest import Manifest
-from armnn_golden.store import Store, find_store
+from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.store import Store, find_store
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -73,17 +72,6 @@ expectations = group(
     click.option("--expectations", type=FILE, metavar="F", help="Known failures; default: the target's own."),
     click.option("--no-expectations", is_flag=True, help="Expect nothing to fail."),
 )
-
-
-def chosen_expectations(file: Path | None, none: bool) -> Path | bool:
-    if file and none:
-        raise GoldenError("give --expectations or --no-expectations, not both")
-    return file or not none
-
-
-def protect(output: Path | None, *inputs: Path | None) -> None:
-    if output and any(path and path.resolve() == output.resolve() for path in inputs):
-        raise GoldenError(f"{output}: is an input of this command; give -o another name")
 
 
 def say(line: str) -> None:

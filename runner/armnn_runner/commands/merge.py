@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from armnn_runner.commands import flags
-from armnn_runner.merge import merge
-from armnn_runner.runfile import check_unused, read_run, set_journal_aside, write_run
+from armnn_runner.runs.merge import merge
+from armnn_runner.runs.runfile import check_unused, read_run, set_journal_aside, write_run
 
 
 @click.command("merge", epilog="\b\nExample:\n  armnn-golden merge shard-*.h5 -o run.h5")

@@ -10,8 +10,9 @@ from armnn_golden.policy import load_policy
 from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import chosen_format, emit, report_flags
-from armnn_runner.gate import decide
-from armnn_runner.runfile import read_run
+from armnn_runner.execution.request import protect
+from armnn_runner.runs.runfile import read_run
+from armnn_runner.verdicts.gate import decide
 
 _FORMATS = (*reports.FORMATS, "expectations")
 
@@ -32,7 +33,7 @@ def command(path: Path, policy: Path | None, form: str | None, output: Path | No
     """
     # A run is many small objects and no cycles, which the collector would search over and over.
     gc.disable()
-    flags.protect(output, path, policy)
+    protect(output, path, policy)
     form = chosen_format(form, output, _FORMATS)
     verdict = decide(read_run(path), load_policy(policy) if policy else None)
     warnings = list(verdict.warnings)

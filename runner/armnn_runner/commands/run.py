@@ -14,17 +14,17 @@ import click
 from armnn_golden.errors import GoldenError
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
-from armnn_runner import install
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
-from armnn_runner.execute import execute
-from armnn_runner.gate import decide
-from armnn_runner.job import Job
-from armnn_runner.lookup import find_target
-from armnn_runner.options import parse_options
+from armnn_runner.execution.execute import execute
+from armnn_runner.execution.open_target import RunSettings
+from armnn_runner.execution.request import RunRequest, chosen_expectations, protect
 from armnn_runner.reports.text import run_text
-from armnn_runner.rig import Setup
-from armnn_runner.run import Run
+from armnn_runner.runs.run import Run
+from armnn_runner.targets import install
+from armnn_runner.targets.lookup import find_target
+from armnn_runner.targets.options import parse_options
+from armnn_runner.verdicts.gate import decide
 
 _FAILURES_SHOWN = 20
 
@@ -108,11 +108,11 @@ def command(**given: Any) -> None:
     target = find_target(
         given["target"], given["delegate"], given["pyarmnn"], parse_options(given["options"])
     )
-    job = Job(
-        Setup(target, given["backends"], load_policy(given["policy"]), given["timeout"]),
+    request = RunRequest(
+        RunSettings(target, given["backends"], load_policy(given["policy"]), given["timeout"]),
         *flags.open_goldens(given["store"], given["goldens"]),
         selection=Selection(given["patterns"]),
-        expectations=flags.chosen_expectations(given["expectations"], given["no_expectations"]),
+        expectations=chosen_expectations(given["expectations"], given["no_expectations"]),
         require_delegation=given["require_delegation"],
         label=given["label"],
         shard=_shard(given["shard"]),
@@ -120,10 +120,10 @@ def command(**given: Any) -> None:
     )
     output = given["output"]
     library = Path(target.library) if target.library else None
-    flags.protect(output, given["policy"], given["expectations"], target.expectations, library)
+    protect(output, given["policy"], given["expectations"], target.expectations, library)
     with _progress(replaced=bool(given["delegate"])) as (started, advanced):
         run = execute(
-            job, output, jobs=given["jobs"], resume=given["resume"], started=started, advanced=advanced
+            request, output, jobs=given["jobs"], resume=given["resume"], started=started, advanced=advanced
         )
     verdict = decide(run)
     for warning in verdict.warnings:

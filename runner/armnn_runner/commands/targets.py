@@ -8,13 +8,13 @@ import click
 
 from armnn_golden.case import BACKENDS
 from armnn_golden.errors import GoldenError
-from armnn_runner import install
 from armnn_runner.commands import flags
-from armnn_runner.connection import Worker, WorkerLost
-from armnn_runner.lookup import find_target, known_targets
-from armnn_runner.options import parse_options
-from armnn_runner.rig import backend_names, describe_armnn, probe_backend
-from armnn_runner.target import Target
+from armnn_runner.execution.open_target import describe_armnn, probe_backend
+from armnn_runner.targets import install
+from armnn_runner.targets.connection import WorkerConnection, WorkerLost
+from armnn_runner.targets.lookup import find_target, known_targets
+from armnn_runner.targets.options import backend_names, parse_options
+from armnn_runner.targets.target import Target
 
 
 @click.group("targets", epilog="\b\nExample:\n  armnn-golden targets install armnn-23.08")
@@ -51,7 +51,7 @@ def list_command() -> None:
 
 
 def _check(target: Target, asked: Sequence[str]) -> bool:
-    with closing(Worker(target)) as worker:
+    with closing(WorkerConnection(target)) as worker:
         hello = worker.hello
         probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
         armnn = describe_armnn(worker, probes)

@@ -6,8 +6,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from armnn_runner.compare import Comparison
-    from armnn_runner.gate import Verdict
+    from armnn_runner.signoff.compare import Comparison
+    from armnn_runner.verdicts.gate import Verdict
 
 FORMATS = ("text", "json", "junit", "markdown", "html")
 

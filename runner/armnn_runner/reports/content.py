@@ -9,17 +9,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from armnn_golden.policy import Policy
-from armnn_runner.change import KINDS, Change
-from armnn_runner.gate import Gate, Ruling, Verdict
-from armnn_runner.judge import RIGHT, STATUSES, UNTESTED, Result
-from armnn_runner.latency import FEWEST_REPEATS
 from armnn_runner.reports import provenance
 from armnn_runner.reports.findings import Finding, Row, Tone, group, symptom
 from armnn_runner.reports.wording import counted, listed, sentence
-from armnn_runner.run import Environment, Run
+from armnn_runner.runs.run import Environment, Run
+from armnn_runner.signoff.change import KINDS, Change
+from armnn_runner.signoff.latency import FEWEST_REPEATS
+from armnn_runner.verdicts.gate import Gate, Ruling, Verdict
+from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, Result
 
 if TYPE_CHECKING:
-    from armnn_runner.compare import Comparison, WaiverUse
+    from armnn_runner.signoff.compare import Comparison, WaiverUse
 
 _REASONS = {
     "regressed": "Wrong where the base was right, or newly crashing",

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from armnn_golden.policy import Policy
-from armnn_runner.failure import Element, Failure, Value, failures
-from armnn_runner.judge import Result
-from armnn_runner.options import options_for
 from armnn_runner.reports.content import Report
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.rerun import rerun_command
-from armnn_runner.run import Environment
+from armnn_runner.runs.run import Environment
+from armnn_runner.targets.options import options_for
+from armnn_runner.verdicts.failure import Element, Failure, Value, failures
+from armnn_runner.verdicts.judge import Result
 
 
 @dataclass(frozen=True)

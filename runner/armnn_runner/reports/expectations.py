@@ -5,10 +5,10 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from armnn_runner.gate import Verdict
-from armnn_runner.judge import STATUSES
 from armnn_runner.reports.findings import Row, group, symptom
 from armnn_runner.reports.wording import printable
+from armnn_runner.verdicts.gate import Verdict
+from armnn_runner.verdicts.judge import STATUSES
 
 _HEAD = """\
 # What {target} did not pass. A reason says what was seen; replace it with the cause once you know that.

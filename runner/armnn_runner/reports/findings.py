@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from armnn_golden.case import Entry
-from armnn_runner.change import KINDS
-from armnn_runner.judge import UNTESTED, Result, Status
 from armnn_runner.reports.wording import listed
+from armnn_runner.signoff.change import KINDS
+from armnn_runner.verdicts.judge import UNTESTED, Result, Status
 
 # How a result bears on the decision, worst first.
 Tone = Literal["blocking", "waived", "failing", "untested", "improved", "right"]

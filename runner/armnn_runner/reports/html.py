@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 from markupsafe import Markup
 
-from armnn_runner.gate import Verdict
-from armnn_runner.judge import Result
 from armnn_runner.reports import picture
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence, place
 from armnn_runner.reports.findings import HEADINGS, TONES, Row
 from armnn_runner.reports.wording import counted, listed, printable
+from armnn_runner.verdicts.gate import Verdict
+from armnn_runner.verdicts.judge import Result
 
 if TYPE_CHECKING:
-    from armnn_runner.compare import Comparison
+    from armnn_runner.signoff.compare import Comparison
 
 # Evidence costs a few kilobytes a case, which is what would make a page of 20,000 failures slow.
 _MOST_EVIDENCE = 1500

@@ -9,14 +9,14 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from armnn_golden.policy import Policy
-from armnn_runner.failure import Failure, Value
-from armnn_runner.gate import Verdict
-from armnn_runner.judge import Result
 from armnn_runner.reports.evidence import shown_failures
-from armnn_runner.run import Environment
+from armnn_runner.runs.run import Environment
+from armnn_runner.verdicts.failure import Failure, Value
+from armnn_runner.verdicts.gate import Verdict
+from armnn_runner.verdicts.judge import Result
 
 if TYPE_CHECKING:
-    from armnn_runner.compare import Comparison
+    from armnn_runner.signoff.compare import Comparison
 
 _FORMAT = 1
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from armnn_runner.gate import Verdict
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.wording import printable
+from armnn_runner.verdicts.gate import Verdict
 
 if TYPE_CHECKING:
-    from armnn_runner.compare import Comparison
+    from armnn_runner.signoff.compare import Comparison
 
 
 def render(subject: Verdict | Comparison) -> str:

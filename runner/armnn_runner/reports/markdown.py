@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from armnn_runner.gate import Verdict
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence
 from armnn_runner.reports.findings import HEADINGS
 from armnn_runner.reports.wording import printable
+from armnn_runner.verdicts.gate import Verdict
 
 if TYPE_CHECKING:
-    from armnn_runner.compare import Comparison
+    from armnn_runner.signoff.compare import Comparison
 
 _EXAMPLES = 10
 # An underscore inside a word means nothing, and the last three alternatives would start a link.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_golden.case import Array
-from armnn_runner.failure import Failure
+from armnn_runner.verdicts.failure import Failure
 
 _MOST_ROWS, _MOST_COLUMNS = 24, 64
 _ASPECT = 3.0

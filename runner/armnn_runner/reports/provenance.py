@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from armnn_runner.options import options_for
-from armnn_runner.run import Environment
+from armnn_runner.runs.run import Environment
+from armnn_runner.targets.options import options_for
 
 # Two runs are meant to differ in Arm NN. A difference in one of these may explain a change just as well.
 _CONFOUNDERS = ("Front end", "Backends", "Options", "Interpreter", "Machine", "Goldens", "Cases")

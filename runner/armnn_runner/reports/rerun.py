@@ -3,10 +3,10 @@
 import shlex
 from collections.abc import Iterator
 
-from armnn_runner.options import options_for
-from armnn_runner.record import Record
 from armnn_runner.reports.wording import printable
-from armnn_runner.run import Environment
+from armnn_runner.runs.record import Record
+from armnn_runner.runs.run import Environment
+from armnn_runner.targets.options import options_for
 
 
 def rerun_command(environment: Environment, record: Record) -> str:

@@ -6,14 +6,14 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from armnn_runner.gate import Verdict
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence
 from armnn_runner.reports.findings import Finding, Row
 from armnn_runner.reports.wording import counted, listed, printable
+from armnn_runner.verdicts.gate import Verdict
 
 if TYPE_CHECKING:
-    from armnn_runner.compare import Comparison
+    from armnn_runner.signoff.compare import Comparison
 
 _NAMED_CASES = 5
 

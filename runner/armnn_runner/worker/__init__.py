@@ -5,4 +5,12 @@ library, numpy, and the interpreter or PyArmNN, and it must run on Python 3.7.
 """
 
 # In import order.
-MODULES = ("wire", "machine", "session", "interpreter", "parser", "child", "supervisor")
+MODULES = (
+    "wire",
+    "machine",
+    "front_ends.session",
+    "front_ends.delegate",
+    "front_ends.pyarmnn",
+    "child",
+    "supervisor",
+)

@@ -15,9 +15,9 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 
 from armnn_runner.worker import machine, wire
-from armnn_runner.worker.interpreter import TfLite
-from armnn_runner.worker.parser import Parser
-from armnn_runner.worker.session import Job, Refused, Session
+from armnn_runner.worker.front_ends.delegate import TfLite
+from armnn_runner.worker.front_ends.pyarmnn import Parser
+from armnn_runner.worker.front_ends.session import Refused, Session, Task
 
 if TYPE_CHECKING:
     from armnn_golden.case import Array
@@ -42,14 +42,14 @@ class Shared:
             file.seek(0)
             file.truncate()
 
-    def enter(self, job: int, stage: str, phase: str, seconds: float) -> None:
+    def enter(self, task: int, stage: str, phase: str, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         # pack_into would clear the bytes first, and the supervisor would take that for a deadline gone by.
-        self._progress[:] = _PROGRESS.pack(job, STAGES.index(stage), PHASES.index(phase), deadline)
+        self._progress[:] = _PROGRESS.pack(task, STAGES.index(stage), PHASES.index(phase), deadline)
 
     def progress(self) -> tuple[int, str, str, float]:
-        job, stage, phase, deadline = _PROGRESS.unpack_from(self._progress)
-        return job, STAGES[stage % len(STAGES)], PHASES[phase % len(PHASES)], deadline
+        task, stage, phase, deadline = _PROGRESS.unpack_from(self._progress)
+        return task, STAGES[stage % len(STAGES)], PHASES[phase % len(PHASES)], deadline
 
     def take_log(self) -> str:
         """The end of what was printed since the last call."""
@@ -67,7 +67,7 @@ class Shared:
 class Child:
     def __init__(self, request: dict[str, Any], blob: bytes, tflite: TfLite | None, shared: Shared) -> None:
         self._request, self._blob, self._tflite, self._shared = request, blob, tflite, shared
-        self._target: Callable[[Job], Session] | None = None
+        self._target: Callable[[Task], Session] | None = None
         self._thrown: list[BaseException] = []
         self._tainted = False
 
@@ -80,12 +80,12 @@ class Child:
         for self._index, row in enumerate(request["jobs"]):
             if row[0] != place:
                 place, model = row[0], self._blob[row[0][0] : row[0][1]]
-            self._job = job = Job(row, self._blob, model)
+            self._task = task = Task(row, self._blob, model)
             self._answer: dict[str, Any] = {"job": self._index}
             self._tensors = wire.Blob()
             # Arm NN goes first. After the reference, its fresh memory would often hold the right answer.
             for stage in request["stages"]:
-                self._attempt(stage, job)
+                self._attempt(stage, task)
             if request["libraries"]:
                 self._answer["libraries"] = machine.loaded_libraries(request["library"])
             self._send()
@@ -99,13 +99,13 @@ class Child:
             self._shared.answers.write(piece)
 
     def _enter(self, stage: str, phase: str) -> None:
-        self._shared.enter(self._index, stage, phase, self._job.seconds)
+        self._shared.enter(self._index, stage, phase, self._task.seconds)
         self._answer[stage]["phase"] = phase
         # A death is confirmed with the job alone, so only a first job has to leave a trail.
         if not self._index:
             self._send()
 
-    def _loader(self, stage: str) -> Callable[[Job], Session]:
+    def _loader(self, stage: str) -> Callable[[Task], Session]:
         request, tflite = self._request, self._tflite
         if stage == "target" and request["front_end"] == "pyarmnn":
             self._target = self._target or Parser(request["backend"], request["options"]).load
@@ -117,22 +117,22 @@ class Child:
         if self._target is None:
             self._enter(stage, "setup")
             delegate = tflite.delegate(request["library"], request["backend"], request["options"])
-            self._target = lambda job: tflite.host(job, delegate)
+            self._target = lambda task: tflite.host(task, delegate)
         return self._target
 
-    def _attempt(self, stage: str, job: Job) -> None:
+    def _attempt(self, stage: str, task: Task) -> None:
         answer: dict[str, Any] = {"outcome": "ran", "phase": "setup"}
         self._answer[stage] = answer
         try:
             load = self._loader(stage)
             self._enter(stage, "load")
-            session = load(job)
+            session = load(task)
             answer["delegated"] = session.delegated
             steps = []
-            for step in range(job.steps):
+            for step in range(task.steps):
                 self._enter(stage, "invoke")
                 steps.append(session.step(step))
-            answer["outputs"] = self._pack([_stack(output) for output in zip(*steps)], job, stage)
+            answer["outputs"] = self._pack([_stack(output) for output in zip(*steps)], task, stage)
             if session.unwritten:
                 answer["unwritten"] = sorted(session.unwritten)
             if self._request["timed"]:
@@ -151,7 +151,7 @@ class Child:
             if log and stage == "target":
                 answer["message"] = log
 
-    def _time(self, stage: str, load: Callable[[Job], Session], warm: Session) -> list[float]:
+    def _time(self, stage: str, load: Callable[[Task], Session], warm: Session) -> list[float]:
         """The seconds that a load and an inference take, now that each has been done once."""
         self._enter(stage, "invoke")
         watch = machine.Stopwatch()
@@ -159,23 +159,23 @@ class Child:
         inference = watch.seconds()
         self._enter(stage, "load")
         watch = machine.Stopwatch()
-        second = load(self._job)
+        second = load(self._task)
         loading = watch.seconds()
         del second
         return [loading, inference]
 
-    def _pack(self, outputs: list[Array], job: Job, stage: str) -> list[Any]:
+    def _pack(self, outputs: list[Array], task: Task, stage: str) -> list[Any]:
         """An output that is the golden, bit for bit, travels as None."""
         places: list[Any] = []
         for position, output in enumerate(outputs):
-            golden = job.goldens[position] if position < len(job.goldens) else None
+            golden = task.goldens[position] if position < len(task.goldens) else None
             if golden is None or golden.shape != output.shape or golden.dtype != output.dtype:
                 near = False
             elif golden.tobytes() == output.tobytes():
                 places.append(None)
                 continue
             else:
-                near = np.abs(np.subtract(output, golden, dtype="d")).max() <= job.limits[position]
+                near = np.abs(np.subtract(output, golden, dtype="d")).max() <= task.limits[position]
             places.append(self._tensors.add_array(output))
             # No verdict, only a reason not to trust this process with another case.
             self._tainted = self._tainted or (stage == "target" and not near)
@@ -183,7 +183,7 @@ class Child:
 
     def _exit(self) -> None:
         """Leaves as a program would, which is when a damaged heap tends to show."""
-        self._shared.enter(self._index, "target", "exit", self._job.seconds)
+        self._shared.enter(self._index, "target", "exit", self._task.seconds)
         if not self._request["check_exit"]:
             os._exit(0)
         self._target = None

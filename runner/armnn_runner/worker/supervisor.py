@@ -22,8 +22,8 @@ import numpy as np
 
 from armnn_runner.worker import machine, wire
 from armnn_runner.worker.child import Child, Shared
-from armnn_runner.worker.interpreter import TfLite
-from armnn_runner.worker.parser import import_pyarmnn
+from armnn_runner.worker.front_ends.delegate import TfLite
+from armnn_runner.worker.front_ends.pyarmnn import import_pyarmnn
 
 HEARTBEAT_SECONDS = 2.0
 _PR_SET_PDEATHSIG = 1
@@ -133,7 +133,7 @@ def _watch(pid: int, ended: int, shared: Shared, heartbeat: Any) -> dict[str, An
     status = os.waitpid(pid, 0)[1]
     if 0 in ready:
         sys.exit(0)
-    job, stage, phase, _ = shared.progress()
+    task, stage, phase, _ = shared.progress()
     if not status and phase == "exit":
         return None
     if outcome == "timeout":
@@ -144,4 +144,4 @@ def _watch(pid: int, ended: int, shared: Shared, heartbeat: Any) -> dict[str, An
     else:
         cause = f"exit status {os.WEXITSTATUS(status)}"
     message = f"{cause} at {phase}\n{shared.take_log()}".strip()
-    return {"job": job, "stage": stage, "phase": phase, "outcome": outcome, "message": message}
+    return {"job": task, "stage": stage, "phase": phase, "outcome": outcome, "message": message}

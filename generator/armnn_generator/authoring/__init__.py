@@ -1,0 +1,1 @@
+"""What cases are declared with: the builder, the declarations and the evaluation of oracles."""

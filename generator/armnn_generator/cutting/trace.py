@@ -1,0 +1,134 @@
+"""The reference's value of every tensor of a model, and the cases that parts of the model make with them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from armnn_generator.cutting.network import Network, operands, read_network
+from armnn_generator.tflite.extract import extracted, with_outputs
+from armnn_generator.tflite.flatbuffer import pack
+from armnn_generator.tflite.shape_operands import STRUCTURE
+from armnn_golden.case import Array, Case, ToleranceClass
+from armnn_golden.errors import GoldenError
+from armnn_runner.execution.reference import Reference
+
+
+class Uncuttable(GoldenError):
+    """Some operators cannot be made a model of their own."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What one whole-model case feeds its model, keyed and shaped as in a `Case`."""
+
+    inputs: Mapping[int, Array]
+    state: Mapping[int, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One sample's way through a model, by tensor index."""
+
+    values: Mapping[int, Array]
+    """With a leading axis of steps."""
+    state: Mapping[int, Array]
+
+
+def computed(network: Network, nodes: Iterable[int]) -> list[int]:
+    """What these operators produce that an array can hold."""
+    return [i for node in nodes for i in network.model.nodes[node].outputs if i not in network.opaque]
+
+
+def exposing(network: Network, tensors: Sequence[int]) -> bytes:
+    """The model with these tensors as outputs. Read in any other way, they may have been overwritten."""
+    return pack(with_outputs(network.root, tensors))
+
+
+def traces(network: Network, samples: Sequence[Sample], reference: Reference) -> list[Trace]:
+    tensors = computed(network, network.working)
+    model, found = exposing(network, tensors), []
+    for sample in samples:
+        values = dict(zip(tensors, reference.outputs(model, sample.inputs, sample.state), strict=True))
+        values.update({network.model.inputs[position]: each for position, each in sample.inputs.items()})
+        found.append(Trace(values, sample.state))
+    return found
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some operators of a model, with the constant producers that they need."""
+
+    network: Network
+    nodes: tuple[int, ...]
+    inputs: tuple[int, ...]
+    frozen: tuple[int, ...]
+    """Sizes computed outside. TFLite knows them when it loads the whole model, so they become constants."""
+    outputs: tuple[int, ...]
+
+    @classmethod
+    def of(cls, network: Network, chosen: Iterable[int], *, every_output: bool = False) -> "Part":
+        """Its outputs are what the rest of the model uses, so that Arm NN can fuse inside it as before."""
+        model, own = network.model, sorted(chosen)
+        nodes = list(own)
+        for index in nodes:
+            needed = (i for i in operands(model.nodes[index]) if i in network.prepared)
+            nodes += sorted({network.producers[i] for i in needed} - set(nodes))
+        inside = {i for index in nodes for i in model.nodes[index].outputs}
+        taken = dict.fromkeys(i for index in own for i in operands(model.nodes[index]))
+        inputs = [i for i in taken if i not in inside and network.is_fed(i)]
+        frozen = [i for i in inputs if i in network.sizes and model.tensors[i].dtype.kind == "i"]
+        if frozen == inputs:
+            # Arithmetic on sizes would have nothing left to compute.
+            shaping = {
+                tensor
+                for node in (model.nodes[index] for index in own)
+                for position, tensor in enumerate(node.inputs)
+                if position in STRUCTURE.get(node.operator, ())
+            }
+            frozen = [i for i in frozen if i in shaping]
+
+        def leaves(tensor: int) -> bool:
+            users = network.consumers.get(tensor)
+            return every_output or tensor in model.outputs or not users or not set(users) <= set(own)
+
+        outputs = [i for i in computed(network, own) if leaves(i)]
+        if not outputs or not network.opaque.isdisjoint(inputs):
+            raise Uncuttable("it takes or gives no array of numbers")
+        fed = tuple(i for i in inputs if i not in frozen)
+        return cls(network, tuple(sorted(nodes)), fed, tuple(frozen), tuple(outputs))
+
+    def _shapes(self, trace: Trace) -> dict[int, tuple[int, ...]]:
+        tensors = (*self.inputs, *self.frozen, *computed(self.network, self.nodes))
+        return {i: trace.values[i].shape[1:] for i in tensors if i in trace.values}
+
+    def form(self, trace: Trace) -> object:
+        """Equal for two traces if one model serves both."""
+        return *self._shapes(trace).values(), *(trace.values[i][0].tobytes() for i in self.frozen)
+
+    def case(
+        self, case_id: str, alike: Sequence[Trace], tolerance: ToleranceClass | None = None
+    ) -> tuple[Network, Case]:
+        """The part as a model, and a case whose steps are those of traces of one form."""
+        first = alike[0]
+        if not first.values.keys() >= {*self.inputs, *self.frozen, *self.outputs}:
+            raise Uncuttable("nothing computes one of its operands")
+        frozen = {i: first.values[i][0, ...] for i in self.frozen}
+        ends = self.inputs, self.outputs
+        root, places = extracted(self.network.root, self.nodes, ends, self._shapes(first), frozen)
+        network = read_network(pack(root))
+
+        def joined(tensor: int) -> Array:
+            return np.concatenate([each.values[tensor] for each in alike])[: None if self.inputs else 1]
+
+        tolerance = tolerance or network.tolerance
+        return network, Case(
+            case_id,
+            network.content,
+            dict(enumerate(map(joined, self.inputs))),
+            tuple(map(joined, self.outputs)),
+            network.model.operators,
+            tolerance,
+            network.quanta(tolerance),
+            {places[tensor]: value for tensor, value in first.state.items() if tensor in places},
+        )

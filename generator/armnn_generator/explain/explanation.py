@@ -1,0 +1,76 @@
+"""What `explain` finds out about one case on one backend."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from armnn_generator.cutting.cutter import Place
+from armnn_golden.case import Case
+from armnn_runner.execution.open_target import OpenTarget
+from armnn_runner.verdicts.judge import WRONG, Result
+
+
+@dataclass(frozen=True)
+class Judged:
+    case: Case
+    result: Result
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.result.status in WRONG
+
+
+def judged(case: Case, opened: OpenTarget, backend: str) -> Judged:
+    (result,) = opened.results([case], backend)
+    return Judged(case, result)
+
+
+@dataclass(frozen=True)
+class Alone:
+    """One operator on its own, fed with the reference's tensors."""
+
+    place: Place
+    judged: Judged | None
+    problem: str = ""
+    """Why it could not be tried."""
+
+
+@dataclass(frozen=True, order=True)
+class Gap:
+    """The largest error of some outputs."""
+
+    size: float
+    in_steps: bool
+    """Otherwise it is a share of the output's magnitude, or a difference of plain integers."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Operators that are wrong together."""
+
+    places: Sequence[Place]
+    judged: Judged
+
+
+@dataclass(frozen=True)
+class Explanation:
+    backend: str
+    whole: Judged
+    operators: Sequence[Alone] = ()
+    growth: Mapping[int, Gap] = field(default_factory=dict)
+    """By operator, the error of its outputs inside the whole model, as far as Arm NN gets."""
+    stretch: Stretch | None = None
+    """The shortest run that fails. Only looked for if the case is wrong and no operator is."""
+    notes: Sequence[str] = ()
+
+    @property
+    def culprits(self) -> list[Alone]:
+        return [each for each in self.operators if each.judged and each.judged.is_wrong]
+
+    @property
+    def fault(self) -> Judged | None:
+        """The smallest case that shows the first fault, or None if none was found."""
+        if self.culprits:
+            return self.culprits[0].judged
+        if self.stretch:
+            return self.stretch.judged
+        return self.whole if self.whole.is_wrong else None

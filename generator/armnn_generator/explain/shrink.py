@@ -1,0 +1,85 @@
+"""Finds the shortest run of operators that fails, in a model whose operators are each right alone."""
+
+import bisect
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from armnn_generator.cutting.cutter import Place
+from armnn_generator.cutting.model_oracle import operator_tolerance
+from armnn_generator.cutting.network import Network
+from armnn_generator.cutting.trace import Part, Trace, Uncuttable
+from armnn_generator.explain.explanation import Judged, Stretch
+from armnn_golden.case import Case, ToleranceClass
+
+# Trying every run of every length takes a time cubic in the model's length.
+_ALWAYS_TRIED = 3
+_EFFORT = 3000
+# After one of these, an error within tolerance can become a large one.
+_EDGES = ("CAST", "CEIL", "FLOOR", "FLOOR_DIV", "QUANTIZE")
+
+_Nodes = tuple[int, ...]
+
+
+def _tolerance(network: Network, nodes: _Nodes, whole: ToleranceClass) -> ToleranceClass:
+    """Moving data adds no error, so a run with one inexact operator is held to that one's class.
+    That shows a wrong fusion in a quantized model long before the error is gross."""
+    model = network.model
+    classes = [operator_tolerance(model, model.nodes[index]) for index in nodes]
+    inexact = [position for position, each in enumerate(classes) if each != "exact"]
+    if not inexact:
+        return "exact"
+    after = [model.nodes[index] for index in nodes[inexact[0] + 1 :]]
+    outputs = [model.tensors[index] for node in after for index in node.outputs]
+    decides = any(node.operator in _EDGES for node in after) or any(
+        tensor.dtype.kind != "f" and not tensor.quantization for tensor in outputs
+    )
+    return whole if len(inexact) > 1 or decides else classes[inexact[0]]
+
+
+def shortest(order: _Nodes, fails: Callable[[_Nodes], bool]) -> _Nodes | None:
+    effort = 0
+    for length in range(2, len(order) + 1):
+        runs = [order[start : start + length] for start in range(len(order) - length + 1)]
+        effort += length * len(runs)
+        if length > _ALWAYS_TRIED and effort > _EFFORT:
+            break
+        if found := next(filter(fails, runs), None):
+            return found
+    if not fails(order):
+        return None
+    end = bisect.bisect_left(range(len(order)), True, lo=1, key=lambda end: fails(order[:end]))
+    start = bisect.bisect_left(range(end), True, lo=1, key=lambda start: not fails(order[start:end])) - 1
+    return order[start:end]
+
+
+def _without_bystanders(nodes: _Nodes, fails: Callable[[_Nodes], bool]) -> _Nodes:
+    """The model's order interleaves its branches, so a run can hold operators that play no part."""
+    for index in nodes[1:-1]:
+        if fails(fewer := tuple(each for each in nodes if each != index)):
+            nodes = fewer
+    return nodes
+
+
+def shortest_stretch(
+    network: Network, trace: Trace, whole: Case, judge: Callable[[Case], Judged]
+) -> Stretch | None:
+    """None if only the model as it stands fails, as when the fault is in how it lists its outputs."""
+
+    @cache
+    def failure(nodes: _Nodes) -> Judged | None:
+        try:
+            # Under the whole case's id, so that a user's rule for it applies.
+            _, case = Part.of(network, nodes).case(
+                whole.id, [trace], _tolerance(network, nodes, whole.tolerance)
+            )
+        except Uncuttable:
+            return None
+        found = judge(case)
+        return found if found.is_wrong else None
+
+    def fails(nodes: Sequence[int]) -> bool:
+        return failure(tuple(nodes)) is not None
+
+    nodes = _without_bystanders(shortest(network.working, fails) or (), fails)
+    found = failure(nodes) if nodes else None
+    return Stretch([Place((i,), network.model.nodes[i].operator) for i in nodes], found) if found else None

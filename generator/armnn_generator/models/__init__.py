@@ -1,1 +1,0 @@
-"""Users' own models: reading them, feeding them, and cutting them into one-operator cases."""

@@ -1,0 +1,214 @@
+"""Reads and writes .tflite files, as the schema's own objects or as a `Model`."""
+
+import re
+import struct
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from armnn_generator.tflite.model import Model, Node, Options, Quantization, Tensor
+from armnn_golden.case import DTYPE_NAMES, DTYPES
+from armnn_golden.errors import GoldenError
+
+_IDENTIFIER = b"TFL3"
+_SCHEMA_VERSION = 3
+_BUFFER_ALIGNMENT = 16
+_ENUMERATIONS = {
+    "fused_activation_function": schema.ActivationFunctionType,
+    "mode": schema.MirrorPadMode,
+    "padding": schema.Padding,
+    **dict.fromkeys(("in_data_type", "out_data_type", "out_type", "output_type"), schema.TensorType),
+}
+
+
+class Unrepresentable(GoldenError):
+    """A valid model that a `Model` cannot hold, such as one with sparse, 4-bit or string tensors."""
+
+
+@cache
+def _names(enumeration: Any) -> dict[int, str]:
+    return {value: name for name, value in vars(enumeration).items() if not name.startswith("_")}
+
+
+def unpack(content: bytes) -> Any:
+    """The whole file as the schema's mutable ModelT."""
+    if content[4:8] != _IDENTIFIER:
+        raise GoldenError("this is not a TFLite model: give a .tflite file")
+    try:
+        root = schema.ModelT.InitFromPackedBuf(content, 0)
+    except (struct.error, IndexError, TypeError, ValueError) as error:
+        raise GoldenError("the model is truncated or damaged: copy or convert it again") from error
+    for buffer in root.buffers or ():
+        # Large models keep their weights after the flatbuffer, where repacking would lose them.
+        if buffer.offset > 1:
+            if buffer.offset + buffer.size > len(content):
+                raise GoldenError("the model's weights are cut short: copy or convert it again")
+            buffer.data = np.frombuffer(content, np.uint8, buffer.size, buffer.offset)
+            buffer.offset = buffer.size = 0
+    return root
+
+
+class _AligningBuilder(flatbuffers.Builder):  # type: ignore[misc]
+    """Aligns buffers as the converter does; kernels may load them with vector instructions."""
+
+    def CreateNumpyVector(self, vector: Any) -> Any:
+        if vector.dtype == np.uint8:
+            self.Prep(_BUFFER_ALIGNMENT, vector.size)
+        return super().CreateNumpyVector(vector)
+
+
+def pack(root: Any) -> bytes:
+    """A ModelT as a .tflite file."""
+    builder = _AligningBuilder(1024)
+    builder.Finish(root.Pack(builder), file_identifier=_IDENTIFIER)
+    return bytes(builder.Output())
+
+
+def operator_name(code: Any) -> str:
+    """The builtin name of an OperatorCodeT; old files fill in only the deprecated field."""
+    number = max(code.builtinCode, code.deprecatedBuiltinCode)
+    return _names(schema.BuiltinOperator).get(number, f"BUILTIN_{number}")
+
+
+@cache
+def options_table(operator: str) -> str:
+    """The table of options that is named after an operator, or "" if none is."""
+    wanted = operator.replace("_", "").lower() + "options"
+    tables = _names(schema.BuiltinOptions).values()
+    return next((table.removesuffix("Options") for table in tables if table.lower() == wanted), "")
+
+
+@cache
+def _fields(table: str) -> dict[str, str]:
+    """The attribute of the schema's object that holds each option."""
+    attributes = vars(getattr(schema, f"{table}OptionsT")())
+    return {re.sub("(?=[A-Z])", "_", attribute).lower(): attribute for attribute in attributes}
+
+
+@cache
+def default_options(table: str) -> Options:
+    return _read_options(table, getattr(schema, f"{table}OptionsT")()) if table else {}
+
+
+def _read_options(table: str, source: Any) -> Options:
+    options = {}
+    for name, attribute in _fields(table).items():
+        value = getattr(source, attribute)
+        if name in _ENUMERATIONS:
+            value = _names(_ENUMERATIONS[name]).get(value, value)
+        options[name] = tuple(value.tolist()) if isinstance(value, np.ndarray) else value
+    return options
+
+
+def _write_options(node: Node) -> Any:
+    written = getattr(schema, f"{node.table}OptionsT")()
+    for name, value in node.options.items():
+        if name in _ENUMERATIONS:
+            value = getattr(_ENUMERATIONS[name], value)
+        setattr(written, _fields(node.table)[name], value)
+    return written
+
+
+def _integers(vector: Iterable[int] | None) -> tuple[int, ...]:
+    return () if vector is None else tuple(map(int, vector))
+
+
+def _read_tensor(source: Any, buffers: Any) -> Tensor:
+    name = (source.name or b"").decode(errors="replace")
+    type_name = _names(schema.TensorType).get(source.type, "unknown").lower()
+    if type_name not in DTYPES or source.sparsity:
+        raise Unrepresentable(f"tensor {name!r} is {'sparse' if source.sparsity else type_name}")
+    dtype, shape = DTYPES[type_name], _integers(source.shape)
+    quantization = None
+    given = source.quantization
+    if dtype.kind in "iu" and given and given.scale is not None and np.any(given.scale):
+        zero_points = _integers(given.zeroPoint) or (0,)
+        quantization = Quantization(tuple(map(float, given.scale)), zero_points, given.quantizedDimension)
+    raw, data = buffers[source.buffer].data, None
+    if raw is not None and len(raw):
+        if len(raw) != np.prod(shape) * dtype.itemsize:
+            raise Unrepresentable(f"the data of tensor {name!r} do not fit its shape")
+        data = np.frombuffer(raw.tobytes(), dtype).reshape(shape)
+    return Tensor(name, dtype, shape, quantization, data, bool(source.isVariable))
+
+
+def _read_node(source: Any, codes: Any) -> Node:
+    code = codes[source.opcodeIndex]
+    table = type(source.builtinOptions).__name__.removesuffix("OptionsT") if source.builtinOptions else ""
+    return Node(
+        operator_name(code),
+        _integers(source.inputs),
+        _integers(source.outputs),
+        table,
+        _read_options(table, source.builtinOptions) if table else {},
+        _integers(source.intermediates),
+        code.version,
+    )
+
+
+def read_model(content: bytes) -> Model:
+    root = unpack(content)
+    if not root.subgraphs:
+        raise GoldenError("the model has no graph: convert it again")
+    graph = root.subgraphs[0]
+    return Model(
+        tuple(_read_tensor(tensor, root.buffers) for tensor in graph.tensors or ()),
+        tuple(_read_node(node, root.operatorCodes) for node in graph.operators or ()),
+        _integers(graph.inputs),
+        _integers(graph.outputs),
+    )
+
+
+def _write_tensor(tensor: Tensor, buffer: int) -> Any:
+    written = schema.TensorT()
+    written.name, written.shape, written.buffer = tensor.name, tensor.shape, buffer
+    written.type = getattr(schema.TensorType, DTYPE_NAMES[tensor.dtype].upper())
+    written.isVariable = tensor.variable
+    if tensor.quantization:
+        scales = tensor.quantization.scales
+        written.quantization = schema.QuantizationParametersT()
+        written.quantization.scale = scales
+        written.quantization.zeroPoint = np.resize(tensor.quantization.zero_points, len(scales)).tolist()
+        written.quantization.quantizedDimension = tensor.quantization.axis
+    return written
+
+
+def _write_node(node: Node, code: int) -> Any:
+    written = schema.OperatorT()
+    written.opcodeIndex, written.inputs, written.outputs = code, node.inputs, node.outputs
+    written.intermediates = node.intermediates or None
+    if node.table:
+        written.builtinOptionsType = getattr(schema.BuiltinOptions, f"{node.table}Options")
+        written.builtinOptions = _write_options(node)
+    return written
+
+
+def _write_code(operator: str, version: int) -> Any:
+    if operator not in _names(schema.BuiltinOperator).values():
+        raise GoldenError(f"{operator!r} is not a builtin TFLite operator: name it as in CONV_2D")
+    written = schema.OperatorCodeT()
+    written.builtinCode, written.version = getattr(schema.BuiltinOperator, operator), version
+    written.deprecatedBuiltinCode = min(
+        written.builtinCode, schema.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES
+    )
+    return written
+
+
+def write_model(model: Model) -> bytes:
+    root, graph = schema.ModelT(), schema.SubGraphT()
+    root.version, root.subgraphs = _SCHEMA_VERSION, [graph]
+    # Arm NN's parser looks up a tensor's buffer by index, so each has its own, as from the converter.
+    root.buffers = [schema.BufferT() for _ in range(len(model.tensors) + 1)]
+    for buffer, tensor in zip(root.buffers[1:], model.tensors, strict=True):
+        if tensor.data is not None:
+            buffer.data = np.frombuffer(tensor.data.tobytes(), np.uint8)
+    codes = list(dict.fromkeys((node.operator, node.version) for node in model.nodes))
+    root.operatorCodes = [_write_code(*code) for code in codes]
+    graph.name, graph.inputs, graph.outputs = "main", model.inputs, model.outputs
+    graph.tensors = [_write_tensor(tensor, index + 1) for index, tensor in enumerate(model.tensors)]
+    graph.operators = [_write_node(node, codes.index((node.operator, node.version))) for node in model.nodes]
+    return pack(root)

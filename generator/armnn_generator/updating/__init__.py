@@ -1,0 +1,1 @@
+"""Plans and reviews a new version of a store."""

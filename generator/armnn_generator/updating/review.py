@@ -1,0 +1,79 @@
+"""Shows changes to goldens, and asks a person to accept them."""
+
+import re
+import sys
+from collections import Counter
+from collections.abc import Sequence
+
+import click
+
+from armnn_generator.updating.plan import KINDS, GoldenEdit, SuitePlan
+from armnn_golden.errors import GoldenError
+
+# A new suite replaces nothing, so beyond this many cases its count says enough.
+_LISTED = 12
+
+
+def tally(changes: Sequence[GoldenEdit]) -> str:
+    counts = Counter(change.kind for change in changes)
+    return ", ".join(f"{counts[kind]} {words}" for kind, words in KINDS.items() if counts[kind])
+
+
+def _listed(plan: SuitePlan) -> Sequence[GoldenEdit]:
+    new = plan.suite and sum(change.kind == "added" for change in plan.changes) == len(plan.suite.cases)
+    return () if new and len(plan.changes) > _LISTED else plan.changes
+
+
+def summary(plans: Sequence[SuitePlan]) -> str:
+    changed = [plan for plan in plans if plan.changes]
+    line = "No change."
+    if changed:
+        changes = [change for plan in changed for change in plan.changes]
+        line = f"{tally(changes)}, in {len(changed)} suite{'s' * (len(changed) > 1)}."
+    if kept := sum(len(plan.kept) for plan in plans):
+        line += f" {kept} moved within tolerance and keep their goldens (--take-moved replaces them)."
+    return line
+
+
+def suite_text(plan: SuitePlan) -> str:
+    lines = [f"{plan.name}: {tally(plan.changes)}"]
+    lines += [f"  {KINDS[c.kind]:16} {c.case}{c.detail and ': '}{c.detail}" for c in _listed(plan)]
+    return "\n".join(lines)
+
+
+def plan_text(plans: Sequence[SuitePlan]) -> str:
+    return "\n".join([*(suite_text(plan) for plan in plans if plan.changes), summary(plans)]) + "\n"
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~@#!$])", r"\\\1", " ".join(text.split()))
+
+
+def plan_markdown(plans: Sequence[SuitePlan]) -> str:
+    lines = ["## Changes to the goldens", "", summary(plans)]
+    for plan in plans:
+        if plan.changes:
+            lines += ["", f"### `{plan.name}`: {tally(plan.changes)}"]
+        if listed := _listed(plan):
+            lines += ["", "| case | change | detail |", "| --- | --- | --- |"]
+            lines += [f"| `{c.case}` | {KINDS[c.kind]} | {_plain(c.detail)} |" for c in listed]
+    return "\n".join(lines) + "\n"
+
+
+FORMATS = {"text": plan_text, "markdown": plan_markdown}
+
+
+def accepted(plans: Sequence[SuitePlan], yes: bool) -> list[SuitePlan]:
+    """The plans with changes that a person accepts, once they have been shown."""
+    plans = [plan for plan in plans if plan.changes]
+    if yes or not plans:
+        return plans
+    if not sys.stdin.isatty():
+        raise GoldenError("nothing was written: there is no terminal to ask on; add --yes to accept the plan")
+    choices = click.Choice(["y", "n", "s"], case_sensitive=False)
+    answer = click.prompt(
+        "Accept? y: all, n: none, s: suite by suite", "n", type=choices, show_choices=False, err=True
+    )
+    if answer == "s":
+        return [plan for plan in plans if click.confirm(f"{suite_text(plan)}\nAccept {plan.name}?", err=True)]
+    return plans if answer == "y" else []

@@ -1,0 +1,1 @@
+"""Turns a user's model, with its inputs and expected outputs, into a suite."""

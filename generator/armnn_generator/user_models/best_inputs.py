@@ -1,0 +1,78 @@
+"""Runs made-up inputs on the reference, and keeps those that test a model best."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from armnn_generator.cutting.network import Network
+from armnn_generator.cutting.trace import Sample
+from armnn_generator.user_models.random_inputs import input_shapes, invented
+from armnn_generator.user_models.weakness import is_saturated
+from armnn_golden.case import Array, Case
+from armnn_golden.diff import identical
+from armnn_runner.execution.reference import Reference, ReferenceFailed
+
+_SAMPLES = 4
+
+Outputs = tuple[Array, ...]
+Draw = tuple[Sample, Outputs]
+
+
+def _answered(network: Network, samples: Iterable[Sample], reference: Reference) -> Iterator[Draw]:
+    """Each different sample that the reference can run. Raises if there is none."""
+    seen: set[tuple[bytes, ...]] = set()
+    failures = []
+    for sample in samples:
+        key = tuple(values.tobytes() for values in sample.inputs.values())
+        if key not in seen:
+            seen.add(key)
+            try:
+                yield sample, reference.outputs(network.content, sample.inputs)
+            except ReferenceFailed as error:
+                failures.append(error)
+    if len(failures) == len(seen):
+        raise failures[0]
+
+
+def _best(network: Network, draws: Iterable[Draw]) -> list[Draw]:
+    sound, saturated, infinite = [], [], []
+    for sample, outputs in draws:
+        if not all(np.isfinite(values).all() for values in outputs):
+            infinite.append((sample, outputs))
+        elif any(is_saturated(network, port, outputs[port.position]) for port in network.outputs):
+            saturated.append((sample, outputs))
+        else:
+            sound.append((sample, outputs))
+        if len(sound) == _SAMPLES:
+            break
+    return ([*sound, *saturated] or infinite)[:_SAMPLES]
+
+
+def best_draws(network: Network, reference: Reference) -> list[Draw]:
+    """The first few samples with sound outputs; saturated ones only to make up the number."""
+    *preferred, stated = input_shapes(network)
+    for shapes in preferred:
+        with suppress(ReferenceFailed):
+            return _best(network, _answered(network, invented(network, shapes), reference))
+    return _best(network, _answered(network, invented(network, stated), reference))
+
+
+def other_outputs(network: Network, cases: Sequence[Case], reference: Reference) -> list[Outputs] | None:
+    """What is needed besides the cases to tell whether outputs vary; None if that cannot be told."""
+    fed = {
+        tuple(values[step].tobytes() for values in case.inputs.values())
+        for case in cases
+        for step in range(case.steps)
+    }
+    if len(fed) > 1:
+        return []
+    found = []
+    if network.fed and cases[0].source == "reference":
+        shapes = {position: values.shape for position, values in cases[0].inputs.items()}
+        with suppress(ReferenceFailed):
+            for _, outputs in _answered(network, invented(network, shapes), reference):
+                found.append(outputs)
+                if not any(map(identical, outputs, cases[0].outputs)):
+                    break
+    return found or None

@@ -1,0 +1,95 @@
+"""Holds the outputs that a user expects against the reference's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from armnn_generator.cutting.network import Network, Port
+from armnn_generator.user_models.arrays import Arrays, converted, listed, readings
+from armnn_golden.case import Array, Case
+from armnn_golden.diff import magnitude, measure
+from armnn_golden.errors import GoldenError
+
+ROUNDED = 1e-3
+"""People round the floats that they write down."""
+_FLOOR = 1e-6
+
+
+def _by_position(network: Network, pairs: Sequence[tuple[Port, Array]], steps: bool) -> dict[int, Array]:
+    outputs = {port.position: converted(values, port, rounding=True) for port, values in pairs}
+    if not 0 < len(outputs) == len(pairs):
+        raise GoldenError(f"give each output once; the model has {listed(network.outputs)}")
+    return {position: values if steps else values[None] for position, values in outputs.items()}
+
+
+@dataclass(frozen=True)
+class Expected:
+    where: str
+    outputs: Mapping[int, Array]
+    """By position, with a leading axis of steps. Some may be left out."""
+    relative: float
+    other: "Expected | None" = None
+    """Another reading of the keys: a signature's output_0 need not be the output at position 0."""
+
+    @classmethod
+    def bind(cls, network: Network, arrays: Arrays, steps: bool, relative: float) -> "Expected":
+        found, problem = None, None
+        try:
+            for pairs in reversed(list(readings(arrays, network.outputs, network.outputs))):
+                try:
+                    found = cls(arrays.where, _by_position(network, pairs, steps), relative, found)
+                except GoldenError as error:
+                    problem = error
+        except GoldenError as error:
+            problem = error
+        if not found:
+            raise GoldenError(f"{arrays.where}: {problem}")
+        return found
+
+    def _agrees(self, case: Case) -> bool:
+        fits = all(wanted.shape == case.outputs[n].shape for n, wanted in self.outputs.items())
+        return fits and not self._disagreements(case)
+
+    def _disagreements(self, case: Case) -> dict[int, str]:
+        """How far off the case's goldens each expected output is, if that is too far."""
+        found = {}
+        for position, wanted in self.outputs.items():
+            golden = case.outputs[position]
+            if wanted.shape != golden.shape:
+                raise GoldenError(
+                    f"{self.where}: output_{position} is {len(wanted) if wanted.ndim else 0} x "
+                    f"{list(wanted.shape[1:])} (steps x shape), but the model gives "
+                    f"{len(golden)} x {list(golden.shape[1:])}"
+                )
+            limit = 1.001 * case.quanta[position] if case.tolerance != "exact" else 0.0
+            if wanted.dtype.kind == "f":
+                limit += self.relative * magnitude(wanted) + _FLOOR
+            if (worst := measure(golden, wanted).worst) > limit:
+                found[position] = (
+                    f"output_{position} is up to {worst:.3g} off the reference (limit {limit:.3g})"
+                )
+        return found
+
+    def settle(self, by_reference: Case, checked: Case, reason: str) -> Case:
+        """The case to keep. `checked` has the oracles' outputs where they overrule the reference's."""
+        reading: Expected | None = self
+        while reading and not reading._agrees(by_reference):
+            reading = reading.other
+        if reading:
+            return checked if reading._agrees(checked) else by_reference
+        disputed = self._disagreements(by_reference)
+        if not reason:
+            sided = "" if self._disagreements(checked) else ", though the operators' oracles agree with you"
+            raise GoldenError(
+                f"{self.where}: {disputed[min(disputed)]}{sided}; "
+                "correct the values, or say why they are right with --trust-expected REASON"
+            )
+        outputs = [self.outputs[n] if n in disputed else each for n, each in enumerate(checked.outputs)]
+        return replace(checked, outputs=tuple(outputs), source="expected", reason=reason)
+
+    def alone(self, case: Case, reason: str) -> Case:
+        """For a case without outputs, because the reference cannot run it."""
+        steps = max(map(len, case.inputs.values()), default=1)
+        outputs = tuple(self.outputs[position] for position in sorted(self.outputs))
+        if len(outputs) < len(case.quanta) or any(each.shape[:1] != (steps,) for each in outputs):
+            raise GoldenError(f"{self.where}: the reference fails, so give every output, for each step")
+        return replace(case, outputs=outputs, source="expected", reason=reason)

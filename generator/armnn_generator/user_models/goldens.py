@@ -1,0 +1,54 @@
+"""Gives one model and its samples their goldens: the whole-model cases, and the cuts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from armnn_generator.cutting.crosscheck import crosschecked, is_overruled, is_suspect
+from armnn_generator.cutting.cutter import Cut, Cutter
+from armnn_generator.cutting.network import Network
+from armnn_generator.cutting.trace import Sample, Trace, traces
+from armnn_golden.case import Array, Case
+
+
+def whole_case(
+    network: Network, case_id: str, sample: Sample, outputs: Sequence[Array], made_by: str
+) -> Case:
+    tolerance = network.tolerance
+    return Case(
+        case_id,
+        network.content,
+        sample.inputs,
+        tuple(outputs),
+        network.model.operators,
+        tolerance,
+        network.quanta(tolerance),
+        sample.state,
+        made_by=made_by,
+    )
+
+
+def checked_cases(
+    network: Network, cases: Sequence[Case], cutter: Cutter, prefix: str, *, cut: bool
+) -> tuple[list[Case], list[Cut]]:
+    """Whole-model cases that have the reference's outputs, corrected where oracles overrule it; and with
+    `cut`, the model's cuts. Their ids start with `prefix`."""
+    if network.is_single:
+        return [crosschecked(network, case, cutter.policy, cutter.warn) for case in cases], []
+    if not cut and not any(is_suspect(network, node) for node in network.model.nodes):
+        return list(cases), []
+    found = traces(network, [Sample(case.inputs, case.state) for case in cases], cutter.reference)
+    cuts = list(cutter.cuts(network, found, prefix)) if cut else cutter.suspects(network, found, prefix)
+    corrected = [
+        _corrected(network, case, cutter.corrected(network, trace, cuts), cuts, cutter)
+        for case, trace in zip(cases, found, strict=True)
+    ]
+    return corrected, cuts if cut else []
+
+
+def _corrected(network: Network, case: Case, trace: Trace, cuts: Sequence[Cut], cutter: Cutter) -> Case:
+    wrong = [str(cut.place) for cut in cuts if any(map(is_overruled, cut.cases))]
+    outputs = tuple(trace.values.get(*each) for each in zip(network.model.outputs, case.outputs, strict=True))
+    if not wrong or cutter.policy.accepts(replace(case, outputs=outputs), case.outputs):
+        return case
+    reason = f"The reference is wrong on operator {', '.join(wrong)}, so the oracle stands in for it there."
+    return replace(case, outputs=outputs, source="oracle", reason=reason)

@@ -1,0 +1,233 @@
+"""Turns a user's model into a suite. Nothing here touches a store or prints."""
+
+import hashlib
+import itertools
+import math
+import os
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from armnn_generator.cutting.crosscheck import Warn, is_overruled
+from armnn_generator.cutting.cutter import Cut, Cutter
+from armnn_generator.cutting.network import RANDOM, Network, read_network, type_name
+from armnn_generator.cutting.trace import Sample
+from armnn_generator.user_models.arrays import Given, listed, read_arrays
+from armnn_generator.user_models.best_inputs import Outputs, best_draws, other_outputs
+from armnn_generator.user_models.expected import ROUNDED, Expected
+from armnn_generator.user_models.goldens import checked_cases, whole_case
+from armnn_generator.user_models.samples import bind
+from armnn_generator.user_models.weakness import weaknesses
+from armnn_golden.case import Array, Case, check_name
+from armnn_golden.diff import identical
+from armnn_golden.errors import GoldenError
+from armnn_golden.storage.writer import SuiteContents
+from armnn_runner.execution.reference import Reference, ReferenceFailed
+
+KIND = "model"
+_NAME_LENGTH = 100
+_WHOLE_ONLY = "--no-per-operator adds the whole model alone"
+
+_Asked = tuple[Sample, Expected | None]
+
+
+def valid_name(text: str) -> str:
+    """A name for a suite, as near to `text` as ids allow."""
+    return re.sub(r"[^\w.+=,-]+", "_", text).lstrip(".+=,-")[:_NAME_LENGTH].strip("_") or KIND
+
+
+def model_suite(
+    model: str | os.PathLike[str] | bytes,
+    name: str,
+    *,
+    inputs: Given | None = None,
+    steps: bool = False,
+    expected: Given | None = None,
+    trust_expected: str | None = None,
+    expected_tolerance: float = ROUNDED,
+    per_operator: bool | None = None,
+    reference: Reference | None = None,
+    warn: Warn = lambda line: None,
+) -> SuiteContents:
+    """The cases `name/sample-N` and, if the model is cut, `name/op-NNN-type`.
+
+    Without `per_operator`, quantized models are cut and float ones are not. The rest is as in `add`.
+    """
+    check_name(name, "suite name")
+    if trust_expected is not None and (expected is None or not trust_expected.strip()):
+        raise GoldenError("--trust-expected needs --expected, and a reason why those values are right")
+    if not 0 <= expected_tolerance < math.inf:
+        raise GoldenError("--expected-tolerance is a share of an output's scale, such as 1e-2")
+    if steps and inputs is None:
+        raise GoldenError("--steps says how to read --inputs; give those too")
+    content, where = (model, name) if isinstance(model, bytes) else (_read(Path(model)), os.fspath(model))
+    networks = _entry_points(content, where, warn)
+    asked = _asked(networks, inputs, expected, steps, expected_tolerance)
+    cases: list[Case] = []
+    uncut: list[str] = []
+    # Each sample tends to give the same warning.
+    warn = cache(warn)
+    with ExitStack() as stack:
+        cutter = Cutter(reference or stack.enter_context(Reference()), warn)
+        for entry, network in networks.items():
+            prefix = f"{name}/{valid_name(entry)}-" if entry else f"{name}/"
+            if inputs is not None and not asked[entry]:
+                warn(f"none of the inputs is for {_signature(entry)}, so it gets random ones")
+            maker = _Maker(network, prefix, where, cutter, (trust_expected or "").strip())
+            whole, cuts = maker.make(asked[entry], per_operator)
+            cases += [*whole, *(case for cut in cuts for case in cut.cases)]
+            uncut += [f"{prefix}{cut.place.name}" for cut in cuts if cut.problem]
+    overruled: dict[str, list[str]] = {}
+    for case in filter(is_overruled, cases):
+        overruled.setdefault(case.reason, []).append(case.name)
+    for reason, names in overruled.items():
+        warn(f"the golden of {', '.join(names)} comes from an oracle. {reason}")
+    if len({case.id for case in cases}) < len(cases):
+        raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
+    source = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
+    return SuiteContents(cases, {**source, "uncut": uncut} if uncut else source)
+
+
+def _signature(entry: str) -> str:
+    return f"signature {entry!r}" if entry else "the main subgraph"
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise GoldenError(f"{path}: {error.strerror}") from None
+
+
+def _entry_points(content: bytes, where: str, warn: Warn) -> dict[str, Network]:
+    try:
+        networks = read_network(content).entry_points()
+        for entry, network in list(networks.items()):
+            if not (network.model.nodes and network.outputs):
+                del networks[entry]
+                warn(f"{_signature(entry)} has no operator or no output, so it gets no case")
+        if not networks:
+            raise GoldenError("there is nothing to test: no operator computes an output")
+        for network in networks.values():
+            for port in (*network.fed, *network.outputs):
+                if port.index in network.opaque:
+                    kind = type_name(network.graph.tensors[port.index])
+                    raise GoldenError(f"{port.key} is of type {kind}; only numbers and bool can be compared")
+    except GoldenError as error:
+        raise GoldenError(f"{where}: {error}") from None
+    return networks
+
+
+def _asked(
+    networks: dict[str, Network], inputs: Given | None, expected: Given | None, steps: bool, relative: float
+) -> dict[str, list[_Asked]]:
+    """The user's samples for each entry point."""
+    if inputs is None and expected is not None:
+        if fed := next(iter(networks.values())).fed:
+            raise GoldenError(f"--expected needs the --inputs that give those outputs: {listed(fed)}")
+        inputs = {}
+    given = [] if inputs is None else read_arrays(inputs, "inputs")
+    wanted = [] if expected is None else read_arrays(expected, "expected")
+    if wanted and len(wanted) != len(given):
+        raise GoldenError(f"there are {len(given)} samples of inputs, but {len(wanted)} of expected outputs")
+    asked: dict[str, list[_Asked]] = {entry: [] for entry in networks}
+    for arrays, outputs in itertools.zip_longest(given, wanted):
+        entry, sample = bind(networks, arrays, steps)
+        bound = Expected.bind(networks[entry], outputs, steps, relative) if outputs else None
+        asked[entry].append((sample, bound))
+    return asked
+
+
+@dataclass(frozen=True)
+class _Maker:
+    """Makes the cases of one entry point."""
+
+    network: Network
+    prefix: str
+    where: str
+    cutter: Cutter
+    trust: str
+
+    def make(self, asked: Sequence[_Asked], per_operator: bool | None) -> tuple[list[Case], list[Cut]]:
+        network, warn = self.network, self.cutter.warn
+        cases = [self._given(number, *each) for number, each in enumerate(asked)] or self._invented()
+        self._check_repeatable(cases[0])
+        others = other_outputs(network, cases, self.cutter.reference)
+        for weakness in weaknesses(network, [case.outputs for case in cases], others):
+            warn(weakness)
+        gross = network.tolerance == "quantized-model"
+        cut = gross if per_operator is None else per_operator
+        if gross and not cut:
+            warn(
+                "without its operators' own cases, a quantized model fails only on gross error or your budget"
+            )
+        ran = [case for case in cases if case.source == "reference"]
+        if cut and not network.is_single and len(ran) < len(cases):
+            raise GoldenError(
+                f"{self.where}: the reference cannot run it, so it cannot be cut; {_WHOLE_ONLY}"
+            )
+        try:
+            checked, cuts = checked_cases(network, ran, self.cutter, self.prefix, cut=cut)
+        except GoldenError as error:
+            advice = f"; {_WHOLE_ONLY}" if cut else ""
+            raise GoldenError(f"{self.where}: cannot check its operators: {error}{advice}") from None
+        self._account_for(cuts)
+        better = {case.id: case for case in checked}
+        kept = [better.get(case.id, case) for case in cases]
+        for number, (_, expected) in enumerate(asked):
+            if expected and cases[number].id in better:
+                kept[number] = expected.settle(cases[number], kept[number], self.trust)
+        if self.trust and asked and not any(case.source == "expected" for case in kept):
+            warn("the expected values agree with the reference, so --trust-expected changes nothing")
+        return kept, cuts
+
+    def _run(self, sample: Sample) -> Outputs:
+        return self.cutter.reference.outputs(self.network.content, sample.inputs, sample.state)
+
+    def _case(self, number: int, sample: Sample, outputs: Sequence[Array]) -> Case:
+        case_id = f"{self.prefix}sample-{number}"
+        return whole_case(self.network, case_id, sample, outputs, self.cutter.reference.name)
+
+    def _given(self, number: int, sample: Sample, expected: Expected | None) -> Case:
+        try:
+            return self._case(number, sample, self._run(sample))
+        except ReferenceFailed as error:
+            if not (expected and self.trust):
+                raise GoldenError(
+                    f"{self.where}: on sample {number}, {error}; check the model and inputs, "
+                    "or give --expected and --trust-expected"
+                ) from None
+        return expected.alone(self._case(number, sample, ()), self.trust)
+
+    def _invented(self) -> list[Case]:
+        try:
+            draws = best_draws(self.network, self.cutter.reference)
+        except GoldenError as error:
+            raise GoldenError(
+                f"{self.where}: on random inputs, {error}; check the model, or give --inputs"
+            ) from None
+        for port in self.network.fed:
+            if -1 in port.dimensions[1:]:
+                shape = list(draws[0][0].inputs[port.position].shape[1:])
+                self.cutter.warn(f"{port} is tested only as {shape}; --inputs sets other sizes")
+        return [self._case(number, *draw) for number, draw in enumerate(draws)]
+
+    def _check_repeatable(self, case: Case) -> None:
+        random = [name for name in RANDOM if name in case.operators and case.source == "reference"]
+        if random and not all(map(identical, self._run(Sample(case.inputs, case.state)), case.outputs)):
+            raise GoldenError(f"{self.where}: {random[0]} gives other values on each run; give it a seed")
+
+    def _account_for(self, cuts: Sequence[Cut]) -> None:
+        """An operator without a case would be left out of the verdict."""
+        if lost := next((cut for cut in cuts if cut.problem and not cut.harmless), None):
+            raise GoldenError(
+                f"{self.where}: cannot cut out operator {lost.place}: {lost.problem}; {_WHOLE_ONLY}"
+            )
+        if skipped := [str(cut.place) for cut in cuts if cut.problem]:
+            self.cutter.warn(
+                f"no case of their own for operators {', '.join(skipped)}: "
+                "they work on resources, strings or other types that Arm NN lacks"
+            )

@@ -1,0 +1,64 @@
+"""Finds outputs that could hide a fault: those that are saturated, or the same whatever the input."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from armnn_generator.authoring.oracle import CLAMPS, FUSED
+from armnn_generator.cutting.model_oracle import operator_tolerance
+from armnn_generator.cutting.network import Network, Port
+from armnn_golden.case import Array
+
+_SATURATED_SHARE = 0.9
+_MARGIN = 1e-4
+_RANGES: dict[str, tuple[float, float | None]] = {
+    "SOFTMAX": (0, 1),
+    "LOGISTIC": (0, 1),
+    "TANH": (-1, 1),
+    **CLAMPS,
+}
+_BOUNDLESS = (-math.inf, math.inf)
+
+
+def _ends(network: Network, index: int) -> tuple[float, float]:
+    """The lowest and highest real value that a tensor can take, as far as its producers tell."""
+    tensor = network.model.tensors[index]
+    low, high = _BOUNDLESS
+    if tensor.quantization and len(tensor.quantization.scales) == 1:
+        limits = np.iinfo(tensor.dtype)
+        low, high = tensor.decode(np.array([limits.min, limits.max])).tolist()
+    if index not in network.producers or not (tensor.quantization or tensor.dtype.kind == "f"):
+        return low, high
+    node = network.model.nodes[network.producers[index]]
+    below, above = _RANGES.get(node.operator) or _RANGES.get(node.options.get(FUSED, ""), _BOUNDLESS)
+    passes_on = node.operator.endswith("QUANTIZE") or operator_tolerance(network.model, node) == "exact"
+    if passes_on and network.producers.get(node.inputs[0], math.inf) < network.producers[index]:
+        below, above = _ends(network, node.inputs[0])
+    return max(low, below), min(high, math.inf if above is None else above)
+
+
+def is_saturated(network: Network, port: Port, values: Array) -> bool:
+    low, high = _ends(network, port.index)
+    margin = _MARGIN * (high - low) if math.isfinite(high - low) else 0
+    real = port.tensor.decode(values)
+    free = (real > low + margin) & (real < high - margin)
+    return bool(values.size and 1 - free.mean() > _SATURATED_SHARE)
+
+
+def weaknesses(
+    network: Network, outputs: Sequence[Sequence[Array]], others: Sequence[Sequence[Array]] | None
+) -> Iterator[str]:
+    """`outputs` are each sample's. `others` are for further inputs, or None if there were no two inputs."""
+    for port in network.outputs:
+        own = [each[port.position] for each in outputs]
+        if count := sum(is_saturated(network, port, values) for values in own):
+            yield (
+                f"{port} is saturated or not finite in {count} of {len(own)} samples, which hides errors; "
+                f"give other --inputs{'' if network.is_single else ', or rely on --per-operator'}"
+            )
+        tried = [*own, *(each[port.position] for each in others or ())]
+        # Adding 0 makes -0.0 the same as 0.0.
+        varies = len({(step + 0).tobytes() for values in tried for step in values}) > 1
+        if others is not None and not varies and port.index not in network.sizes:
+            yield f"{port} does not vary with the input, so it tests little; give other --inputs"

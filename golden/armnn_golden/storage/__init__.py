@@ -1,0 +1,1 @@
+"""Sealed HDF5 files, golden files, manifests and the store that holds them."""

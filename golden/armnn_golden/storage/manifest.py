@@ -1,0 +1,86 @@
+"""A manifest: the small JSON file that is one version of a store."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from armnn_golden.case import check_name
+from armnn_golden.errors import GoldenError
+from armnn_golden.storage import sealed
+from armnn_golden.tomlfile import read_text
+
+_KEYS = {"format", "parent", "message", "created", "generator", "suites"}
+_SHA256 = re.compile(r"[0-9a-f]{64}")
+
+BUILTIN: Mapping[str, Any] = {"kind": "builtin"}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    number: int
+    parent: str | None
+    message: str
+    created: str
+    generator: Mapping[str, Any]
+    suites: Mapping[str, str]
+    """The SHA-256 of each suite's golden file."""
+
+    def _content(self) -> dict[str, Any]:
+        return {"format": sealed.FORMAT, **{key: getattr(self, key) for key in _KEYS - {"format"}}}
+
+    @cached_property
+    def hash(self) -> str:
+        """Of the content, not the file, so that other line ends do not change it."""
+        text = json.dumps(self._content(), sort_keys=True, separators=(",", ":"))
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    @property
+    def sources(self) -> Mapping[str, Mapping[str, Any]]:
+        """What each suite was made from, so that update-goldens can make it again."""
+        sources: Mapping[str, Mapping[str, Any]] = self.generator.get("sources", {})
+        return sources
+
+    @property
+    def builtin_patterns(self) -> tuple[str, ...]:
+        """The -k patterns of the built-in cases that the store takes: "*" for all, none for none."""
+        return tuple(map(str, self.generator.get("builtin", ())))
+
+    def encode(self) -> bytes:
+        return json.dumps({**self._content(), "hash": self.hash}, sort_keys=True, indent=1).encode() + b"\n"
+
+    def __str__(self) -> str:
+        return f"version {self.number} ({self.hash[:12]})"
+
+
+def read_json_object(path: Path, what: str) -> dict[str, Any]:
+    try:
+        values = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise GoldenError(f"{path}: damaged, or not a {what}: {error}") from None
+    if not isinstance(values, dict) or "format" not in values:
+        raise GoldenError(f"{path}: damaged, or not a {what}: it has no 'format'")
+    with sealed.parsing(path):
+        sealed.check_format(values["format"])
+    return values
+
+
+def read_manifest(path: Path) -> Manifest:
+    values = read_json_object(path, "manifest")
+    with sealed.parsing(path):
+        if odd := (values.keys() - {"hash"}) ^ _KEYS:
+            raise GoldenError(f"damaged, or not a manifest: key {min(odd)!r} is absent or unknown")
+        manifest = Manifest(int(path.stem), **{key: values[key] for key in _KEYS - {"format"}})
+        for suite, sha256 in manifest.suites.items():
+            check_name(suite, "suite name")
+            if not _SHA256.fullmatch(sha256):
+                raise GoldenError(f"suite {suite} names {sha256!r}, which is not a SHA-256")
+        if not all(isinstance(source["kind"], str) for source in manifest.sources.values()):
+            raise GoldenError("damaged: a suite's source has no kind")
+        if values.get("hash", manifest.hash) != manifest.hash:
+            raise GoldenError("damaged or edited: its hash does not match; restore it from a copy")
+    return manifest

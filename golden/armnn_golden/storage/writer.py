@@ -1,0 +1,149 @@
+"""Every write to a store. Golden files land first, so a version appears whole or not at all."""
+
+import datetime
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from armnn_golden import __version__
+from armnn_golden.atomic import TEMPORARY, write_atomically
+from armnn_golden.case import Case, check_name
+from armnn_golden.errors import GoldenError
+from armnn_golden.storage import goldenfile, sealed
+from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.store import Store
+
+
+@dataclass(frozen=True)
+class SuiteContents:
+    cases: Sequence[Case]
+    source: Mapping[str, Any]
+    """What update-goldens makes the suite from: JSON with a `kind`."""
+
+
+def check_writable(store: Store) -> None:
+    if store.is_builtin and not (store.root.parents[2] / "artifacts").is_dir():
+        raise GoldenError("the built-in store of an installed copy is read-only; name your own with --store")
+
+
+@contextmanager
+def _writing(store: Store) -> Iterator[None]:
+    check_writable(store)
+    store.root.mkdir(parents=True, exist_ok=True)
+    with FileLock(store.root / ".lock"):
+        yield
+
+
+def commit(
+    store: Store,
+    base: Manifest | None,
+    changes: Mapping[str, SuiteContents | None],
+    message: str,
+    *,
+    builtin_patterns: Sequence[str] = (),
+) -> Manifest:
+    """Writes a version in which each suite of `changes` is replaced, or removed where it is None.
+
+    The changes were planned against `base`. What another writer has added since is kept.
+    """
+    with _writing(store):
+        newest = store.newest()
+        suites, sources = (dict(newest.suites), dict(newest.sources)) if newest else ({}, {})
+        for name, suite in changes.items():
+            before, planned = suites.pop(name, None), base.suites.get(name) if base else None
+            sources.pop(name, None)
+            if suite:
+                suites[name], sources[name] = _put(store, suite.cases), suite.source
+            if before not in (planned, suites.get(name)):
+                raise GoldenError(f"another writer changed suite {name} in {store} meanwhile; run this again")
+        patterns = {*builtin_patterns, *(newest.builtin_patterns if newest else ())}
+        generator = {
+            "tool": f"armnn-golden {__version__}",
+            "builtin": ["*"] if "*" in patterns else sorted(patterns),
+            "sources": sources,
+        }
+        return _publish(store, newest, suites, generator, message)
+
+
+def _put(store: Store, cases: Sequence[Case]) -> str:
+    data = goldenfile.encode(cases)
+    sha256 = hashlib.sha256(data).hexdigest()
+    try:
+        sealed.check_seal(store.object_path(sha256), goldenfile.KIND, sha256)
+    except GoldenError:
+        write_atomically(store.object_path(sha256), data)
+    return sha256
+
+
+def _publish(
+    store: Store,
+    newest: Manifest | None,
+    suites: Mapping[str, str],
+    generator: Mapping[str, Any],
+    message: str,
+) -> Manifest:
+    if newest and (newest.suites, newest.sources) == (suites, generator.get("sources", {})):
+        return newest
+    for name, text in ((".gitattributes", b"*.h5 -text\n"), (".gitignore", b".lock\n.*.partial\n")):
+        if not (store.root / name).exists():
+            write_atomically(store.root / name, text)
+    manifest = Manifest(
+        number=newest.number + 1 if newest else 1,
+        parent=newest.hash if newest else None,
+        message=message,
+        created=datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        generator=generator,
+        suites=suites,
+    )
+    write_atomically(store.version_path(manifest.number), manifest.encode())
+    return manifest
+
+
+def revert(store: Store, version: str, message: str = "") -> Manifest:
+    """Goes back by writing a new version with an earlier one's content, so history is kept."""
+    store.version(version)
+    with _writing(store):
+        wanted = store.version(version)
+        for suite in wanted.suites:
+            store.suite(wanted, suite)
+        message = message or f"Revert to version {wanted.number}"
+        return _publish(store, store.newest(), wanted.suites, wanted.generator, message)
+
+
+def tag(store: Store, version: str, name: str) -> Manifest:
+    if check_name(name, "tag").isdecimal():
+        raise GoldenError(f"tag {name!r} would read as a version number; add a letter or a dot")
+    store.version(version)
+    with _writing(store):
+        manifest = store.version(version)
+        if store.tags().get(name, manifest.hash) != manifest.hash:
+            raise GoldenError(f"tag {name} names another version; delete {store.tag_path(name)} to move it")
+        text = json.dumps({"format": sealed.FORMAT, "manifest": manifest.hash})
+        write_atomically(store.tag_path(name), f"{text}\n".encode())
+        return manifest
+
+
+def prune(store: Store, keep: int | None, *, dry_run: bool = False) -> list[Path]:
+    """Removes untagged versions but the newest `keep`, if given, and the files that no kept version needs."""
+    store.version()
+    with _writing(store):
+        history = store.history()
+        tagged = {store.version(name).hash for name in store.tags()}
+        recent = history[-keep:] if keep else history
+        kept = [each for each in history if each in recent or each.hash in tagged]
+        needed = {store.object_path(sha256) for each in kept for sha256 in each.suites.values()}
+        # Manifests go first: if this is interrupted, no version that is left lacks a file.
+        doomed = [store.version_path(each.number) for each in history if each not in kept]
+        doomed += sorted(set((store.root / "objects").glob(f"{'[0-9a-f]' * 64}.h5")) - needed)
+        for folder in ("", "objects", "versions", "tags"):
+            doomed += sorted((store.root / folder).glob(f".*{TEMPORARY}"))
+        if not dry_run:
+            for path in doomed:
+                path.unlink()
+        return doomed

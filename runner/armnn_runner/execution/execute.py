@@ -1,0 +1,94 @@
+"""Carries out a job from start to run file, or from where an earlier attempt stopped."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from armnn_golden.errors import GoldenError
+from armnn_runner.execution.open_target import OpenTarget
+from armnn_runner.execution.request import RunRequest, blank_run
+from armnn_runner.execution.scheduler import observe
+from armnn_runner.runs.run import Run
+from armnn_runner.runs.runfile import (
+    Journal,
+    check_unused,
+    journal_path,
+    read_run,
+    set_journal_aside,
+    write_run,
+)
+from armnn_runner.targets.connection import WorkerConnection
+
+
+def execute(
+    request: RunRequest,
+    output: Path | None = None,
+    *,
+    jobs: int = 1,
+    resume: bool = False,
+    started: Callable[[Run], None] = lambda run: None,
+    advanced: Callable[[int], None] = lambda count: None,
+) -> Run:
+    """`started` gets the run before its first new result, and `advanced` each count of new results."""
+    request.load_expectations()
+    if output:
+        check_unused(output)
+    with ExitStack() as stack:
+        # The workers start up while the goldens are checked.
+        workers = [stack.enter_context(closing(WorkerConnection(request.setup.target))) for _ in range(jobs)]
+        chosen = request.store.select(request.manifest, request.selection)
+        opened = OpenTarget(workers[0], request.setup)
+        run = blank_run(request, opened, chosen)
+        if not run.due:
+            raise GoldenError(
+                f"this shard is empty: only {len(run.cases)} cases are selected; use fewer shards"
+            )
+        records = dict(_earlier(run, output).records) if resume else {}
+        run = replace(run, records=records)
+        journal = _start_journal(run, output, resume) if output else None
+        if journal:
+            stack.callback(journal.close)
+        started(run)
+        try:
+            for found in stack.enter_context(closing(observe(opened, workers, run, chosen))):
+                if journal:
+                    journal.append(found)
+                records.update((record.key, record) for record in found)
+                advanced(len(found))
+            if output:
+                write_run(output, run)
+        except (GoldenError, KeyboardInterrupt) as error:
+            if not (output and journal):
+                raise
+            # So that there is one file to carry back, and that it is not an older run's.
+            with suppress(GoldenError):
+                write_run(output, run)
+            cause = error if isinstance(error, GoldenError) else "interrupted"
+            raise GoldenError(f"{cause}; {len(records)} results are kept: add --resume to go on") from None
+        if journal:
+            journal.path.unlink()
+    return run
+
+
+def _earlier(run: Run, output: Path | None) -> Run:
+    if not output:
+        raise GoldenError("--resume needs the -o of the run that it continues")
+    if not (output.exists() or journal_path(output).exists()):
+        return run
+    earlier = read_run(output)
+    changed = earlier.environment.differences(run.environment)
+    if list(earlier.environment.shard or ()) != list(run.environment.shard or ()):
+        changed.append("shard")
+    if changed:
+        raise GoldenError(f"{output}: cannot resume, since these changed: {', '.join(changed)}; start anew")
+    return earlier
+
+
+def _start_journal(run: Run, output: Path, resume: bool) -> Journal | None:
+    check_unused(output)
+    if output.exists() and not output.is_file():
+        return None
+    if not resume:
+        set_journal_aside(output)
+    return Journal(output, run)

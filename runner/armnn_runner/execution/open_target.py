@@ -1,0 +1,97 @@
+"""A target, started and probed: the benches that work on it, and what it is made of."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from armnn_golden.case import BACKENDS, Case
+from armnn_golden.errors import GoldenError
+from armnn_golden.policy import Policy, load_policy
+from armnn_runner.execution.backend_runner import BackendRunner
+from armnn_runner.execution.isolation import examine
+from armnn_runner.execution.probe import Probe, probe
+from armnn_runner.targets.connection import WorkerConnection
+from armnn_runner.targets.options import backend_names, options_for
+from armnn_runner.targets.target import Target
+from armnn_runner.verdicts.judge import Result
+
+# Arm NN's version is an ABI number, which need not tell releases apart.
+_RELEASES = {"22.0": "20.08", "32.0": "23.02 or 23.05", "33.0": "23.08"}
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    """How to run cases, whichever they are."""
+
+    target: Target
+    backends: Sequence[str] = ()
+    """None means each that works."""
+    policy: Policy = field(default_factory=load_policy)
+    timeout: float | None = None
+
+
+def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
+    # Under the default policy: a user's rules are about their cases, and have not matched one yet.
+    return probe(BackendRunner(worker, backend, options_for(worker.target.options, backend), load_policy()))
+
+
+def describe_armnn(worker: WorkerConnection, probes: Sequence[Probe]) -> dict[str, Any]:
+    libraries = worker.hashes({path for each in probes for path in each.libraries})
+    sonames = (re.fullmatch(r"libarmnn\.so\.([0-9.]+)", os.path.basename(path)) for path in libraries)
+    version = worker.hello.get("armnn") or next((found[1] for found in sonames if found), "unknown")
+    release = _RELEASES.get(".".join(version.split(".")[:2]), "")
+    return {"version": version, "release": release, "libraries": libraries}
+
+
+class OpenTarget:
+    def __init__(self, worker: WorkerConnection, setup: RunSettings) -> None:
+        self.worker, self.setup = worker, setup
+        asked = backend_names(setup.backends)
+        probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
+        self.probes = {each.backend: each for each in probes if each.usable}
+        self.left_out = {each.backend: each.problem for each in probes if not each.usable}
+        if not self.probes or (asked and self.left_out):
+            raise self._refusal(next(each for each in probes if not each.usable), asked)
+
+    def _refusal(self, failed: Probe, asked: Sequence[str]) -> GoldenError:
+        others = [b for b in BACKENDS if asked and b not in asked and probe_backend(self.worker, b).usable]
+        working = ", ".join(sorted([*self.probes, *others], key=BACKENDS.index)) or "none"
+        name = self.setup.target.name
+        return GoldenError(
+            f"backend {failed.backend} does not work in target {name}: {failed.problem} "
+            f"(backends that work: {working}); see 'armnn-golden targets check {self.setup.target.flags}'"
+        )
+
+    @property
+    def backends(self) -> tuple[str, ...]:
+        return tuple(self.probes)
+
+    @property
+    def dies_at_exit(self) -> list[str]:
+        return [backend for backend, found in self.probes.items() if not found.exits_cleanly]
+
+    def runner(
+        self, backend: str, worker: WorkerConnection | None = None, *, timed: bool = False
+    ) -> BackendRunner:
+        """A bench on this rig's worker, or on another worker of the same target."""
+        options = options_for(self.setup.target.options, backend)
+        runner = BackendRunner(worker or self.worker, backend, options, self.setup.policy, self.setup.timeout)
+        return replace(runner, timed=timed, check_exit=self.probes[backend].exits_cleanly)
+
+    def results(self, cases: Sequence[Case], backend: str) -> list[Result]:
+        """Runs and judges cases that need not be in a store. Their ids must differ."""
+        runner = self.runner(backend)
+        trials = [runner.trial(case.entry(), case) for case in cases]
+        records: Mapping[str, Any] = {
+            record.case.id: record for some in examine(runner, trials, lambda _: False) for record in some
+        }
+        return [runner.judge(records[case.id]) for case in cases]
+
+
+@contextmanager
+def open_target(setup: RunSettings) -> Iterator[OpenTarget]:
+    with closing(WorkerConnection(setup.target)) as worker:
+        yield OpenTarget(worker, setup)

@@ -1,0 +1,1 @@
+"""What a run observed, and the files that keep it."""

@@ -1,0 +1,63 @@
+"""Joins the parts of one run, made as shards or on several hosts."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from armnn_golden.diff import identical
+from armnn_golden.errors import GoldenError
+from armnn_runner.runs.record import Attempt, Record, Timing
+from armnn_runner.runs.run import Environment, Run
+
+
+def _terms(environment: Environment) -> object:
+    """What the results are judged by. Files may lie in another place on each host."""
+    expectations = environment.expectations and (
+        [text for _, text in environment.expectations["sources"]],
+        environment.expectations["suites"],
+    )
+    return [text for _, text in environment.policy], expectations, environment.require_delegation
+
+
+def merge(parts: Mapping[str, Run]) -> Run:
+    """`parts` are by the names that errors give them. What none of them ran is missing from the whole."""
+    (first_name, first), *_ = parts.items()
+    records = defaultdict(list)
+    for name, part in parts.items():
+        differences = part.environment.differences(first.environment)
+        if not differences and list(part.cases) != list(first.cases):
+            differences.append("selection")
+        if _terms(part.environment) != _terms(first.environment):
+            differences.append("policy or expectations")
+        if differences:
+            raise GoldenError(
+                f"{name} and {first_name} are not of one run; they differ in: {', '.join(differences)}"
+            )
+        for key, record in part.records.items():
+            records[key].append(record)
+    emulated = any(part.environment.emulated for part in parts.values())
+    # A case that ran twice keeps both answers, so a disagreement shows as flaky.
+    joined = {key: found[0] if len(found) == 1 else combine(found) for key, found in records.items()}
+    dying = sorted({backend for part in parts.values() for backend in part.environment.dies_at_exit})
+    return Run(
+        replace(first.environment, shard=None, emulated=emulated, dies_at_exit=dying), first.cases, joined
+    )
+
+
+def combine(repeats: Sequence[Record]) -> Record:
+    """One record for the repeats of a case. It keeps each different answer once, and every time."""
+    attempts: list[Attempt] = []
+    for attempt in (attempt for record in repeats for attempt in record.attempts):
+        if not any(_same(attempt, kept) for kept in attempts):
+            attempts.append(attempt)
+    timings = [record.timing for record in repeats if record.timing]
+    return repeats[0]._replace(
+        attempts=tuple(attempts),
+        without_delegate=next((r.without_delegate for r in repeats if r.without_delegate), None),
+        timing=Timing(*(sum(column, ()) for column in zip(*timings, strict=True))) if timings else None,
+    )
+
+
+def _same(one: Attempt, other: Attempt) -> bool:
+    facts = [(a.outcome, a.phase, a.delegated, a.unwritten, len(a.outputs)) for a in (one, other)]
+    return facts[0] == facts[1] and all(map(identical, one.outputs, other.outputs))

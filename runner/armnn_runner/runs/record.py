@@ -1,0 +1,64 @@
+"""What was observed of one case on one backend: measurements, with no verdict yet."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from armnn_golden.case import Array, Entry
+from armnn_golden.diff import INCOMPARABLE, Deviation, measure
+
+Outcome = Literal["ran", "refused", "error", "crash", "timeout"]
+
+
+class Golden(NamedTuple):
+    values: Array
+    quantum: float
+    scale: float
+
+
+class Attempt(NamedTuple):
+    """One execution of a case: by Arm NN, by the live reference, or by TFLite without the delegate."""
+
+    outcome: Outcome
+    phase: str = ""
+    """Where it ended: setup, load, invoke, unload or exit."""
+    message: str = ""
+    delegated: tuple[int, ...] | None = None
+    """The operators that the backend took; None if it never got that far."""
+    unwritten: tuple[int, ...] = ()
+    """The outputs that Arm NN left as they were."""
+    outputs: tuple[Array, ...] = ()
+    to_golden: tuple[Deviation, ...] = ()
+    to_reference: tuple[Deviation, ...] = ()
+
+
+class Timing(NamedTuple):
+    """Seconds, one figure for each repeat, each after a warm-up in a process of its own."""
+
+    load: tuple[float, ...]
+    inference: tuple[float, ...]
+    reference: tuple[float, ...]
+    """The live reference's inference, timed right after: a gauge of how fast the machine was then."""
+
+
+class Record(NamedTuple):
+    case: Entry
+    backend: str
+    goldens: tuple[Golden, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    """Arm NN's. Several if repeats gave different answers, and none if the case never ran."""
+    reference: Attempt | None = None
+    without_delegate: Attempt | None = None
+    """Tried only after a failure that TFLite's own kernels could have caused."""
+    timing: Timing | None = None
+    host: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.case.id, self.backend
+
+
+def deviations(outputs: Sequence[Array], wanted: Sequence[Array]) -> tuple[Deviation, ...]:
+    """One for each wanted output, or none if there are no outputs."""
+    if len(outputs) != len(wanted):
+        return (INCOMPARABLE,) * len(wanted) if outputs else ()
+    return tuple(map(measure, outputs, wanted))

@@ -1,0 +1,87 @@
+"""A run: what was asked for, on what, and all that was observed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from armnn_golden.case import Entry
+from armnn_golden.policy import Policy
+from armnn_runner.runs.record import Record
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Everything here is JSON, and is what reports show under "environment"."""
+
+    tool: str
+    created: str
+    """By the clock of the machine that ran the tool, which on a board may be wrong."""
+    label: str
+    target: str
+    target_flags: str
+    """The flags of `run` that select the target. Shown to the user, never run."""
+    front_end: str
+    armnn: Mapping[str, Any]
+    """version (an ABI number), release (if the version tells), and libraries: the SHA-256 for each path."""
+    interpreter: str
+    backends: Sequence[str]
+    left_out: Mapping[str, str]
+    """The backends that were not used because they do not work, with the cause."""
+    options: Mapping[str, str]
+    machine: Mapping[str, str]
+    """host, architecture, cpu, kernel and python."""
+    emulated: bool
+    goldens: Mapping[str, Any]
+    """store (empty for the built-in one), version and hash."""
+    selection: Sequence[str]
+    shard: Sequence[int] | None
+    repeat: int
+    """0 if the run was not repeated or timed."""
+    policy: Sequence[Sequence[str]]
+    """The name and text of each file."""
+    expectations: Mapping[str, Any] | None
+    """sources, like the policy's, and the suites that they cover."""
+    require_delegation: bool
+    dies_at_exit: Sequence[str] = ()
+    """The backends on which the process dies as it exits, whatever it ran. That is charged to no case."""
+
+    def identity(self) -> dict[str, object]:
+        """What has to be equal for results to belong to one run, under the name that an error gives it."""
+        return {
+            "goldens": self.goldens["hash"],
+            "selection": list(self.selection),
+            "front end": self.front_end,
+            "Arm NN libraries": sorted(self.armnn["libraries"].values()),
+            "interpreter": self.interpreter,
+            "architecture": self.machine["architecture"],
+            "backends": list(self.backends),
+            "options": dict(self.options),
+            "repeat": self.repeat,
+        }
+
+    def differences(self, other: "Environment") -> list[str]:
+        ours, theirs = self.identity(), other.identity()
+        return [name for name in ours if ours[name] != theirs[name]]
+
+    def load_policy(self) -> Policy:
+        return Policy(self.policy)
+
+
+@dataclass(frozen=True)
+class Run:
+    environment: Environment
+    cases: Sequence[Entry]
+    """All that were selected, those of other shards too."""
+    records: Mapping[tuple[str, str], Record]
+    """By case id and backend, for those that ran."""
+
+    @property
+    def due(self) -> Sequence[Entry]:
+        """The cases of this shard."""
+        number, count = self.environment.shard or (1, 1)
+        return self.cases[number - 1 :: count]
+
+    @property
+    def finished(self) -> bool:
+        backends = self.environment.backends
+        return all((case.id, backend) in self.records for case in self.due for backend in backends)

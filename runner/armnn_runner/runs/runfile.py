@@ -1,0 +1,166 @@
+"""Stores a run: as a journal while it lasts, and as an HDF5 run file when it ends."""
+
+import dataclasses
+import fcntl
+import io
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from armnn_golden.atomic import write_atomically
+from armnn_golden.case import BACKENDS, Entry
+from armnn_golden.errors import GoldenError
+from armnn_golden.storage import datasets, sealed
+from armnn_runner.runs import rows
+from armnn_runner.runs.record import Record
+from armnn_runner.runs.run import Environment, Run
+from armnn_runner.worker import wire
+
+KIND = "run"
+_JSON_DATASETS = ("environment", "cases", "results")
+_JOURNAL_SUFFIX = ".journal"
+
+
+def _encode(records: Iterable[Record]) -> tuple[list[Any], list[bytes]]:
+    blob = wire.Blob()
+    return [rows.encode(record, blob) for record in records], blob.parts
+
+
+def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterable[tuple[Any, bytes]]) -> Run:
+    entries = {row[0]: Entry.parse(*row) for row in cases}
+    records = (rows.decode(row, blob, entries) for chunk, blob in chunks for row in chunk)
+    run = Run(Environment(**environment), list(entries.values()), {record.key: record for record in records})
+    number, count = run.environment.shard or (1, 1)
+    backends = run.environment.identity()["backends"]
+    if not (1 <= number <= count and entries and backends and set(run.environment.backends) <= set(BACKENDS)):
+        raise GoldenError("malformed: it has no cases, or an unknown shard or backend")
+    return run
+
+
+def write_run(path: Path, run: Run) -> None:
+    results, parts = _encode(run.records.values())
+
+    def fill(file: Any) -> None:
+        sealed.put_json(file, "environment", dataclasses.asdict(run.environment))
+        sealed.put_json(file, "cases", run.cases)
+        sealed.put_json(file, "results", results)
+        sealed.put(file, "data", b"".join(parts))
+
+    write_atomically(path, sealed.seal(KIND, fill))
+
+
+def _read_run_file(path: Path) -> Run:
+    sealed.check_seal(path, KIND)
+    with sealed.parsing(path), path.open("rb") as file:
+        places = datasets.locate_datasets(path)
+        datasets.check_names(places.keys(), {*_JSON_DATASETS, "data"})
+        environment, cases, results = (datasets.read_json(file, places[name]) for name in _JSON_DATASETS)
+        return _decode(environment, cases, [(results, datasets.read(file, places["data"]))])
+
+
+def journal_path(path: Path) -> Path:
+    if path.is_dir():
+        raise GoldenError(f"{path}: is a folder, and a run is a file such as run.h5")
+    return path.with_name(path.name + _JOURNAL_SUFFIX)
+
+
+def _lock(file: BinaryIO) -> None:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise GoldenError(f"{file.name}: another run is writing it; give -o another name") from None
+    except OSError:
+        # A file system without locks is no reason not to run.
+        pass
+
+
+def check_unused(path: Path) -> None:
+    """Refuses a run file that a live run is on its way to."""
+    with suppress(FileNotFoundError), journal_path(path).open("rb") as file:
+        _lock(file)
+
+
+def set_journal_aside(path: Path) -> None:
+    """Makes way for another run at `path`. Hours on a board should survive one forgotten --resume."""
+    if journal_path(path).exists():
+        os.replace(journal_path(path), journal_path(path.with_name(f"{path.name}.previous")))
+
+
+def read_run(path: Path) -> Run:
+    """Reads a run file or a journal. A journal beside a run file is of a later run, and is read instead."""
+    if journal_path(path).exists():
+        return _read_journal(journal_path(path))
+    return _read_journal(path) if path.suffix == _JOURNAL_SUFFIX else _read_run_file(path)
+
+
+def _read_journal(path: Path) -> Run:
+    with sealed.parsing(path):
+        return parse_journal(path.read_bytes())
+
+
+def parse_journal(data: bytes) -> Run:
+    stream, frames = io.BytesIO(data), []
+    while (start := stream.tell()) < len(data):
+        try:
+            frames.append(wire.read_frame(stream.read))
+        except wire.TornFrame:
+            break
+        except wire.DamagedFrame:
+            # A power cut tears only the end, and can leave anything there.
+            if frames and _has_frame(data, start + 1):
+                raise GoldenError(f"damaged at byte {start}; delete it to start the run again") from None
+            break
+    if not frames or frames[0][0].get("kind") != "journal":
+        raise GoldenError("is empty, damaged or not an armnn-golden journal; delete it to start again")
+    header = frames[0][0]
+    sealed.check_format(header["format"])
+    return _decode(header["environment"], header["cases"], frames[1:])
+
+
+def _has_frame(data: bytes, start: int) -> bool:
+    stream = io.BytesIO(data)
+    while (start := data.find(wire.MAGIC, start) + 1) > 0:
+        stream.seek(start - 1)
+        try:
+            wire.read_frame(stream.read)
+        except (wire.TornFrame, wire.DamagedFrame):
+            continue
+        return True
+    return False
+
+
+def header_frame(run: Run) -> list[bytes]:
+    environment = dataclasses.asdict(run.environment)
+    return wire.frame(
+        {"kind": "journal", "format": sealed.FORMAT, "environment": environment, "cases": run.cases}
+    )
+
+
+def records_frame(records: Iterable[Record]) -> list[bytes]:
+    return wire.frame(*_encode(records))
+
+
+class Journal:
+    """The journal of the run file at `path`, started with what `run` holds so far."""
+
+    def __init__(self, path: Path, run: Run) -> None:
+        self.path = journal_path(path)
+        write_atomically(self.path, *header_frame(run), *records_frame(run.records.values()))
+        # Held open, so that these results can never reach a journal that has taken this one's name.
+        self._file = self.path.open("ab")
+        _lock(self._file)
+
+    def append(self, records: Iterable[Record]) -> None:
+        try:
+            self._file.writelines(records_frame(records))
+            self._file.flush()
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise GoldenError(f"{self.path}: cannot write: {error.strerror}") from None
+
+    def close(self) -> None:
+        # After a full disk, closing tries the failed write again.
+        with suppress(OSError):
+            self._file.close()

@@ -1,0 +1,1 @@
+"""Compares a candidate's run with a base's."""

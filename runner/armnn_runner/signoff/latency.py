@@ -1,0 +1,44 @@
+"""Decides whether a candidate is slower than a base by more than the policy and the noise allow."""
+
+from collections.abc import Iterable
+from statistics import median
+
+from armnn_golden.policy import Tolerance
+from armnn_runner.runs.record import Record, Timing
+
+# Fewer times say too little about the noise.
+FEWEST_REPEATS = 3
+# A shorter time varies with the caches rather than with the machine.
+_STEADY_SECONDS = 5e-4
+
+
+def swing(records: Iterable[Record]) -> float:
+    """The factor within which the repeats of nine cases in ten lie.
+
+    A shared core can halve Arm NN's speed for seconds and hardly touch the reference's. That may cover all
+    repeats of one case, and then shows only in the others.
+    """
+    times = (record.timing.inference for record in records if record.timing)
+    factors = sorted(max(each) / min(each) for each in times if min(each, default=0) > _STEADY_SECONDS)
+    return factors[int(0.9 * (len(factors) - 1))] if factors else 1.0
+
+
+def slowdown(base: Timing, candidate: Timing, tolerance: Tolerance, swing: float) -> str:
+    """Says how much slower the candidate's inference is, or nothing if it is not."""
+    before, after = base.inference, candidate.inference
+    if min(len(before), len(after)) < FEWEST_REPEATS:
+        return ""
+    # Noise only ever adds time, so the candidate is held to its best.
+    best, usual = min(after), median(before)
+    # What slowed the live reference too is the machine's doing. It can excuse, but never accuse.
+    if base.reference and candidate.reference and median(base.reference) > 0:
+        best /= max(1.0, median(candidate.reference) / median(base.reference))
+    noise = (median(before) - min(before)) + (median(after) - min(after))
+    gap = best - noise - usual
+    allowed = max(usual * (tolerance.slower - 1), tolerance.slower_ms / 1e3)
+    if not (usual > 0 and gap > allowed and best > swing * min(before)):
+        return ""
+    return (
+        f"inference takes {median(after) * 1e3:.3g} ms, {median(after) / usual:.2f} times the base's "
+        f"{usual * 1e3:.3g} ms, with {noise * 1e3:.2g} ms of noise; {tolerance.rule('slower', 'slower_ms')}"
+    )

@@ -1,0 +1,1 @@
+"""Judges records under a policy, and gates the results under expectations."""

@@ -1,0 +1,117 @@
+"""Expectations: what is known not to pass on a target."""
+
+import fnmatch
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from armnn_golden.case import BACKENDS
+from armnn_golden.patterns import Patterns
+from armnn_golden.storage.manifest import BUILTIN, Manifest
+from armnn_golden.tomlfile import Table, read_text
+from armnn_runner.runs.record import Record
+from armnn_runner.runs.run import Environment
+from armnn_runner.targets.target import Target
+from armnn_runner.verdicts.judge import STATUSES, Result
+
+_FILE_KEYS = ("suites", "dies_at_exit", "expect")
+_KEYS = ("cases", "status", "reference", "interpreter", "backend", "reason")
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    where: str
+    cases: Patterns
+    statuses: tuple[str, ...]
+    drifted: bool
+    interpreters: tuple[str, ...]
+    backends: tuple[str, ...]
+    reason: str
+
+    def applies(self, record: Record, interpreter: str) -> bool:
+        return (
+            self.cases.match(record.case.id)
+            and (not self.backends or record.backend in self.backends)
+            and (not self.interpreters or any(fnmatch.fnmatchcase(interpreter, p) for p in self.interpreters))
+        )
+
+    def allows(self, result: Result) -> bool:
+        """Repeats may disagree, as two runs may, if each has a status that is listed."""
+        return result.status in self.statuses or (bool(result.seen) and result.seen <= set(self.statuses))
+
+
+def _parse(table: Table) -> Expectation:
+    table.require("cases", "reason")
+    statuses = table.words("status", STATUSES)
+    drifted = bool(table.words("reference", ["drifted"]))
+    if "missing" in statuses:
+        table.fail("'missing' cannot be expected: an unfinished run never passes")
+    if not drifted and set(statuses) <= {"pass"}:
+        table.fail("give the 'status' that is expected instead of pass, or reference = \"drifted\"")
+    return Expectation(
+        table.where,
+        Patterns(table.texts("cases")),
+        statuses,
+        drifted,
+        tuple(pattern.lower() for pattern in table.texts("interpreter")),
+        table.words("backend", BACKENDS),
+        " ".join(table.text("reason").split()),
+    )
+
+
+class Expectations:
+    """The entries of some files, each given as its name and its text.
+
+    They cover the suites that the files list, else those of `suites`, else all.
+    """
+
+    def __init__(self, sources: Sequence[Sequence[str]], suites: Sequence[str] | None = None) -> None:
+        self.sources = tuple((name, text) for name, text in sources)
+        files = [Table.parse(text, name, _FILE_KEYS) for name, text in self.sources]
+        self.entries = [_parse(table) for file in files for table in file.tables("expect", _KEYS)]
+        self.suites = [suite for file in files for suite in file.texts("suites")] or suites
+        self.dies_at_exit = [name for file in files for name in file.words("dies_at_exit", BACKENDS)]
+        self._covered = Patterns(self.suites or ())
+        self._by_suite: dict[str, list[Expectation] | None] = {}
+
+    @property
+    def name(self) -> str:
+        return " + ".join(name for name, _ in self.sources)
+
+    def about(self, record: Record, interpreter: str) -> list[Expectation] | None:
+        """The entries that apply to a record; None if its suite is not covered."""
+        suite = record.case.suite
+        if suite not in self._by_suite:
+            covered = self.suites is None or self._covered.match(suite)
+            near = (entry for entry in self.entries if entry.cases.may_match_suite(suite))
+            self._by_suite[suite] = list(near) if covered else None
+        candidates = self._by_suite[suite]
+        return candidates and [entry for entry in candidates if entry.applies(record, interpreter)]
+
+
+def load_expectations(path: Path) -> Expectations:
+    return Expectations([(str(path), read_text(path))])
+
+
+def own_expectations(target: Target, manifest: Manifest) -> Expectations | None:
+    """Those that apply to a target by default. They say nothing of suites that they were not written for."""
+    if target.expectations:
+        own = load_expectations(target.expectations)
+        named = [s for s in manifest.suites if any(entry.cases.may_match_suite(s) for entry in own.entries)]
+        return Expectations(own.sources, named)
+    # A release's file holds on every architecture, and its -arm64 file adds to it.
+    release = target.name.removesuffix("-arm64")
+    on_arm = release != target.name or platform.machine() == "aarch64"
+    folder = resources.files("armnn_artifacts") / "expectations"
+    files = [folder / f"{name}.toml" for name in (release, f"{release}-arm64")[: 1 + on_arm]]
+    sources = [(f"shipped {file.name}", file.read_text("utf-8")) for file in files if file.is_file()]
+    builtin = [suite for suite, source in manifest.sources.items() if source == BUILTIN]
+    return Expectations(sources, builtin) if sources else None
+
+
+def recorded_expectations(environment: Environment) -> Expectations | None:
+    """Those that a run was made with."""
+    found = environment.expectations
+    return Expectations(found["sources"], found["suites"]) if found else None

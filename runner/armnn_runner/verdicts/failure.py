@@ -1,0 +1,145 @@
+"""Says where and how far a result's outputs are wrong."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from armnn_golden.case import DTYPE_NAMES, Array
+from armnn_golden.diff import Deviation, comparable, errors
+from armnn_golden.policy import Policy
+from armnn_runner.runs.record import Attempt, Record
+from armnn_runner.verdicts.judge import Result
+
+_SHOWN = 5
+
+Value = bool | int | float | None
+
+
+@dataclass(frozen=True)
+class Element:
+    step: int
+    index: tuple[int, ...]
+    target: Value
+    golden: Value
+    reference: Value
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One output that is out of tolerance."""
+
+    output: int
+    party: str
+    """Whose output it is: "target", or "reference" where the live reference has drifted."""
+    against: str
+    """"golden" or "reference"."""
+    kind: str
+    """"shape", "unwritten", "values" or "bias"."""
+    summary: str
+    error: float
+    limit: float
+    rule: str
+    wrong: int = 0
+    total: int = 0
+    steps: tuple[int, ...] = ()
+    """The steps, from 0, with a wrong element."""
+    worst: tuple[Element, ...] = ()
+    errors: Array | None = field(default=None, repr=False, compare=False)
+    """Each element's signed error, in the golden's shape."""
+
+
+def failures(result: Result, policy: Policy, options: Mapping[str, str]) -> list[Failure]:
+    record, attempt = result.record, result.attempt
+    suspects: list[tuple[str, Attempt, str, Sequence[Deviation]]] = []
+    if attempt and attempt.outputs and result.status not in ("pass", "partial", "unsupported"):
+        suspects.append(("target", attempt, "golden", attempt.to_golden))
+        if result.reference == "agrees":
+            suspects.append(("target", attempt, "reference", attempt.to_reference))
+    if record.reference and result.reference == "drifted":
+        suspects.append(("reference", record.reference, "golden", record.reference.to_golden))
+    found: dict[tuple[str, int], Failure] = {}
+    for party, suspect, against, measured in suspects:
+        for position, deviation in enumerate(measured):
+            failure = _examine(result, policy, options, position, party, suspect, against, deviation)
+            if failure:
+                found.setdefault((party, position), failure)
+    return list(found.values())
+
+
+def _describe(outputs: Sequence[Array], position: int, record: Record) -> str:
+    if len(outputs) != len(record.goldens):
+        return f"one of {len(outputs)} outputs"
+    return f"{DTYPE_NAMES[outputs[position].dtype]}{list(outputs[position].shape[1:])}"
+
+
+def _examine(
+    result: Result,
+    policy: Policy,
+    options: Mapping[str, str],
+    position: int,
+    party: str,
+    suspect: Attempt,
+    against: str,
+    deviation: Deviation,
+) -> Failure | None:
+    record = result.record
+    golden = record.goldens[position]
+    tolerance = policy.tolerance(record.case, golden.values, record.backend, options)
+    limit = tolerance.limit(*golden)
+    unwritten = position in suspect.unwritten
+    if limit.allows(deviation) and not unwritten:
+        return None
+    who = position, party, against
+    goldens = [each.values for each in record.goldens]
+    wanted = (record.reference.outputs if record.reference and against == "reference" else goldens)[position]
+    if len(suspect.outputs) != len(goldens) or not comparable(suspect.outputs[position], wanted):
+        summary = (
+            f"is {_describe(suspect.outputs, position, record)}, not {_describe(goldens, position, record)}"
+        )
+        return Failure(*who, "shape", summary, math.inf, 0.0, "shape and type must match exactly")
+    error = errors(suspect.outputs[position], wanted).reshape(wanted.shape)
+    size = np.abs(error)
+    off = (size > limit.worst) | np.isinf(size) | unwritten
+    wrong, unit = int(off.sum()), " steps" if golden.quantum == 1 else ""
+    steps = tuple(np.flatnonzero(off.reshape(len(off), -1).any(axis=1)).tolist())
+    if wrong:
+        kind, amount, bound = "unwritten" if unwritten else "values", deviation.worst, limit.worst
+        settings = (
+            ("steps",) if golden.quantum else ("relative", "absolute") if golden.scale else ("absolute",)
+        )
+        rule = (
+            tolerance.rule(*settings)
+            if bound or settings[0] in tolerance.rules
+            else "exact: no rule loosens it"
+        )
+        summary = f"{wrong} of {off.size} elements are off the {against} by up to {amount:.3g}{unit}"
+        if unwritten:
+            summary = "was never written: it still holds the values put there to spoil it"
+        if len(off) > 1:
+            summary += f", first at step {steps[0] + 1} of {len(off)}"
+    else:
+        kind, amount, bound = "bias", deviation.bias, limit.bias
+        rule = tolerance.rule("bias", "bias_from")
+        summary = (
+            f"the mean signed error against the {against} is {amount:.3g}{unit} over {off.size} elements"
+        )
+    order = np.argsort(-size, axis=None, kind="stable")[: min(wrong or _SHOWN, _SHOWN)]
+    worst = tuple(_element(result, position, np.unravel_index(flat, size.shape)) for flat in order)
+    return Failure(*who, kind, summary, amount, bound, rule, wrong, off.size, steps, worst, error)
+
+
+def _element(result: Result, position: int, place: tuple[np.intp, ...]) -> Element:
+    golden = result.record.goldens[position].values
+
+    def value(attempt: Attempt | None) -> Value:
+        if not attempt or position >= len(attempt.outputs) or attempt.outputs[position].shape != golden.shape:
+            return None
+        found: Value = attempt.outputs[position][place].item()
+        return found
+
+    step, *index = map(int, place)
+    return Element(
+        step, tuple(index), value(result.attempt), golden[place].item(), value(result.record.reference)
+    )

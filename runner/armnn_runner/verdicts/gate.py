@@ -1,0 +1,123 @@
+"""Decides whether a run passes, given its results and what was expected."""
+
+import fnmatch
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from armnn_golden.policy import Policy
+from armnn_runner.runs.run import Environment, Run
+from armnn_runner.verdicts.expectations import Expectation, Expectations, recorded_expectations
+from armnn_runner.verdicts.judge import WRONG, Result, judge_run
+
+
+class Ruling(NamedTuple):
+    objection: str = ""
+    """Why the result fails the run; empty if it does not."""
+    expected: str = ""
+    """The reason that the expectations give for its status."""
+
+
+_FINE = Ruling()
+
+
+@dataclass(frozen=True)
+class Gate:
+    expectations: Expectations | None
+    require_delegation: bool
+    interpreter: str
+
+    @classmethod
+    def of(cls, environment: Environment) -> "Gate":
+        return cls(
+            recorded_expectations(environment), environment.require_delegation, environment.interpreter
+        )
+
+    def rule(self, result: Result) -> Ruling:
+        """The one place where expectations are applied."""
+        entries = self.expectations.about(result.record, self.interpreter) if self.expectations else None
+        status = result.status
+        if status == "pass" and result.reference != "drifted" and not entries:
+            return _FINE
+        listed = [entry for entry in entries or () if entry.statuses]
+        excuse = next((entry for entry in listed if entry.allows(result)), None)
+        if listed and not excuse:
+            wanted = " or ".join(dict.fromkeys(each for entry in listed for each in entry.statuses))
+            advice = "; remove it from the expectations" if status == "pass" else ""
+            return Ruling(f"{status}, but {wanted} is expected ({listed[0].where}){advice}")
+        if not excuse and status in WRONG:
+            return Ruling(status)
+        if not excuse and status != "pass" and (self.require_delegation or entries is not None):
+            return Ruling(f"{status}, but every operator is required to run on the backend")
+        expected = excuse.reason if excuse and status != "pass" else ""
+        return Ruling(self._drift(result, [entry for entry in entries or () if entry.drifted]), expected)
+
+    def _drift(self, result: Result, listed: Sequence[Expectation]) -> str:
+        # A golden that the reference did not make says already that the reference is wrong.
+        if result.reference == "drifted" and not listed and result.record.case.source == "reference":
+            return f"the live reference ({self.interpreter}) has drifted from the golden"
+        if result.reference == "agrees" and listed:
+            return f"the live reference agrees, but is expected to drift ({listed[0].where})"
+        return ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    run: Run
+    policy: Policy
+    results: Sequence[Result]
+    rulings: Mapping[tuple[str, str], Ruling]
+    """By case id and backend."""
+    problems: Sequence[str]
+    """What fails the run as a whole."""
+    warnings: Sequence[str]
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if self.rulings[result.record.key].objection]
+
+    @property
+    def passed(self) -> bool:
+        return not self.problems and not self.failures
+
+
+def decide(run: Run, policy: Policy | None = None) -> Verdict:
+    """Judges and gates a run, by default under the policy that it was made with."""
+    policy = policy or run.environment.load_policy()
+    gate = Gate.of(run.environment)
+    results = judge_run(run, policy)
+    rulings = {result.record.key: gate.rule(result) for result in results}
+    tested = {r.record.backend for r in results if r.status == "pass" or rulings[r.record.key].expected}
+    problems = [
+        f"nothing passed on {backend}" for backend in run.environment.backends if backend not in tested
+    ]
+    known = gate.expectations.dies_at_exit if gate.expectations else ()
+    problems += [dying(backend) for backend in run.environment.dies_at_exit if backend not in known]
+    if missing := sum(result.status == "missing" for result in results):
+        problems.insert(0, f"the run is unfinished: {missing} of {len(results)} results are missing")
+    return Verdict(run, policy, results, rulings, problems, [*policy.warnings(), *_idle(gate, run)])
+
+
+def dying(backend: str) -> str:
+    return f"the process dies as it exits, after any model on {backend}"
+
+
+def _idle(gate: Gate, run: Run) -> list[str]:
+    """Warns of what a user's expectations name, and the run does not have."""
+    expectations = gate.expectations
+    if not expectations or expectations.name.startswith("shipped "):
+        return []
+    ids, suites = [case.id for case in run.cases], {case.suite for case in run.cases}
+    idle = [entry.where for entry in expectations.entries if not any(map(entry.cases.match, ids))]
+    idle += [
+        f"{expectations.name}, suite {pattern!r}"
+        for pattern in expectations.suites or ()
+        if not fnmatch.filter(suites, pattern)
+    ]
+    # Under -k that is most of a sound file, so one line is enough.
+    if idle and run.environment.selection:
+        return [
+            f"{idle[0]} matches nothing that was selected"
+            + f", nor do {len(idle) - 1} more" * (len(idle) > 1)
+        ]
+    return [f"{where} matches nothing" for where in idle]

@@ -1,0 +1,1 @@
+"""The ways to run a model on a backend, a module each."""

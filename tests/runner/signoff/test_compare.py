@@ -1,0 +1,239 @@
+"""The table of changes, what rejects, waivers and latency, on made-up runs."""
+
+import datetime
+import json
+
+import numpy as np
+import pytest
+
+from armnn_golden.errors import GoldenError
+from armnn_golden.policy import Policy
+from armnn_runner.runs.runfile import write_run
+from armnn_runner.signoff.compare import compare
+from armnn_runner.signoff.waivers import load_waivers
+from made_up_runs import ENVIRONMENT, GOLDEN, POLICY, attempt, record, run, timed
+
+UNTESTED = ("unsupported", "host_error")
+WRONG = ("mismatch", "error", "crash", "timeout", "flaky")
+TABLE = [
+    (["pass"], ["pass"], "unchanged", False),
+    (["partial"], ["partial"], "unchanged", False),
+    (["partial"], ["pass"], "newly_supported", False),
+    (["pass"], ["partial"], "lost_support", True),
+    (["pass", "partial"], UNTESTED, "lost_support", True),
+    (["pass", "partial"], WRONG, "regressed", True),
+    (UNTESTED, ["pass", "partial"], "newly_supported", False),
+    (UNTESTED, UNTESTED, "unchanged", False),
+    (UNTESTED, WRONG, "new_failure", True),
+    (WRONG, ["pass", "partial"], "fixed", False),
+    (WRONG, UNTESTED, "now_declined", False),
+    (WRONG, ["mismatch", "error", "flaky"], "still_failing", False),
+    (["crash", "timeout"], ["crash", "timeout"], "still_failing", False),
+    (["mismatch", "error", "flaky"], ["crash", "timeout"], "regressed", True),
+    ([None], ["pass", "partial", *UNTESTED], "not_compared", False),
+    ([None], WRONG, "new_failure", True),
+    (["pass", *UNTESTED, *WRONG], [None], "not_compared", True),
+]
+LOOSE = (*POLICY, ("loose.toml", "[[rule]]\nabsolute = 1\n"))
+TODAY = datetime.date(2027, 6, 30)
+WAIVER = '[[waive]]\ncases = ["add/*"]\nchange = "regressed"\nreason = "Unused."\nuntil = 2027-06-30\n'
+
+
+def between(old, new, base=None, candidate=None, **arguments):
+    """Compares one case, beside another that passes on both sides."""
+    sides = [
+        run(*filter(None, [each, record("mul/fine")]), **(changes or {}))
+        for each, changes in ((old, base), (new, candidate))
+    ]
+    comparison = compare(*sides, today=arguments.pop("today", TODAY), **arguments)
+    (change,) = (each for each in comparison.outcomes if each.case != "mul/fine")
+    return change.change, comparison.decision
+
+
+def add(status="pass", **changes):
+    return status and record("add/one", status, **changes)
+
+
+@pytest.fixture
+def waivers(tmp_path):
+    def load(text):
+        (tmp_path / "waivers.toml").write_text(text)
+        return load_waivers(tmp_path / "waivers.toml")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change", "rejects"),
+    [(old, new, change, rejects) for olds, news, change, rejects in TABLE for old in olds for new in news],
+)
+def test_each_cell_of_the_table(old, new, change, rejects):
+    assert between(add(old), add(new)) == (change, "reject" if rejects else "approve")
+
+
+def test_a_change_within_tolerance_is_only_noted():
+    nudged = add(attempts=(attempt(output=np.nextafter(GOLDEN, np.float32(2))),))
+    assert between(add(), nudged) == ("bits_changed", "approve")
+
+
+def test_gaining_one_operator_does_not_make_up_for_losing_another():
+    assert between(add("partial"), add(attempts=(attempt(delegated=(1,)),))) == ("lost_support", "reject")
+
+
+def test_a_flaky_result_that_now_crashes_has_regressed():
+    assert between(add("mismatch"), add(attempts=(attempt(), attempt("crash")))) == ("regressed", "reject")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcome"),
+    [
+        ("mismatch", "pass", ("not_compared", "approve")),
+        ("mismatch", "mismatch", ("new_failure", "reject")),
+        ("pass", "unsupported", ("not_compared", "reject")),
+    ],
+)
+def test_a_case_whose_content_changed_is_not_compared(old, new, outcome):
+    assert between(add(old), add(new, content="other")) == outcome
+
+
+def test_another_tolerance_class_is_no_change_of_arm_nn():
+    policy = Policy([("p", '[[rule]]\nmatch = { class = "model" }\nabsolute = 1\n')])
+    loose = add("mismatch")
+    loose = loose._replace(case=loose.case._replace(tolerance="model"))
+    assert between(loose, add("mismatch"), policy=policy) == ("still_failing", "approve")
+
+
+def test_both_runs_are_judged_under_one_policy():
+    pair = add(), add("mismatch")
+    assert between(*pair, {"policy": LOOSE}, {"policy": LOOSE}) == ("bits_changed", "approve")
+    assert between(*pair, None, {"policy": LOOSE}) == ("regressed", "reject")
+    assert between(*pair, policy=Policy(LOOSE)) == ("bits_changed", "approve")
+
+
+def expecting(statuses, build="ab"):
+    text = f'[[expect]]\ncases = ["add/*"]\nstatus = {json.dumps(statuses)}\nreason = "Known."\n'
+    return {
+        "expectations": {"sources": [("known.toml", text)], "suites": None},
+        "armnn": {**ENVIRONMENT.armnn, "libraries": {"/lib/libarmnn.so.33": build * 32}},
+    }
+
+
+def test_an_expectation_never_waives():
+    pair, either = (add(), add("mismatch")), ["mismatch", "pass"]
+    assert between(*pair, expecting(["mismatch"]), expecting(["mismatch"])) == ("regressed", "reject")
+    assert between(*pair, expecting(either), expecting(either, build="ef")) == ("regressed", "reject")
+    assert between(*pair, None, expecting(either)) == ("regressed", "reject")
+
+
+def test_one_build_does_not_regress_against_itself_by_a_known_chance():
+    known = expecting(["mismatch", "pass"])
+    assert between(add(), add("mismatch"), known, known) == ("still_failing", "approve")
+    assert between(add(), add("flaky"), known, known) == ("still_failing", "approve")
+    assert between(add(), add("crash"), known, known) == ("regressed", "reject")
+
+
+FULL = record("add/one"), record("mul/fine")
+
+
+@pytest.mark.parametrize(
+    ("base", "candidate", "problem"),
+    [
+        (run(*FULL), run(add("missing"), FULL[1]), "candidate run is unfinished"),
+        (run(add("missing"), FULL[1]), run(*FULL), "base run is unfinished"),
+        (run(*FULL), run(*FULL, shard=(1, 2)), "candidate is only shard 1/2"),
+        (run(*FULL, shard=(2, 2)), run(*FULL), "base is only shard 2/2"),
+        (run(FULL[0]), run(FULL[1]), "nothing to compare"),
+        (run(add()), run(add(content="other")), "nothing to compare"),
+        (run(add()), run(add(backend="CpuAcc")), "give --backends"),
+        (run(add("unsupported")), run(add("host_error")), "nothing to compare"),
+        (run(add("mismatch")), run(add("unsupported")), "nothing to compare"),
+    ],
+)
+def test_no_waiver_approves_what_never_ran(base, candidate, problem, waivers):
+    everything = waivers('[[waive]]\ncases = "*"\nreason = "All."\nuntil = 2999-01-01\n')
+    comparison = compare(base, candidate, waivers=everything)
+    assert comparison.decision == "reject"
+    assert problem in comparison.problems[0]
+
+
+def test_two_backends_of_one_run():
+    both = run(add(), add("mismatch", backend="CpuAcc"))
+    (change,) = compare(both, both, backends=("CpuRef", "CpuAcc")).outcomes
+    assert (change.backend, change.change, change.base.record.backend) == ("CpuAcc", "regressed", "CpuRef")
+    assert compare(both, both).approved
+    assert not compare(both, run(add())).approved
+    with pytest.raises(GoldenError, match=r"candidate was not run on GpuAcc \(it has: CpuRef, CpuAcc\)"):
+        compare(both, both, backends=("CpuRef", "GpuAcc"))
+
+
+@pytest.mark.parametrize(
+    ("text", "state"),
+    [
+        (WAIVER, "used"),
+        (WAIVER.replace("2027-06-30", '"2027-06-30"').replace("regressed", "Regressed"), "used"),
+        (WAIVER.replace("06-30", "06-29"), "expired"),
+        (WAIVER.replace("regressed", "new_failure"), "unused"),
+        (WAIVER.replace("add/*", "add"), "unused"),
+        (WAIVER + 'backend = "GpuAcc"\n', "unused"),
+    ],
+)
+def test_a_waiver_holds_for_what_it_names_through_its_last_day(text, state, waivers):
+    comparison = compare(run(add()), run(add("mismatch")), waivers=waivers(text), today=TODAY)
+    assert [use.state for use in comparison.waivers] == [state]
+    assert comparison.approved == comparison.changes[0].waived == (state == "used")
+    assert len(comparison.warnings) == (state != "used")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (WAIVER.replace("Unused.", " "), "'reason' is missing"),
+        (WAIVER.partition("until")[0], "'until' is missing"),
+        (WAIVER.replace("2027-06-30", '"soon"'), "must be a date"),
+        (WAIVER.replace("regressed", "regresed"), "did you mean 'regressed'"),
+        (WAIVER.replace("until", "untill"), "did you mean 'until'"),
+    ],
+)
+def test_a_bad_waiver_is_refused(text, message, waivers):
+    with pytest.raises(GoldenError, match=rf"waivers\.toml, waive 1: .*{message}"):
+        waivers(text)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "machine", "slower"),
+    [
+        pytest.param([10, 10.2, 10.4], [14, 14.2, 14.4], 1, True, id="clearly"),
+        pytest.param([10, 10.2, 20], [30, 30.2, 60], 1, True, id="beyond the swing"),
+        pytest.param([10, 10, 10], [12, 12, 12], 1, False, id="under the ratio"),
+        pytest.param([0.1, 0.1, 0.1], [0.5, 0.5, 0.5], 1, False, id="under the milliseconds"),
+        pytest.param([8, 10, 13], [14, 17, 20], 1, False, id="within the noise"),
+        pytest.param([10, 10, 10], [20, 20, 20], 2, False, id="on a slower machine"),
+        pytest.param([10, 10, 10], [10, 10, 10], 0.5, False, id="beside a faster reference"),
+        pytest.param([10, 10], [20, 20], 1, False, id="with too few repeats"),
+    ],
+)
+def test_slower(before, after, machine, slower):
+    outcome = between(timed("add/one", before), timed("add/one", after, machine))
+    assert outcome == (("slower", "reject") if slower else ("unchanged", "approve"))
+
+
+def test_a_swing_in_the_other_cases_explains_one_that_was_slow_throughout():
+    def side(one, others):
+        return run(timed("add/one", one), *(timed(f"mul/{n}", others) for n in range(5)))
+
+    steady = [4, 4, 4]
+    assert compare(side(steady, steady), side([8, 8, 8], [4, 4, 8.5])).approved
+    assert not compare(side(steady, steady), side([8, 8, 8], steady)).approved
+
+
+def test_the_command(cli):
+    write_run(cli.folder / "old.h5", run(add()))
+    write_run(cli.folder / "new.h5", run(add("mismatch")))
+    (cli.folder / "w.toml").write_text(WAIVER.replace("2027", "2999") + WAIVER.replace("2027", "2001"))
+    assert "REJECT" in cli("compare", "old.h5", "new.h5", code=1).stdout
+    done = cli("compare", "old.h5", "new.h5", "--waivers", "w.toml", "-o", "out/page.HTML")
+    assert "waive 2 expired on 2001-06-30" in done.stderr
+    assert not done.stdout
+    assert (cli.folder / "out/page.HTML").read_text().startswith("<!doctype html>")
+    assert "CpuRef:CpuAcc" in cli.error("compare", "old.h5", "new.h5", "--backends", "CpuRef")
+    assert "is an input" in cli.error("compare", "old.h5", "new.h5", "-o", "new.h5")
