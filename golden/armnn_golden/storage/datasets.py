@@ -4,41 +4,75 @@ A sound HDF5 file can point at other files, or declare terabytes, and the librar
 """
 
 import json
-import mmap
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import h5py
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.storage.shortcut import Place, locate_quickly
+from armnn_golden.storage.sealed import BLOCK
+
+Place = tuple[int, int]
+"""The offset of a dataset's bytes from the start of the file, and their size."""
+
+_EMPTY: Place = (0, 0)
+
+
+def place_of(dataset: h5py.Dataset) -> Place:
+    """Of a dataset that has just been written."""
+    size = dataset.id.get_storage_size()
+    return (dataset.id.get_offset(), size) if size else _EMPTY
+
+
+def parse_places(recorded: Mapping[str, Any], file_size: int) -> dict[str, Place]:
+    """Checks places that were read from a file."""
+    places = {}
+    for name, (offset, size) in recorded.items():
+        are_integers = type(offset) is int and type(size) is int
+        if not are_integers or not ((offset, size) == _EMPTY or BLOCK <= offset < offset + size <= file_size):
+            raise GoldenError(f"the recorded place of dataset {name!r} is not inside the file")
+        places[name] = offset, size
+    return places
+
+
+def locate_dataset(path: Path, name: str) -> Place:
+    """One dataset of the root group. Call it once the file's seal has been checked."""
+    with h5py.File(path, "r", locking=False) as file:
+        links = file.id.links
+        if not links.exists(name.encode()):
+            raise GoldenError(f"dataset {name!r} is absent")
+        _check_link(name, links.get_info(name.encode()).type)
+        return _checked_place(h5py.h5o.open(file.id, name.encode()), name, path.stat().st_size)
 
 
 def locate_datasets(path: Path) -> dict[str, Place]:
-    """By path in the file, without the groups. Call it once the file's seal has been checked."""
-    with path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return locate_quickly(data) or locate_with_library(path)
+    """Every dataset, by path in the file. Call it once the file's seal has been checked."""
+    file_size = path.stat().st_size
+    link_types: dict[str, int] = {}
 
-
-def locate_with_library(path: Path) -> dict[str, Place]:
-    names: list[bytes] = []
-
-    def note(name: bytes, link: Any) -> bytes | None:
-        names.append(name)
-        return None if link.type == h5py.h5l.TYPE_HARD else name
+    def note(name: bytes, link: Any) -> None:
+        link_types[name.decode()] = link.type
 
     with h5py.File(path, "r", locking=False) as file:
-        # Before anything is opened, since HDF5 follows an external link silently.
-        if link := file.id.links.visit(note, info=True):
-            raise GoldenError(f"{link.decode()!r} is an external or soft link, which is not allowed")
-        objects, size = ((name.decode(), h5py.h5o.open(file.id, name)) for name in names), path.stat().st_size
-        return {
-            name: _place(each, name, size) for name, each in objects if not isinstance(each, h5py.h5g.GroupID)
-        }
+        file.id.links.visit(note, info=True)
+        for name, link_type in link_types.items():
+            _check_link(name, link_type)
+        places = {}
+        for name in link_types:
+            member = h5py.h5o.open(file.id, name.encode())
+            if not isinstance(member, h5py.h5g.GroupID):
+                places[name] = _checked_place(member, name, file_size)
+        return places
 
 
-def _place(dataset: Any, name: str, file_size: int) -> Place:
+def _check_link(name: str, link_type: int) -> None:
+    """Comes before anything is opened, since HDF5 follows an external link silently."""
+    if link_type != h5py.h5l.TYPE_HARD:
+        raise GoldenError(f"{name!r} is an external or soft link, which is not allowed")
+
+
+def _checked_place(dataset: Any, name: str, file_size: int) -> Place:
     creation = dataset.get_create_plist()
     declared = dataset.get_space().get_simple_extent_npoints() * dataset.get_type().get_size()
     if creation.get_external_count():
@@ -48,7 +82,7 @@ def _place(dataset: Any, name: str, file_size: int) -> Place:
     elif declared > file_size:
         problem = f"declares {declared} bytes; the limit is the size of the file, {file_size}"
     elif not declared:
-        return 0, 0
+        return _EMPTY
     elif not dataset.get_storage_size() or dataset.get_offset() is None:
         problem = "is not stored as plain, contiguous bytes"
     else:

@@ -10,8 +10,10 @@ import numpy as np
 from armnn_golden.case import DTYPE_NAMES, DTYPES, Array, Case, Entry, check_id
 from armnn_golden.errors import GoldenError
 from armnn_golden.storage import datasets, sealed
+from armnn_golden.storage.datasets import Place
 
 KIND = "goldens"
+_INDEX = "index"
 
 
 def encode(cases: Sequence[Case]) -> memoryview:
@@ -21,18 +23,29 @@ def encode(cases: Sequence[Case]) -> memoryview:
         raise GoldenError("a golden file holds one suite of at least one case, and each id once")
 
     def fill(file: Any) -> None:
-        sealed.put_json(file, "index", [_index_row(case) for case in ordered])
         models: dict[bytes, Any] = {}
-        for case in ordered:
-            group = file.create_group(f"cases/{case.name}")
-            if case.model in models:
-                group["model"] = models[case.model]
-            else:
-                models[case.model] = sealed.put(group, "model", case.model)
-            for name, array in case.arrays().items():
-                sealed.put(group, name, array)
+        rows = [{**_index_row(case), "places": _put_case(file, case, models)} for case in ordered]
+        sealed.put_json(file, _INDEX, rows)
 
     return sealed.seal(KIND, fill)
+
+
+def _put_case(file: Any, case: Case, models: dict[bytes, Any]) -> dict[str, Place]:
+    """Writes a case's datasets, and says where they lie. `models` has those that are in the file already."""
+    group = file.create_group(_group(case.id))
+    if case.model in models:
+        group["model"] = models[case.model]
+    else:
+        models[case.model] = sealed.put(group, "model", case.model)
+    places = {"model": datasets.place_of(models[case.model])}
+    for name, array in case.arrays().items():
+        places[name] = datasets.place_of(sealed.put(group, name, array))
+    return places
+
+
+def _dataset_names(row: Any) -> tuple[str, ...]:
+    """What the group of a case holds, according to its row of the index."""
+    return "model", *row["tensors"]
 
 
 def _index_row(case: Case) -> dict[str, Any]:
@@ -54,11 +67,9 @@ class GoldenFile:
 
     def __init__(self, path: Path, suite: str, sha256: str | None = None) -> None:
         self.path = path
-        sealed.check_seal(path, KIND, sha256)
+        self.format = sealed.check_seal(path, KIND, sha256)
         with sealed.parsing(path), path.open("rb") as file:
-            self._places = datasets.locate_datasets(path)
-            datasets.check_names(self._places.keys() & {"index"}, {"index"})
-            rows = datasets.read_json(file, self._places["index"])
+            rows = datasets.read_json(file, datasets.locate_dataset(path, _INDEX))
             self.entries = [
                 Entry.parse(r["id"], r["operators"], r["tolerance"], r["source"], r["content_hash"])
                 for r in rows
@@ -66,8 +77,34 @@ class GoldenFile:
             self._rows: dict[str, Any] = {row["id"]: row for row in rows}
             if {entry.suite for entry in self.entries} != {suite} or len(self._rows) != len(rows):
                 raise GoldenError(f"does not hold the cases of suite {suite!r}, each once")
-            wanted = {f"{_group(row['id'])}/{name}" for row in rows for name in ("model", *row["tensors"])}
-            datasets.check_names(self._places.keys(), wanted | {"index"})
+            self._places = self._actual_places() if self.format == 1 else self._recorded_places()
+            wanted = {f"{_group(row['id'])}/{name}" for row in rows for name in _dataset_names(row)}
+            datasets.check_names(self._places.keys(), wanted)
+
+    def _actual_places(self) -> dict[str, Place]:
+        """Asks HDF5 for each dataset of each case, which takes about as long as running the cases."""
+        places = datasets.locate_datasets(self.path)
+        del places[_INDEX]
+        return places
+
+    def _recorded_places(self) -> dict[str, Place]:
+        recorded = {}
+        for case_id, row in self._rows.items():
+            group = _group(case_id)
+            for name, place in row["places"].items():
+                recorded[f"{group}/{name}"] = place
+        return datasets.parse_places(recorded, self.path.stat().st_size)
+
+    def verify(self) -> None:
+        """Checks that any HDF5 reader finds the same bytes as this one, and reads every case."""
+        with sealed.parsing(self.path):
+            actual = self._actual_places()
+            datasets.check_names(actual.keys(), self._places.keys())
+            for name, place in self._places.items():
+                if actual[name] != place:
+                    raise GoldenError(f"dataset {name!r} is not at the place that the index records")
+        for _ in self.cases():
+            pass
 
     def cases(self, entries: Iterable[Entry] | None = None) -> Iterator[Case]:
         """Reads cases one at a time. Neighbours with the same model share one copy of it."""
@@ -101,9 +138,11 @@ class GoldenFile:
         )
         if case.content_hash() != entry.content_hash:
             raise GoldenError(f"the data of case {entry.id} do not match its content hash")
-        steps = {len(array) for array in (*case.inputs.values(), *case.outputs)}
-        if steps != {case.steps} or not case.steps or not all(0 <= q < math.inf for q in case.quanta):
-            raise GoldenError(f"case {entry.id} has no steps, steps that do not line up, or bad quanta")
+        lengths = {len(array) for array in (*case.inputs.values(), *case.outputs)}
+        if not case.steps or lengths != {case.steps}:
+            raise GoldenError(f"case {entry.id} has no steps, or tensors with different numbers of steps")
+        if not all(0 <= quantum < math.inf for quantum in case.quanta):
+            raise GoldenError(f"case {entry.id} has a quantization step that is negative or not finite")
         return case
 
 

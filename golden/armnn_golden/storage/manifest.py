@@ -14,6 +14,9 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.storage import sealed
 from armnn_golden.tomlfile import read_text
 
+FORMAT = 1
+"""Of manifests and tags. A manifest's hash covers it, so it does not follow that of golden files."""
+
 _KEYS = {"format", "parent", "message", "created", "generator", "suites"}
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 
@@ -31,7 +34,7 @@ class Manifest:
     """The SHA-256 of each suite's golden file."""
 
     def _content(self) -> dict[str, Any]:
-        return {"format": sealed.FORMAT, **{key: getattr(self, key) for key in _KEYS - {"format"}}}
+        return {"format": FORMAT, **{key: getattr(self, key) for key in _KEYS - {"format"}}}
 
     @cached_property
     def hash(self) -> str:
@@ -65,7 +68,7 @@ def read_json_object(path: Path, what: str) -> dict[str, Any]:
     if not isinstance(values, dict) or "format" not in values:
         raise GoldenError(f"{path}: damaged, or not a {what}: it has no 'format'")
     with sealed.parsing(path):
-        sealed.check_format(values["format"])
+        sealed.check_format(values["format"], FORMAT)
     return values
 
 

@@ -7,7 +7,6 @@ import hashlib
 import io
 import json
 import re
-import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,15 +17,16 @@ import numpy as np
 
 from armnn_golden.errors import GoldenError
 
-FORMAT = 1
+FORMAT = 2
+"""Of the golden files, run files and journals that are written. Every earlier format is still read."""
 BLOCK = 512
 _SEAL = re.compile(rb"armnn-golden ([a-z]+) ([1-9][0-9]*) sha256:([0-9a-f]{64})\n\0*")
 
 
-def check_format(found: object) -> None:
-    if type(found) is int and found > FORMAT:
-        raise GoldenError(f"has format {found}, newer than this tool's {FORMAT}; upgrade armnn-golden")
-    if found != FORMAT:
+def check_format(found: object, newest: int = FORMAT) -> None:
+    if type(found) is int and found > newest:
+        raise GoldenError(f"has format {found}, newer than this tool's {newest}; upgrade armnn-golden")
+    if found not in range(1, newest + 1):
         raise GoldenError(f"damaged: its format is {found!r}")
 
 
@@ -46,7 +46,6 @@ def parsing(path: Path) -> Iterator[None]:
         AttributeError,
         ArithmeticError,
         RuntimeError,
-        struct.error,
         OSError,
     ) as error:
         cause = error.strerror if isinstance(error, OSError) and error.filename else f"malformed: {error!r}"
@@ -76,23 +75,25 @@ def put_json(group: Any, name: str, value: object) -> None:
     put(group, name, json.dumps(value, separators=(",", ":"), allow_nan=False).encode())
 
 
-def check_seal(path: Path, kind: str, sha256: str | None = None) -> None:
-    """`sha256`, if given, is that of the whole file."""
+def check_seal(path: Path, kind: str, sha256: str | None = None) -> int:
+    """Returns the file's format. `sha256`, if given, is that of the whole file."""
     with parsing(path), path.open("rb") as file:
         block = file.read(BLOCK)
         found = _SEAL.fullmatch(block)
         if not found:
             cause = "is empty" if not block else "is damaged, or of another kind"
             raise GoldenError(f"not an armnn-golden {kind} file: it {cause}")
-        if found[1].decode() != kind:
-            raise GoldenError(f"is a {found[1].decode()} file, not a {kind} file")
-        check_format(int(found[2]))
+        found_kind, file_format, checksum = found[1].decode(), int(found[2]), found[3].decode()
+        if found_kind != kind:
+            raise GoldenError(f"is a {found_kind} file, not a {kind} file")
+        check_format(file_format)
         body, whole = hashlib.sha256(), hashlib.sha256(block)
         while chunk := file.read(1 << 20):
             body.update(chunk)
             if sha256:
                 whole.update(chunk)
-        if body.hexdigest() != found[3].decode():
+        if body.hexdigest() != checksum:
             raise GoldenError("damaged or truncated: its checksum does not match; copy it again")
         if sha256 and whole.hexdigest() != sha256:
             raise GoldenError("was replaced: its SHA-256 is not its name; restore it from a copy")
+    return file_format

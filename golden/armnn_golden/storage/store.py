@@ -1,7 +1,6 @@
 """Reads a store: immutable golden files, numbered versions, and names for versions."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -117,7 +116,7 @@ class Store:
                 manifest = self.version(name)
                 for suite, _ in sorted(manifest.suites.items() - checked):
                     with noting():
-                        deque(self.suite(manifest, suite).cases(), maxlen=0)
+                        self.suite(manifest, suite).verify()
                 checked.update(manifest.suites.items())
         with noting():
             for name in self.tags():

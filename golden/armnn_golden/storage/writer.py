@@ -16,7 +16,7 @@ from armnn_golden.atomic import TEMPORARY, write_atomically
 from armnn_golden.case import Case, check_name
 from armnn_golden.errors import GoldenError
 from armnn_golden.storage import goldenfile, sealed
-from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.manifest import FORMAT, Manifest
 from armnn_golden.storage.store import Store
 
 
@@ -124,7 +124,7 @@ def tag(store: Store, version: str, name: str) -> Manifest:
         manifest = store.version(version)
         if store.tags().get(name, manifest.hash) != manifest.hash:
             raise GoldenError(f"tag {name} names another version; delete {store.tag_path(name)} to move it")
-        text = json.dumps({"format": sealed.FORMAT, "manifest": manifest.hash})
+        text = json.dumps({"format": FORMAT, "manifest": manifest.hash})
         write_atomically(store.tag_path(name), f"{text}\n".encode())
         return manifest
 

@@ -1,6 +1,8 @@
 import hashlib
-import mmap
+import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -9,11 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.storage import goldenfile
-from armnn_golden.storage.datasets import locate_with_library
-from armnn_golden.storage.shortcut import locate_quickly
-from armnn_golden.storage.store import builtin_store
-from samples import RELU, relu
+from armnn_golden.storage import datasets, goldenfile, sealed
+from armnn_golden.storage.store import Store, builtin_store
+from samples import RELU, relu, write_store
 from strategies import shapes, tensors
 
 
@@ -28,10 +28,19 @@ def read(path):
     return list(goldenfile.GoldenFile(path, "relu").cases())
 
 
-def reseal(path):
+def reseal(path, file_format=2):
     body = path.read_bytes()[512:]
-    line = f"armnn-golden goldens 1 sha256:{hashlib.sha256(body).hexdigest()}\n"
+    line = f"armnn-golden goldens {file_format} sha256:{hashlib.sha256(body).hexdigest()}\n"
     path.write_bytes(line.encode().ljust(512, b"\0") + body)
+
+
+def edit_index(path, edit):
+    with h5py.File(path, "r+") as file:
+        rows = json.loads(file["index"][()].tobytes())
+        edit(rows)
+        del file["index"]
+        sealed.put_json(file, "index", rows)
+    reseal(path)
 
 
 @settings(max_examples=60)
@@ -49,6 +58,7 @@ def test_any_case_comes_back_bit_for_bit(tmp_path_factory, steps, data):
     )
     path = tmp_path_factory.getbasetemp() / "round-trip.h5"
     path.write_bytes(goldenfile.encode([case]))
+    goldenfile.GoldenFile(path, "relu").verify()
     (found,) = read(path)
     assert (found.model, found.reason, found.quanta) == (case.model, case.reason, case.quanta)
     facts = [{n: (a.dtype, a.shape, a.tobytes()) for n, a in c.arrays().items()} for c in (found, case)]
@@ -62,12 +72,72 @@ def test_it_is_plain_hdf5_with_each_model_once(path):
         assert np.array_equal(file["cases/two/output_0"], relu("relu/two", 2).outputs[0])
 
 
-def test_the_shortcut_finds_what_the_library_finds(tmp_path):
-    many = tmp_path / "many.h5"
-    many.write_bytes(goldenfile.encode([relu(f"relu/{n}", n) for n in range(400)]))
-    for path in [many, *sorted(builtin_store().root.glob("objects/*"))[:10]]:
-        with path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_READ) as data:
-            assert locate_quickly(data) == locate_with_library(path)
+def test_the_same_cases_give_the_same_bytes_in_any_order(path):
+    assert goldenfile.encode([relu("relu/two", 2), relu("relu/one")]) == path.read_bytes()
+
+
+def test_reading_does_not_walk_the_file(path, monkeypatch):
+    monkeypatch.delattr(datasets, "locate_datasets")
+    assert [case.id for case in read(path)] == ["relu/one", "relu/two"]
+
+
+def test_the_builtin_store_holds_only_the_newest_format():
+    formats = {sealed.check_seal(path, goldenfile.KIND) for path in builtin_store().root.glob("objects/*")}
+    assert formats == {sealed.FORMAT}
+
+
+def test_a_store_mixes_formats_and_a_case_keeps_its_hash(tmp_path):
+    shutil.copytree(Path(__file__).parents[2] / "format_1/store", tmp_path / "store")
+    store = Store(tmp_path / "store")
+    old, tags = store.newest(), store.tags()
+    suite = min(old.suites)
+    before = store.suite(old, suite)
+    new = write_store(store.root, list(before.cases())).newest()
+    assert {store.suite(new, name).format for name in new.suites} == {1, 2}
+    assert store.suite(new, suite).entries == before.entries
+    assert new.parent == json.loads(store.version_path(old.number).read_text())["hash"]
+    assert json.loads(new.encode())["format"] == 1
+    assert (store.problems(), store.tags()) == ([], tags)
+
+
+@pytest.mark.parametrize(
+    "place",
+    [[0, 64], [-64, 64], [600, -1], [600, 10**12], [10**30, 1], [600.0, 64], ["600", 64], [600, True]],
+)
+def test_a_place_outside_the_file_is_refused(path, place):
+    edit_index(path, lambda rows: rows[0]["places"].update(output_0=place))
+    with pytest.raises(GoldenError, match=r"relu\.h5: .*'cases/one/output_0' is not inside the file"):
+        goldenfile.GoldenFile(path, "relu")
+
+
+def test_a_dataset_without_a_place_is_refused(path):
+    edit_index(path, lambda rows: rows[0]["places"].pop("input_0"))
+    with pytest.raises(GoldenError, match="'cases/one/input_0' is absent"):
+        goldenfile.GoldenFile(path, "relu")
+
+
+def test_the_place_of_other_data_is_refused(path):
+    edit_index(path, lambda rows: rows[0]["places"].update(output_0=rows[1]["places"]["output_0"]))
+    with pytest.raises(GoldenError, match="content hash"):
+        read(path)
+
+
+def test_verify_names_a_file_whose_places_and_structure_disagree(tmp_path):
+    store = write_store(tmp_path / "store", [relu("relu/one"), relu("relu/two", 2)])
+    manifest = store.newest()
+    path = store.object_path(manifest.suites["relu"])
+    with h5py.File(path, "r+") as file:
+        file.move("cases/one/output_0", "spare")
+        file.move("cases/two/output_0", "cases/one/output_0")
+        file.move("spare", "cases/two/output_0")
+    reseal(path)
+    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    path = path.rename(store.object_path(sha256))
+    store.version_path(1).write_bytes(replace(manifest, suites={"relu": sha256}).encode())
+    assert len(read(path)) == 2
+    assert store.problems() == [
+        f"{path}: dataset 'cases/one/output_0' is not at the place that the index records"
+    ]
 
 
 def test_every_flipped_bit_and_every_cut_is_refused(path):
@@ -82,8 +152,8 @@ def test_every_flipped_bit_and_every_cut_is_refused(path):
 
 
 def test_a_newer_format_says_to_upgrade(path):
-    path.write_bytes(path.read_bytes().replace(b"goldens 1", b"goldens 2", 1))
-    with pytest.raises(GoldenError, match=r"format 2, newer.*upgrade"):
+    path.write_bytes(path.read_bytes().replace(b"goldens 2", b"goldens 3", 1))
+    with pytest.raises(GoldenError, match=r"format 3, newer.*upgrade"):
         read(path)
 
 
@@ -100,23 +170,27 @@ TRICKS = {
     "virtual dataset": _virtual,
     "declares 4000000000000 bytes": lambda g, n, _: g.create_dataset(n, (10**12,), "f4", chunks=(64,)),
     "not stored as plain": lambda g, n, _: g.create_dataset(n, data=np.ones(16, "f4"), compression=1),
-    "content hash|malformed": lambda g, n, _: g.create_dataset(n, data=np.ones(16, "f4")),
+    "content hash|malformed|not at the place": lambda g, n, _: g.create_dataset(n, data=np.ones(16, "f4")),
     "is absent|malformed": lambda g, n, _: None,
 }
 
 
 @pytest.mark.parametrize("name", ["index", "cases/one/model", "cases/one/output_0"])
 @pytest.mark.parametrize("cause", TRICKS)
-def test_a_correct_checksum_excuses_no_trick(path, cause, name):
+@pytest.mark.parametrize("file_format", [1, 2])
+def test_a_correct_checksum_excuses_no_trick(path, cause, name, file_format):
     other = path.with_name("other.h5")
     with h5py.File(other, "w") as file:
         file["x"] = relu("relu/one").outputs[0].ravel()
     with h5py.File(path, "r+") as file:
         del file[name]
         TRICKS[cause](file, name, str(other))
-    reseal(path)
+    reseal(path, file_format)
     with pytest.raises(GoldenError, match=f"relu.h5: .*({cause})"):
-        read(path)
+        if file_format == 1 or name == "index":
+            read(path)
+        else:
+            goldenfile.GoldenFile(path, "relu").verify()
 
 
 @pytest.mark.parametrize("case_id", ["relu/../x", "../relu/x", "relu/..", "relu/a/b", "/relu", "relu/a\\b"])
