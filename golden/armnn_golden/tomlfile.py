@@ -1,8 +1,10 @@
 """Reads the TOML files that people type: forgiving about how they were saved, strict about what they say."""
 
-import codecs
 import datetime
+import io
+import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,18 +14,37 @@ import tomli
 from armnn_golden.errors import GoldenError
 from armnn_golden.spelling import Word, spell, suggest
 
+_NO_BREAK_SPACE = "\u00a0"
+_STRING_OR_COMMENT = re.compile(
+    r"""(
+        "{3} (?: \\. | [^\\] )*? "{3,5}    # a string of several lines
+      | '{3} .*? '{3,5}                   # a literal one
+      | " (?: \\. | [^"\\\n] )* "         # a string
+      | ' [^'\n]* '                       # a literal one
+      | \# [^\n]*                         # a comment, whose quotes start no string
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+
 
 def read_text(path: Path) -> str:
+    """In the encoding that the file's byte order mark names, else UTF-8, and with any line ends."""
     try:
         data = path.read_bytes()
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise GoldenError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise GoldenError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Text pasted from a web page has no-break spaces between tokens. One in a string may be in a path."""
+    pieces = _STRING_OR_COMMENT.split(text)
+    # split() gives the text between the matches at the even positions.
+    pieces[::2] = [between.replace(_NO_BREAK_SPACE, " ") for between in pieces[::2]]
+    return "".join(pieces)
 
 
 class Table:
@@ -41,12 +62,10 @@ class Table:
     @classmethod
     def parse(cls, text: str, name: str, keys: Sequence[str]) -> "Table":
         try:
-            return cls(tomli.loads(text), name, keys)
+            values = tomli.loads(_with_plain_spaces(text))
         except (ValueError, RecursionError) as error:
-            # Text that was pasted from a web page often has no-break spaces.
-            if "\u00a0" in text:
-                return cls.parse(text.replace("\u00a0", " "), name, keys)
             raise GoldenError(f"{name}: not valid TOML: {error}") from None
+        return cls(values, name, keys)
 
     def fail(self, problem: str) -> NoReturn:
         raise GoldenError(f"{self.where}: {problem}")
@@ -75,10 +94,13 @@ class Table:
         return tuple(item.strip() for item in items)
 
     def words(self, key: str, known: Sequence[Word]) -> tuple[Word, ...]:
-        return tuple(
-            spell(word, known) or self.fail(f"unknown {key} {word!r}; {suggest(word, known)}")
-            for word in self.texts(key)
-        )
+        words = []
+        for typed in self.texts(key):
+            word = spell(typed, known)
+            if word is None:
+                self.fail(f"unknown {key} {typed!r}; {suggest(typed, known)}")
+            words.append(word)
+        return tuple(words)
 
     def flag(self, key: str) -> bool:
         value = self.values.get(key, False)
@@ -118,7 +140,9 @@ class Table:
     def options(self, key: str) -> dict[str, str]:
         """A table of delegate options, with values spelt as the delegate reads them."""
         table = self.table(key, None)
+        options = {}
         for name, value in table.values.items():
             if not isinstance(value, str | int | float):
                 table.fail(f"'{name}' must be text, a number, true or false, not {value!r}")
-        return {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in table.values.items()}
+            options[name] = str(value).lower() if isinstance(value, bool) else str(value)
+        return options
