@@ -1,6 +1,5 @@
 """armnn-golden bundle"""
 
-import json
 import re
 import shlex
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import Any
 
 import click
 import tomli
+import tomli_w
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.patterns import Patterns, Selection
@@ -39,15 +39,17 @@ def _expectations(file: Path, arch: host.Arch, manifest: Manifest, ids: Sequence
     target = Target(f"{file}-arm64" if arch == host.AARCH64 else str(file))
     shipped = own_expectations(target, manifest) if str(file) in install.NAMES else None
     if not shipped:
-        return load_expectations(file).sources[0][1]
+        ((_, text),) = load_expectations(file).sources
+        return text
     if not shipped.suites:
         return None
-    lines = [f"suites = {json.dumps(shipped.suites)}"]
+    document: dict[str, Any] = {"suites": list(shipped.suites)}
     for _, text in shipped.sources:
         for entry in tomli.loads(text).get("expect", ()):
-            if any(map(Patterns(entry["cases"]).match, ids)):
-                lines += ["\n[[expect]]", *(f"{key} = {json.dumps(value)}" for key, value in entry.items())]
-    return "\n".join(lines) + "\n"
+            patterns = Patterns(entry["cases"])
+            if any(patterns.match(case_id) for case_id in ids):
+                document.setdefault("expect", []).append(entry)
+    return tomli_w.dumps(document)
 
 
 @click.command(
@@ -77,11 +79,10 @@ def command(**given: Any) -> None:
         load_policy(given["policy"])
         settings["policy"] = read_text(given["policy"])
     expectations = chosen_expectations(given["expectations"], given["no_expectations"])
-    if (
-        isinstance(expectations, Path)
-        and (text := _expectations(expectations, arch, manifest, ids)) is not None
-    ):
-        settings["expectations"] = text
+    if isinstance(expectations, Path):
+        text = _expectations(expectations, arch, manifest, ids)
+        if text is not None:
+            settings["expectations"] = text
 
     pack(Contents(arch, python, store, manifest, settings), output)
     click.echo(f"{output}: {len(ids)} cases, for Python {python} on {arch.machine}. On the board:")
