@@ -18,6 +18,7 @@ from armnn_golden.storage import writer
 from armnn_golden.storage.store import Store, find_store
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
+from armnn_runner.execution.request import protect
 
 
 def _example(words: str) -> str:
@@ -109,12 +110,15 @@ def export_command(case: str, store: Path | None, goldens: str | None, output: P
     found, manifest = flags.open_goldens(store, goldens)
     chosen = found.case(manifest, case)
     folder = output or Path(f"{chosen.suite}-{chosen.name}")
+    protect(folder)
     files = {folder / "model.tflite": chosen.model}
     for name, array in chosen.arrays().items():
         buffer = io.BytesIO()
-        np.save(buffer, array[0] if chosen.steps == 1 and not name.startswith("state") else array)
+        drop_steps = chosen.steps == 1 and not name.startswith("state")
+        np.save(buffer, array[0] if drop_steps else array)
         files[folder / f"{name}.npy"] = buffer.getvalue()
     for path, data in files.items():
+        protect(path)
         if path.exists() and path.read_bytes() != data:
             raise GoldenError(f"{path}: exists with other content; choose another folder with -o")
     for path, data in files.items():
