@@ -7,10 +7,9 @@ from typing import Any
 import click
 
 from armnn_generator.updating import review
-from armnn_generator.user_models.adding import adopt_default_store, check_replaceable, own_store, plan_model
+from armnn_generator.updating.plan import SuitePlan
+from armnn_generator.user_models.adding import add_to_store, adopt_default_store, own_store
 from armnn_generator.user_models.expected import ROUNDED
-from armnn_generator.user_models.suite import model_suite, valid_name
-from armnn_golden.storage.writer import commit
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
 
@@ -45,21 +44,27 @@ from armnn_runner.commands.flags import say
 def command(model: Path, store: Path | None, name: str | None, yes: bool, **given: Any) -> None:
     """Make goldens of your own model, and add them to a store as one suite."""
     found, by_default = own_store(store)
-    base = found.newest()
-    name = valid_name(model.stem) if name is None else name
-    check_replaceable(found, base, name)
     warnings: list[str] = []
-    suite = model_suite(model, name, warn=warnings.append, **given)
-    say(f"Goldens: {found}, {base or 'no version yet'}")
-    for warning in warnings:
-        say(f"Warning: {warning}")
-    plan = plan_model(found, base, name, suite)
-    click.echo(review.plan_text([plan]), nl=False)
-    replaces = bool(base and name in base.suites)
-    if review.accepted([plan], yes or not replaces):
-        message = f"{'Replace' if replaces else 'Add'} model {name}"
-        say(f"Wrote {commit(found, base, {name: plan.suite}, message)}")
-    elif plan.changes:
+
+    def show(plan: SuitePlan) -> None:
+        """Nothing is printed sooner, so that bad input gets its error alone."""
+        say(f"Goldens: {found}, {found.newest() or 'no version yet'}")
+        for warning in warnings:
+            say(f"Warning: {warning}")
+        click.echo(review.plan_text([plan]), nl=False)
+
+    addition = add_to_store(
+        model,
+        found,
+        name,
+        may_replace=lambda plan: bool(review.accepted([plan], yes)),
+        show=show,
+        warn=warnings.append,
+        **given,
+    )
+    if addition.written:
+        say(f"Wrote {addition.written}")
+    elif addition.plan.changes:
         say("Nothing was written.")
         sys.exit(1)
     if by_default:

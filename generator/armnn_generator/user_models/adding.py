@@ -1,16 +1,22 @@
-"""Chooses the store that a user's model goes into, and plans its place there."""
+"""Chooses the store that a user's model goes into, and adds it there."""
 
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import tomli_w
 
 from armnn_generator.updating.plan import SuitePlan, plan_suite, stored_cases
-from armnn_generator.user_models.suite import KIND
+from armnn_generator.user_models.suite import KIND, model_suite, valid_name
 from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import load_policy
 from armnn_golden.project import FILE_NAME, find_project
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
-from armnn_golden.storage.writer import SuiteContents
+from armnn_golden.storage.writer import commit
 
 _DEFAULT = "goldens"
 
@@ -33,15 +39,45 @@ def adopt_default_store() -> str:
             f"Warning: {project.folder / FILE_NAME} names no store, so other commands will use the built-in "
             f"one; give them --store {_DEFAULT}, or set 'store' at the top of that file"
         )
-    write_atomically(Path(FILE_NAME), f'store = "{_DEFAULT}"\n'.encode())
+    write_atomically(Path(FILE_NAME), tomli_w.dumps({"store": _DEFAULT}).encode())
     return f"Created {FILE_NAME}, which names ./{_DEFAULT} as the store for commands run here"
 
 
-def check_replaceable(store: Store, base: Manifest | None, name: str) -> None:
-    if base and name in base.suites and base.sources.get(name, {}).get("kind") != KIND:
+@dataclass(frozen=True)
+class Addition:
+    """What became of a model."""
+
+    case_ids: list[str]
+    plan: SuitePlan
+    written: Manifest | None
+    """None if the store had those cases already, or if replacing its suite was declined."""
+
+
+def add_to_store(
+    model: str | os.PathLike[str] | bytes,
+    store: Store,
+    name: str | None,
+    *,
+    may_replace: Callable[[SuitePlan], bool],
+    show: Callable[[SuitePlan], None] = lambda plan: None,
+    **how: Any,
+) -> Addition:
+    """Makes a model's suite, with the keywords `how` of `model_suite`, and writes it as a new version.
+
+    `show` gets every plan before anything is written. `may_replace` is asked if a stored suite would change.
+    """
+    if name is None:
+        name = "model" if isinstance(model, bytes) else valid_name(Path(model).stem)
+    base = store.newest()
+    replaces = base is not None and name in base.suites
+    if base and replaces and base.sources.get(name, {}).get("kind") != KIND:
         raise GoldenError(f"{store} has a suite {name} that is not a model's; choose another with --name")
 
+    suite = model_suite(model, name, **how)
+    plan = plan_suite(name, stored_cases(store, base, name), suite, load_policy())
+    show(plan)
 
-def plan_model(store: Store, base: Manifest | None, name: str, suite: SuiteContents) -> SuitePlan:
-    check_replaceable(store, base, name)
-    return plan_suite(name, stored_cases(store, base, name), suite, load_policy())
+    written = None
+    if plan.changes and (not replaces or may_replace(plan)):
+        written = commit(store, base, {name: plan.suite}, f"{'Replace' if replaces else 'Add'} model {name}")
+    return Addition([case.id for case in suite.cases], plan, written)

@@ -8,7 +8,9 @@ import pytest
 import user_models as models
 from armnn_generator.authoring.dtypes import i8
 from armnn_generator.user_models.suite import valid_name
+from armnn_golden import GoldenError, add_model
 from armnn_golden.storage.store import Store, builtin_store
+from samples import RELU, relu
 
 
 @pytest.fixture
@@ -40,6 +42,14 @@ def test_add_then_run_then_replace(cli, armnn, model, tmp_path):
     assert store.numbers() == [1]
     cli("add", model, "--inputs", "x.npy", "--yes")
     assert store.numbers() == [1, 2]
+
+
+def test_the_function_takes_a_tolerance_for_expected_values(tmp_path):
+    case = relu("relu/one", wrong_by=0.02)
+    arrays = {"inputs": case.inputs[0][0], "expected": case.outputs[0][0]}
+    with pytest.raises(GoldenError, match=r"up to 0\.02 off the reference"):
+        add_model(RELU, tmp_path, **arrays)
+    assert add_model(RELU, tmp_path, expected_tolerance=0.01, **arrays) == ["model/sample-0"]
 
 
 def test_a_project_file_is_never_changed_or_hidden(cli, model, tmp_path):
