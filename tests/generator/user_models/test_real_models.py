@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 import subprocess
 
 import pytest
@@ -67,7 +68,13 @@ def test_the_int8_lstm_is_explained_and_reproduced(test_data, make, opened, tmp_
     assert [each.place.index for each in explanation.culprits] == [0]
     assert [each.judged.result.status for each in explanation.operators[1:]] == ["pass"] * 3
     command = shlex.split(write_reproducer(tmp_path, explanation.fault, opened))
-    assert subprocess.run(command, capture_output=True).returncode not in (0, 2)
+    done = subprocess.run(command, capture_output=True, text=True)
+    # The fault overruns the heap, so it shows as wrong values, as a crash, or as both.
+    crashed = -done.returncode in (signal.SIGSEGV, signal.SIGABRT)
+    wrong = done.returncode == 1 and "largest error" in done.stdout and done.stdout.endswith("FAIL\n")
+    assert crashed or wrong, done.stdout + done.stderr
+    assert "Created TfLite ArmNN delegate" in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_each_operator_of_the_face_detector_is_cleared(test_data, make, opened):
