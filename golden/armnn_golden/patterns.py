@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 _WILDCARD = re.compile(r"[*?\[]")
+_MATCHES_NOTHING = "(?!)"
 
 
 class Patterns:
@@ -12,7 +13,7 @@ class Patterns:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self.patterns = tuple(patterns)
-        self._match = re.compile("|".join(fnmatch.translate(p) for p in patterns) or "(?!)").match
+        self._match = re.compile("|".join(fnmatch.translate(p) for p in patterns) or _MATCHES_NOTHING).match
 
     def match(self, case_id: str) -> bool:
         return self._match(case_id) is not None
@@ -24,6 +25,14 @@ class Patterns:
         return any(start.startswith(prefix) or prefix.startswith(start) for prefix in prefixes)
 
 
+def _may_select_suite(typed: str, suite: str) -> bool:
+    if _WILDCARD.search(typed):
+        return Patterns([typed]).may_match_suite(suite)
+    # An id has one slash, so plain text before a slash must be the end of the suite's name.
+    before, slash, _ = typed.partition("/")
+    return not slash or suite.endswith(before)
+
+
 class Selection(Patterns):
     """What -k means: a pattern without a wildcard matches any part of an id, and no pattern matches all."""
 
@@ -32,13 +41,7 @@ class Selection(Patterns):
         super().__init__([p if _WILDCARD.search(p) else f"*{p}*" for p in patterns] or ["*"])
 
     def may_match_suite(self, suite: str) -> bool:
-        # An id has one slash, so plain text before a slash must be the end of the suite's name.
-        return not self.typed or any(
-            Patterns([p]).may_match_suite(suite)
-            if _WILDCARD.search(p)
-            else "/" not in p or suite.endswith(p.partition("/")[0])
-            for p in self.typed
-        )
+        return not self.typed or any(_may_select_suite(pattern, suite) for pattern in self.typed)
 
     def __str__(self) -> str:
         return " ".join(f"-k {pattern!r}" for pattern in self.typed)

@@ -41,6 +41,17 @@ def _short(scale: float) -> float:
     return float(np.float32(f"{scale:.3g}"))
 
 
+def _is_whole(dtype: DType) -> bool:
+    """Whether its values are plain integers or bool."""
+    return not dtype.quantized and DTYPES[dtype.name].kind != "f"
+
+
+def _default_span(dtype: DType) -> Span:
+    if dtype == boolean:
+        return 0, 1
+    return (-99, 99) if _is_whole(dtype) else (-4, 4)
+
+
 class Builder:
     """The `t` of a recipe. Tensors have the case's type `dtype` unless they name another."""
 
@@ -106,10 +117,12 @@ class Builder:
     ) -> Operand:
         """An input, or a constant, drawn from `span` and rounded to multiples of `grid`."""
         dtype = dtype or self.dtype
-        whole = not dtype.quantized and DTYPES[dtype.name].kind != "f"
-        span = span or ((0, 1) if dtype == boolean else (-99, 99) if whole else (-4, 4))
+        span = span or _default_span(dtype)
+        if not grid and _is_whole(dtype):
+            grid = 1
         real = self.random(*(shape if constant else (self.steps, *shape)), span=span)
-        if grid := grid or whole:
+        if grid:
+            # Adding 0 turns -0.0 into 0.0.
             real = np.round(real / grid) * grid + 0.0
         return self._source(real, dtype, like or self.fit(span, dtype), constant)
 
@@ -227,7 +240,8 @@ class Builder:
         self, real: Array, dtype: DType, like: Operand | Quantization | None, constant: bool
     ) -> Operand:
         if self.constant_input and not constant:
-            real, constant, self.constant_input = real[0, ...], True, False
+            real, constant = real[0, ...], True
+            self.constant_input = False
         if not like and dtype.quantized:
             like = self.fit((float(real.min()), float(real.max())), dtype)
         shape = real.shape if constant else real.shape[1:]

@@ -56,10 +56,9 @@ def _strong_draft(declaration: Declaration, case_id: str, dtype: DType, recipe: 
             draft = _build(declaration, recipe, t)
         except GoldenError as error:
             raise GoldenError(f"case {case_id}: {error}") from error
-        weaknesses = [
-            *filter(None, (_output_weakness(each, draft.tolerance != "exact") for each in draft.outputs)),
-            *(f"no value reaches the clamp of {clamp}" for clamp in t.unreached_clamps),
-        ]
+        is_arithmetic = draft.tolerance != "exact"
+        weaknesses = [found for each in draft.outputs if (found := _output_weakness(each, is_arithmetic))]
+        weaknesses += [f"no value reaches the clamp of {clamp}" for clamp in t.unreached_clamps]
         if recipe.weak or not weaknesses:
             return draft
     raise GoldenError(

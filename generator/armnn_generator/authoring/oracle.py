@@ -75,7 +75,9 @@ def _keywords(operator: Semantics, given: Options) -> dict[str, Any]:
     defaults = default_options(table_of(operator))
     known = parameters(operator.oracle)
     for name, value in given.items():
-        if not (name in known or name in operator.inert or name == FUSED or value == defaults.get(name)):
+        is_handled = name in known or name == FUSED
+        has_effect = name not in operator.inert and value != defaults.get(name)
+        if has_effect and not is_handled:
             raise NoOracle(f"the oracle of {operator.name} lacks the option {name}: give it that keyword")
     return {name: value for name, value in {**defaults, **given}.items() if name in known}
 
@@ -109,8 +111,9 @@ def run_node(
             raise NoOracle(f"the oracle of {operator.name} cannot take these operands: {error}") from error
         arrays = [np.asarray(each) for each in (result if isinstance(result, tuple | list) else [result])]
         count = len(arrays) - len(variables)
-        state = {index: tensors[index].encode(x) for index, x in zip(variables, arrays[count:], strict=True)}
-        results.append([activate(array, activation) for array in arrays[:count]])
+        outputs, new_state = arrays[:count], arrays[count:]
+        state = {index: tensors[index].encode(x) for index, x in zip(variables, new_state, strict=True)}
+        results.append([activate(output, activation) for output in outputs])
     return [np.stack(output) for output in zip(*results, strict=True)]
 
 

@@ -21,7 +21,10 @@ def _tensor(tensor: Tensor) -> str:
             words.append(f"scale {quantization.scales[0]:.6g}, zero point {quantization.zero_points[0]}")
         else:
             words.append(f"{len(quantization.scales)} scales along axis {quantization.axis}")
-    words += ["variable"] if tensor.variable else ["constant"] if tensor.data is not None else []
+    if tensor.variable:
+        words.append("variable")
+    elif tensor.data is not None:
+        words.append("constant")
     return " ".join(words)
 
 
@@ -53,6 +56,7 @@ def describe(case: Case) -> Iterator[str]:
         yield f"Graph: {', '.join(case.operators)} ({error})"
     yield "Values:"
     for name, array in case.arrays().items():
-        for step, values in enumerate([array] if name.startswith("state") else array):
-            when = f", step {step + 1}" if case.steps > 1 and not name.startswith("state") else ""
+        has_steps = not name.startswith("state")
+        for step, values in enumerate(array if has_steps else [array], 1):
+            when = f", step {step}" if has_steps and case.steps > 1 else ""
             yield f"  {name}{when}: {array.dtype}{list(values.shape)}\n{_values(np.asarray(values))}"

@@ -16,8 +16,8 @@ _OPTIONS = ("builtinOptions", "builtinOptions2")
 def _calls(node: Any) -> Iterator[tuple[str, str]]:
     """Where an OperatorT names a subgraph: the table of options, and the field."""
     for table in _OPTIONS:
-        options = getattr(node, table, None)
-        yield from ((table, name) for name in (vars(options) if options else ()) if "SubgraphIndex" in name)
+        if options := getattr(node, table, None):
+            yield from ((table, field) for field in vars(options) if "SubgraphIndex" in field)
 
 
 def called_subgraphs(node: Any) -> list[int]:
@@ -28,8 +28,8 @@ def _rooted(source: Any, main: Any, buffers: Sequence[Any]) -> Any:
     """A ModelT of `main` and the subgraphs that it calls, with only the codes and buffers that they use."""
     root = schema.ModelT()
     root.version, root.subgraphs, root.buffers = source.version, [copy(main)], [schema.BufferT()]
-    numbers: dict[int, int] = {}
-    codes: dict[int, int] = {}
+    subgraph_numbers: dict[int, int] = {}
+    code_numbers: dict[int, int] = {}
     # The list grows as calls are found.
     for graph in root.subgraphs:
         graph.tensors = [copy(tensor) for tensor in graph.tensors or ()]
@@ -38,15 +38,16 @@ def _rooted(source: Any, main: Any, buffers: Sequence[Any]) -> Any:
             root.buffers.append(buffers[tensor.buffer])
             tensor.buffer = len(root.buffers) - 1
         for node in graph.operators:
-            node.opcodeIndex = codes.setdefault(node.opcodeIndex, len(codes))
+            node.opcodeIndex = code_numbers.setdefault(node.opcodeIndex, len(code_numbers))
             for table, field in list(_calls(node)):
-                setattr(node, table, options := copy(getattr(node, table)))
+                options = copy(getattr(node, table))
+                setattr(node, table, options)
                 called = getattr(options, field)
-                if called not in numbers:
-                    numbers[called] = len(root.subgraphs)
+                if called not in subgraph_numbers:
+                    subgraph_numbers[called] = len(root.subgraphs)
                     root.subgraphs.append(copy(source.subgraphs[called]))
-                setattr(options, field, numbers[called])
-    root.operatorCodes = [source.operatorCodes[index] for index in codes]
+                setattr(options, field, subgraph_numbers[called])
+    root.operatorCodes = [source.operatorCodes[index] for index in code_numbers]
     return root
 
 
@@ -61,7 +62,9 @@ def promoted(source: Any, number: int) -> Any:
 
 def with_outputs(source: Any, outputs: Sequence[int]) -> Any:
     root, graph = copy(source), copy(source.subgraphs[0])
-    graph.outputs, root.subgraphs, root.signatureDefs = list(outputs), [graph, *source.subgraphs[1:]], None
+    graph.outputs = list(outputs)
+    root.subgraphs = [graph, *source.subgraphs[1:]]
+    root.signatureDefs = None
     return root
 
 
@@ -76,20 +79,22 @@ def extracted(
 
     Tensors take the `shapes` that they really had, and the `frozen` ones become constants.
     """
+    inputs, outputs = ends
     whole, graph = source.subgraphs[0], schema.SubGraphT()
     places: dict[int, int] = {}
 
-    def moved(indices: Any) -> list[int] | None:
+    def renumbered(indices: Any) -> list[int] | None:
+        """Tensors are numbered in the order in which they are first met."""
         if indices is None:
             return None
         return [ABSENT if i == ABSENT else places.setdefault(int(i), len(places)) for i in indices]
 
-    graph.name, graph.inputs = "main", moved(ends[0])
+    graph.name, graph.inputs = "main", renumbered(inputs)
     graph.operators = [copy(whole.operators[index]) for index in nodes]
     for node in graph.operators:
-        node.inputs, node.outputs = moved(node.inputs), moved(node.outputs)
-        node.intermediates = moved(node.intermediates)
-    graph.outputs = moved(ends[1])
+        node.inputs, node.outputs = renumbered(node.inputs), renumbered(node.outputs)
+        node.intermediates = renumbered(node.intermediates)
+    graph.outputs = renumbered(outputs)
     graph.tensors, buffers = [copy(whole.tensors[index]) for index in places], list(source.buffers)
     for index, tensor in zip(places, graph.tensors, strict=True):
         if index in shapes:

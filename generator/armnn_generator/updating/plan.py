@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from armnn_golden.case import Case
-from armnn_golden.diff import comparable, identical, measure
-from armnn_golden.policy import Policy
+from armnn_golden.diff import Deviation, comparable, identical, measure
+from armnn_golden.policy import Limit, Policy
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import SuiteContents
@@ -44,48 +44,75 @@ def _maker(case: Case) -> str:
     return case.made_by if case.source == "reference" else f"the {case.source} values"
 
 
+class _Move(NamedTuple):
+    """How far one output is from its old golden."""
+
+    position: int
+    deviation: Deviation
+    limit: Limit
+
+    def severity(self) -> tuple[bool, float]:
+        """A move beyond its limit outranks any that is within its own."""
+        return not self.limit.allows(self.deviation), self.deviation.worst
+
+    def __str__(self) -> str:
+        text = f"output {self.position} by up to {self.deviation.worst:.3g}, limit {self.limit.worst:.3g}"
+        if abs(self.deviation.bias) > self.limit.bias:
+            text += f", and {self.deviation.bias:.2g} on average, limit {self.limit.bias:.2g}"
+        return text
+
+
 def _distance(old: Case, new: Case, policy: Policy) -> str:
     """The output that moved furthest, measured against its limit."""
     makers = f"{_maker(old)} -> {_maker(new)}"
     if len(old.outputs) != len(new.outputs) or not all(map(comparable, new.outputs, old.outputs)):
         return f"other shapes or types; {makers}"
-    moves = list(enumerate(zip(map(measure, new.outputs, old.outputs), policy.limits(old), strict=True)))
-    position, (moved, limit) = max(moves, key=lambda m: (not m[1][1].allows(m[1][0]), m[1][0].worst))
-    bias = (
-        f", and {moved.bias:.2g} on average, limit {limit.bias:.2g}" if abs(moved.bias) > limit.bias else ""
-    )
-    return f"output {position} by up to {moved.worst:.3g}, limit {limit.worst:.3g}{bias}; {makers}"
+    moves = [
+        _Move(position, measure(new.outputs[position], old.outputs[position]), limit)
+        for position, limit in enumerate(policy.limits(old))
+    ]
+    return f"{max(moves, key=_Move.severity)}; {makers}"
 
 
-def _fed(case: Case) -> dict[str, bytes]:
-    arrays = case.arrays().items()
-    return {f"{name} {a.dtype} {a.shape}": a.tobytes() for name, a in arrays if not name.startswith("output")}
+def _inputs_and_state(case: Case) -> dict[str, object]:
+    """In a form that is equal only if they are, bit for bit."""
+    return {
+        name: (array.dtype, array.shape, array.tobytes())
+        for name, array in case.arrays().items()
+        if not name.startswith("output")
+    }
+
+
+def _operator_names(case: Case) -> str:
+    return "+".join(dict.fromkeys(case.operators))
 
 
 def _change(old: Case, new: Case, policy: Policy) -> GoldenEdit | None:
     if old.model != new.model:
-        names = ["+".join(dict.fromkeys(case.operators)) for case in (old, new)]
-        return GoldenEdit(new.id, "model", " -> ".join(names) if names[0] != names[1] else "")
-    if _fed(old) != _fed(new):
+        before, after = _operator_names(old), _operator_names(new)
+        return GoldenEdit(new.id, "model", "" if before == after else f"{before} -> {after}")
+    if _inputs_and_state(old) != _inputs_and_state(new):
         return GoldenEdit(new.id, "inputs")
     if not policy.accepts(old, new.outputs):
         return GoldenEdit(new.id, "outputs", _distance(old, new, policy))
-    same = all(map(identical, old.outputs, new.outputs))
-    terms = [
+    details = [
         f"{name} {getattr(old, name)!r} -> {getattr(new, name)!r}"
         for name in ("tolerance", "source", "reason", "quanta", "operators")
         if getattr(old, name) != getattr(new, name)
     ]
-    if terms:
-        return GoldenEdit(new.id, "terms", "; ".join(terms + ([] if same else [_distance(old, new, policy)])))
-    return None if same else GoldenEdit(new.id, "moved", _distance(old, new, policy))
+    kind: Kind = "terms" if details else "moved"
+    if not all(map(identical, old.outputs, new.outputs)):
+        details.append(_distance(old, new, policy))
+    return GoldenEdit(new.id, kind, "; ".join(details)) if details else None
 
 
 def changes_between(old: Iterable[Case], new: Iterable[Case], policy: Policy) -> list[GoldenEdit]:
     before, after = {case.id: case for case in old}, {case.id: case for case in new}
     changes = [GoldenEdit(case_id, "added") for case_id in after.keys() - before.keys()]
     changes += [GoldenEdit(case_id, "removed") for case_id in before.keys() - after.keys()]
-    changes += filter(None, (_change(before[i], after[i], policy) for i in before.keys() & after.keys()))
+    for case_id in before.keys() & after.keys():
+        if change := _change(before[case_id], after[case_id], policy):
+            changes.append(change)
     return sorted(changes, key=lambda change: change.case)
 
 

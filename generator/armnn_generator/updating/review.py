@@ -20,8 +20,9 @@ def tally(changes: Sequence[GoldenEdit]) -> str:
 
 
 def _listed(plan: SuitePlan) -> Sequence[GoldenEdit]:
-    new = plan.suite and sum(change.kind == "added" for change in plan.changes) == len(plan.suite.cases)
-    return () if new and len(plan.changes) > _LISTED else plan.changes
+    added = sum(change.kind == "added" for change in plan.changes)
+    is_new_suite = plan.suite is not None and added == len(plan.suite.cases)
+    return () if is_new_suite and len(plan.changes) > _LISTED else plan.changes
 
 
 def summary(plans: Sequence[SuitePlan]) -> str:
@@ -29,7 +30,8 @@ def summary(plans: Sequence[SuitePlan]) -> str:
     line = "No change."
     if changed:
         changes = [change for plan in changed for change in plan.changes]
-        line = f"{tally(changes)}, in {len(changed)} suite{'s' * (len(changed) > 1)}."
+        suites = "1 suite" if len(changed) == 1 else f"{len(changed)} suites"
+        line = f"{tally(changes)}, in {suites}."
     if kept := sum(len(plan.kept) for plan in plans):
         line += f" {kept} moved within tolerance and keep their goldens (--take-moved replaces them)."
     return line
@@ -37,7 +39,9 @@ def summary(plans: Sequence[SuitePlan]) -> str:
 
 def suite_text(plan: SuitePlan) -> str:
     lines = [f"{plan.name}: {tally(plan.changes)}"]
-    lines += [f"  {KINDS[c.kind]:16} {c.case}{c.detail and ': '}{c.detail}" for c in _listed(plan)]
+    for change in _listed(plan):
+        detail = f": {change.detail}" if change.detail else ""
+        lines.append(f"  {KINDS[change.kind]:16} {change.case}{detail}")
     return "\n".join(lines)
 
 
@@ -45,7 +49,7 @@ def plan_text(plans: Sequence[SuitePlan]) -> str:
     return "\n".join([*(suite_text(plan) for plan in plans if plan.changes), summary(plans)]) + "\n"
 
 
-def _plain(text: str) -> str:
+def _escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~@#!$])", r"\\\1", " ".join(text.split()))
 
 
@@ -56,7 +60,7 @@ def plan_markdown(plans: Sequence[SuitePlan]) -> str:
             lines += ["", f"### `{plan.name}`: {tally(plan.changes)}"]
         if listed := _listed(plan):
             lines += ["", "| case | change | detail |", "| --- | --- | --- |"]
-            lines += [f"| `{c.case}` | {KINDS[c.kind]} | {_plain(c.detail)} |" for c in listed]
+            lines += [f"| `{c.case}` | {KINDS[c.kind]} | {_escape_markdown(c.detail)} |" for c in listed]
     return "\n".join(lines) + "\n"
 
 

@@ -4,7 +4,7 @@ import runpy
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from armnn_generator.authoring.cases import make_cases
 from armnn_generator.authoring.declaration import Declaration
@@ -37,13 +37,19 @@ def load_declarations(path: Path) -> list[Declaration]:
 def _refreshed(cases: Sequence[Case], reference: Reference) -> Iterator[Case]:
     """The cases with today's reference outputs for their stored models and inputs."""
     asked = [case for case in cases if case.source == "reference"]
-    for case, outputs in zip(
-        asked, reference.each([(c.model, c.inputs, c.state) for c in asked]), strict=True
-    ):
+    answers = reference.each([(case.model, case.inputs, case.state) for case in asked])
+    for case, outputs in zip(asked, answers, strict=True):
         if isinstance(outputs, ReferenceFailed):
             raise GoldenError(f"case {case.id}: {outputs}")
         yield replace(case, outputs=outputs, made_by=reference.name)
     yield from (case for case in cases if case.source != "reference")
+
+
+class _Origin(NamedTuple):
+    """What a suite is made from."""
+
+    source: Mapping[str, Any]
+    declaration: Declaration | None = None
 
 
 @dataclass(frozen=True)
@@ -62,23 +68,25 @@ class Update:
     def builtin_patterns(self) -> tuple[str, ...]:
         """The built-in cases that the store has after the update. -k adds to a store that has some."""
         before = self.base.builtin_patterns if self.base else ()
-        if self.add_builtin or not (self.base or self.declarations):
+        is_new_store_of_builtins = not self.base and not self.declarations
+        if self.add_builtin or is_new_store_of_builtins:
             return (*before, *(self.selection.typed or ["*"]))
         return (*before, *self.selection.typed) if before else ()
 
-    def _origins(self) -> dict[str, tuple[Mapping[str, Any], Declaration | None]]:
-        """For each suite that the store has or will get: its source, and its declaration if it has one."""
+    def _origins(self) -> dict[str, _Origin]:
+        """Of each suite that the store has or will get."""
         base = self.base
         stored = {name: base.sources.get(name, {"kind": "model"}) for name in base.suites} if base else {}
         builtin = builtin_suites() if self.builtin_patterns else {}
-        sources = dict.fromkeys(builtin, BUILTIN) | stored
-        origins = {name: (s, builtin.get(name) if s == BUILTIN else None) for name, s in sources.items()}
+        origins = {name: _Origin(BUILTIN, declaration) for name, declaration in builtin.items()}
+        for name, source in stored.items():
+            origins[name] = _Origin(source, builtin.get(name) if source == BUILTIN else None)
         for file, declarations in self.declarations.items():
             for declaration in declarations:
-                source, earlier = origins.get(declaration.suite, ({"kind": "declared"}, None))
-                if source["kind"] != "declared" or earlier:
+                other = origins.get(declaration.suite)
+                if other and (other.source["kind"] != "declared" or other.declaration):
                     raise GoldenError(f"{file}: there is another suite {declaration.suite}; rename yours")
-                origins[declaration.suite] = {"kind": "declared", "file": file}, declaration
+                origins[declaration.suite] = _Origin({"kind": "declared", "file": file}, declaration)
         for name in self.removed:
             if name not in stored:
                 raise GoldenError(f"{self.store} has no suite {name!r}; {suggest(name, stored)}")
@@ -120,8 +128,9 @@ class Update:
         def wanted(case_id: str) -> bool:
             return self.selection.match(case_id) and taken.match(case_id)
 
-        if not declaration or not any(
-            wanted(f"{declaration.suite}/{n}") for n, _, _ in declaration.recipes()
-        ):
+        if not declaration:
+            return []
+        case_ids = (f"{declaration.suite}/{name}" for name, _, _ in declaration.recipes())
+        if not any(map(wanted, case_ids)):
             return []
         return [case for case in make_cases(declaration, reference) if wanted(case.id)]

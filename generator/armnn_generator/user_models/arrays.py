@@ -52,11 +52,17 @@ def _load(path: Path) -> Arrays:
     return Arrays(str(path), {name: np.asarray(values) for name, values in found.items()})
 
 
+def _natural_order(path: Path) -> tuple[str, str]:
+    """Sorts 2.npy before 10.npy."""
+    padded = re.sub("[0-9]+", lambda digits: digits[0].zfill(20), path.name)
+    return padded, path.name
+
+
 def _in_folder(folder: Path) -> list[Path]:
     files = [p for p in folder.iterdir() if p.suffix.lower() in _SUFFIXES and not p.name.startswith(".")]
     if not files:
         raise GoldenError(f"{folder}: holds no .npz or .npy file")
-    return sorted(files, key=lambda p: (re.sub("[0-9]+", lambda n: n[0].zfill(20), p.name), p.name))
+    return sorted(files, key=_natural_order)
 
 
 def _from_python(sample: Any, where: str) -> Arrays:
@@ -94,11 +100,13 @@ def readings(
             raise GoldenError(f"has one unnamed array, but the model has {listed(usual)}; give a .npz file")
         yield [(usual[0], arrays.by_name[_UNNAMED])]
         return
-    schemes = [{p.tensor.name: p for p in ports}, {p.key: p for p in ports}, {p.alias: p for p in ports}]
-    schemes.append({**schemes[2], **schemes[1], **schemes[0]})
-    if unknown := [name for name in arrays.by_name if name not in schemes[-1]]:
+    by_tensor_name = {port.tensor.name: port for port in ports}
+    by_key = {port.key: port for port in ports}
+    by_alias = {port.alias: port for port in ports}
+    by_any = by_alias | by_key | by_tensor_name
+    if unknown := [name for name in arrays.by_name if name not in by_any]:
         raise GoldenError(f"the model has no {unknown[0]!r}; it has {listed(usual)}")
-    for scheme in schemes:
+    for scheme in (by_tensor_name, by_key, by_alias, by_any):
         if scheme.keys() >= arrays.by_name.keys():
             yield [(scheme[name], values) for name, values in arrays.by_name.items()]
 

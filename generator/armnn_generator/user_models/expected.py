@@ -27,23 +27,25 @@ class Expected:
     outputs: Mapping[int, Array]
     """By position, with a leading axis of steps. Some may be left out."""
     relative: float
-    other: "Expected | None" = None
-    """Another reading of the keys: a signature's output_0 need not be the output at position 0."""
+    alternatives: tuple["Expected", ...] = ()
+    """Other readings of the keys, best first: a signature's output_0 need not be the output at position 0."""
 
     @classmethod
     def bind(cls, network: Network, arrays: Arrays, steps: bool, relative: float) -> "Expected":
-        found, problem = None, None
         try:
-            for pairs in reversed(list(readings(arrays, network.outputs, network.outputs))):
-                try:
-                    found = cls(arrays.where, _by_position(network, pairs, steps), relative, found)
-                except GoldenError as error:
-                    problem = error
+            pairings = list(readings(arrays, network.outputs, network.outputs))
         except GoldenError as error:
-            problem = error
-        if not found:
-            raise GoldenError(f"{arrays.where}: {problem}")
-        return found
+            raise GoldenError(f"{arrays.where}: {error}") from None
+        valid, problems = [], []
+        for pairs in pairings:
+            try:
+                valid.append(cls(arrays.where, _by_position(network, pairs, steps), relative))
+            except GoldenError as error:
+                problems.append(error)
+        if not valid:
+            raise GoldenError(f"{arrays.where}: {problems[0]}")
+        best, *others = valid
+        return replace(best, alternatives=tuple(others))
 
     def _agrees(self, case: Case) -> bool:
         fits = all(wanted.shape == case.outputs[n].shape for n, wanted in self.outputs.items())
@@ -71,11 +73,9 @@ class Expected:
 
     def settle(self, by_reference: Case, checked: Case, reason: str) -> Case:
         """The case to keep. `checked` has the oracles' outputs where they overrule the reference's."""
-        reading: Expected | None = self
-        while reading and not reading._agrees(by_reference):
-            reading = reading.other
-        if reading:
-            return checked if reading._agrees(checked) else by_reference
+        for reading in (self, *self.alternatives):
+            if reading._agrees(by_reference):
+                return checked if reading._agrees(checked) else by_reference
         disputed = self._disagreements(by_reference)
         if not reason:
             sided = "" if self._disagreements(checked) else ", though the operators' oracles agree with you"

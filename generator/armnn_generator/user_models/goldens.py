@@ -47,7 +47,10 @@ def checked_cases(
 
 def _corrected(network: Network, case: Case, trace: Trace, cuts: Sequence[Cut], cutter: Cutter) -> Case:
     wrong = [str(cut.place) for cut in cuts if any(map(is_overruled, cut.cases))]
-    outputs = tuple(trace.values.get(*each) for each in zip(network.model.outputs, case.outputs, strict=True))
+    outputs = tuple(
+        trace.values.get(index, by_reference)
+        for index, by_reference in zip(network.model.outputs, case.outputs, strict=True)
+    )
     if not wrong or cutter.policy.accepts(replace(case, outputs=outputs), case.outputs):
         return case
     reason = f"The reference is wrong on operator {', '.join(wrong)}, so the oracle stands in for it there."

@@ -169,8 +169,12 @@ def input_shapes(network: Network) -> list[dict[int, tuple[int, ...]]]:
     steps = _STATEFUL_STEPS if network.is_stateful else 1
 
     def widened(port: Port, size: int) -> tuple[int, ...]:
-        sizes = enumerate(zip(port.tensor.shape, port.dimensions, strict=False))
-        return steps, *(size if axis and pair == (1, -1) else pair[0] for axis, pair in sizes)
+        shape = list(port.tensor.shape)
+        for axis, (stated, declared) in enumerate(zip(port.tensor.shape, port.dimensions, strict=False)):
+            is_dynamic = stated == 1 and declared == -1
+            if is_dynamic and axis > 0:
+                shape[axis] = size
+        return steps, *shape[: len(port.dimensions)]
 
     choices = [{port.position: widened(port, size) for port in network.fed} for size in (_DYNAMIC_SIZE, 1)]
     for port in network.fed:
@@ -182,11 +186,8 @@ def input_shapes(network: Network) -> list[dict[int, tuple[int, ...]]]:
 def invented(network: Network, shapes: Mapping[int, tuple[int, ...]]) -> Iterator[Sample]:
     """Seeded samples in several styles, best first."""
     for number, style in enumerate(_STYLES if network.fed else _STYLES[:1]):
-        yield Sample(
-            {
-                port.position: _values(
-                    network, port, shapes[port.position], style, Builder(f"{number}:{port.key}", f32)
-                )
-                for port in network.fed
-            }
-        )
+        inputs = {}
+        for port in network.fed:
+            seeded = Builder(f"{number}:{port.key}", f32)
+            inputs[port.position] = _values(network, port, shapes[port.position], style, seeded)
+        yield Sample(inputs)

@@ -18,11 +18,12 @@ def _fits(shape: Sequence[int], port: Port) -> bool:
 
 def _shaped(values: Array, port: Port, steps: bool) -> Array:
     """With a leading axis of steps."""
-    stepped = values.ndim > 0 and len(values) > 0 and _fits(values.shape[1:], port)
-    plain = _fits(values.shape, port)
-    if stepped if steps else plain:
-        return values if steps else values[None]
-    advice = "; --steps reads a leading axis as successive invocations" if stepped else ""
+    fits_with_steps = values.ndim > 0 and len(values) > 0 and _fits(values.shape[1:], port)
+    if steps and fits_with_steps:
+        return values
+    if not steps and _fits(values.shape, port):
+        return values[None]
+    advice = "; --steps reads a leading axis as successive invocations" if fits_with_steps else ""
     after = ", after a leading axis of steps" if steps else ""
     raise GoldenError(
         f"an array has the shape {list(values.shape)}, but the model wants {port}{after}{advice}"

@@ -80,15 +80,19 @@ def model_suite(
             whole, cuts = maker.make(asked[entry], per_operator)
             cases += [*whole, *(case for cut in cuts for case in cut.cases)]
             uncut += [f"{prefix}{cut.place.name}" for cut in cuts if cut.problem]
-    overruled: dict[str, list[str]] = {}
-    for case in filter(is_overruled, cases):
-        overruled.setdefault(case.reason, []).append(case.name)
-    for reason, names in overruled.items():
-        warn(f"the golden of {', '.join(names)} comes from an oracle. {reason}")
+    _warn_of_oracle_goldens(cases, warn)
     if len({case.id for case in cases}) < len(cases):
         raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
     source = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
     return SuiteContents(cases, {**source, "uncut": uncut} if uncut else source)
+
+
+def _warn_of_oracle_goldens(cases: Sequence[Case], warn: Warn) -> None:
+    names_by_reason: dict[str, list[str]] = {}
+    for case in filter(is_overruled, cases):
+        names_by_reason.setdefault(case.reason, []).append(case.name)
+    for reason, names in names_by_reason.items():
+        warn(f"the golden of {', '.join(names)} comes from an oracle. {reason}")
 
 
 def _signature(entry: str) -> str:
@@ -158,11 +162,12 @@ class _Maker:
         others = other_outputs(network, cases, self.cutter.reference)
         for weakness in weaknesses(network, [case.outputs for case in cases], others):
             warn(weakness)
-        gross = network.tolerance == "quantized-model"
-        cut = gross if per_operator is None else per_operator
-        if gross and not cut:
+        is_quantized = network.tolerance == "quantized-model"
+        cut = is_quantized if per_operator is None else per_operator
+        if is_quantized and not cut:
             warn(
-                "without its operators' own cases, a quantized model fails only on gross error or your budget"
+                "without a case for each operator, a quantized model fails only on gross error "
+                "or on a limit that your policy sets"
             )
         ran = [case for case in cases if case.source == "reference"]
         if cut and not network.is_single and len(ran) < len(cases):

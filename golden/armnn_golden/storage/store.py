@@ -16,6 +16,8 @@ from armnn_golden.storage import sealed
 from armnn_golden.storage.goldenfile import GoldenFile
 from armnn_golden.storage.manifest import Manifest, read_json_object, read_manifest
 
+_SHORTEST_HASH = 8
+
 
 @dataclass(frozen=True)
 class Store:
@@ -62,11 +64,15 @@ class Store:
         numbers = self.numbers()
         if not numbers:
             raise GoldenError(f"{self} has no goldens; make some with 'armnn-golden update-goldens' or 'add'")
-        if name is None or (name.isdecimal() and int(name) in numbers):
-            return read_manifest(self.version_path(int(name or numbers[-1])))
+        if name is None:
+            return read_manifest(self.version_path(numbers[-1]))
+        if name.isdecimal() and int(name) in numbers:
+            return read_manifest(self.version_path(int(name)))
         tags = self.tags()
         start = tags.get(name, name)
-        found = [each for each in self.history() if len(start) >= 8 and each.hash.startswith(start)]
+        found = [
+            each for each in self.history() if len(start) >= _SHORTEST_HASH and each.hash.startswith(start)
+        ]
         if not found:
             known = [*tags, *map(str, numbers)]
             hint = "its manifest is gone" if name in tags else suggest(name, known)
@@ -79,9 +85,11 @@ class Store:
 
     def select(self, manifest: Manifest, selection: Selection) -> list[tuple[GoldenFile, list[Entry]]]:
         """The selected cases, suite by suite. A suite that cannot match is not read."""
-        files = (self.suite(manifest, s) for s in sorted(manifest.suites) if selection.may_match_suite(s))
-        chosen = ((file, [entry for entry in file.entries if selection.match(entry.id)]) for file in files)
-        found = [(file, entries) for file, entries in chosen if entries]
+        found = []
+        for suite in filter(selection.may_match_suite, sorted(manifest.suites)):
+            file = self.suite(manifest, suite)
+            if entries := [entry for entry in file.entries if selection.match(entry.id)]:
+                found.append((file, entries))
         if not found:
             asked = f"matches {selection}" if selection.typed else "is left"
             raise GoldenError(f"no case {asked} in {self}, {manifest}; 'armnn-golden store show' lists them")
@@ -110,10 +118,12 @@ class Store:
             except GoldenError as error:
                 found.append(str(error))
 
-        names: list[str | None] = [*map(str, self.numbers())]
-        for name in names or [None]:
+        if not self.numbers():
             with noting():
-                manifest = self.version(name)
+                self.version()
+        for number in self.numbers():
+            with noting():
+                manifest = self.version(str(number))
                 for suite, _ in sorted(manifest.suites.items() - checked):
                     with noting():
                         self.suite(manifest, suite).verify()

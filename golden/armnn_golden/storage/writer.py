@@ -27,8 +27,12 @@ class SuiteContents:
     """What update-goldens makes the suite from: JSON with a `kind`."""
 
 
+def _is_in_checkout(builtin: Store) -> bool:
+    return (builtin.root.parents[2] / "artifacts").is_dir()
+
+
 def check_writable(store: Store) -> None:
-    if store.is_builtin and not (store.root.parents[2] / "artifacts").is_dir():
+    if store.is_builtin and not _is_in_checkout(store):
         raise GoldenError("the built-in store of an installed copy is read-only; name your own with --store")
 
 
@@ -56,11 +60,14 @@ def commit(
         newest = store.newest()
         suites, sources = (dict(newest.suites), dict(newest.sources)) if newest else ({}, {})
         for name, suite in changes.items():
-            before, planned = suites.pop(name, None), base.suites.get(name) if base else None
+            planned_against = base.suites.get(name) if base else None
+            stored = suites.pop(name, None)
             sources.pop(name, None)
             if suite:
                 suites[name], sources[name] = _put(store, suite.cases), suite.source
-            if before not in (planned, suites.get(name)):
+            is_unchanged_since_plan = stored == planned_against
+            is_already_written = stored == suites.get(name)
+            if not (is_unchanged_since_plan or is_already_written):
                 raise GoldenError(f"another writer changed suite {name} in {store} meanwhile; run this again")
         patterns = {*builtin_patterns, *(newest.builtin_patterns if newest else ())}
         generator = {

@@ -77,7 +77,8 @@ def _left_out(folder: str, names: list[str]) -> list[str]:
 def folder_name(archive: Path) -> str:
     """The one folder that an archive unpacks to."""
     name = archive.name.removesuffix(".tar.gz").removesuffix(".tgz")
-    return name if name.strip(".") and name != archive.name else "armnn-golden-bundle"
+    had_suffix, is_only_dots = name != archive.name, not name.strip(".")
+    return name if had_suffix and not is_only_dots else "armnn-golden-bundle"
 
 
 def _copy_goldens(contents: Contents, root: Path) -> str:

@@ -49,11 +49,12 @@ def unpack(libraries: Path, interpreter: Path, arch: Arch, python: str) -> None:
 
 def oldest_glibc(folder: Path) -> list[int]:
     """The oldest glibc under which every wheel unpacked in the folder runs."""
-    minors = (
-        min(map(int, re.findall(r"manylinux_2_(\d+)_", wheel.read_text(encoding="utf-8"))), default=_OLDEST)
-        for wheel in folder.glob("*.dist-info/WHEEL")
-    )
-    return [2, max(minors)]
+    needed = []
+    for wheel in folder.glob("*.dist-info/WHEEL"):
+        # A wheel runs under any of its tags.
+        minors = re.findall(r"manylinux_2_(\d+)_", wheel.read_text(encoding="utf-8"))
+        needed.append(min(map(int, minors), default=_OLDEST))
+    return [2, max(needed)]
 
 
 def versions(*folders: Path) -> dict[str, str]:

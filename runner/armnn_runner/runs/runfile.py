@@ -4,6 +4,7 @@ import dataclasses
 import fcntl
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -34,7 +35,8 @@ def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterab
     run = Run(Environment(**environment), list(entries.values()), {record.key: record for record in records})
     number, count = run.environment.shard or (1, 1)
     backends = run.environment.identity()["backends"]
-    if not (1 <= number <= count and entries and backends and set(run.environment.backends) <= set(BACKENDS)):
+    has_known_backends = backends and set(run.environment.backends) <= set(BACKENDS)
+    if not (entries and 1 <= number <= count and has_known_backends):
         raise GoldenError("malformed: it has no cases, or an unknown shard or backend")
     return run
 
@@ -120,9 +122,10 @@ def parse_journal(data: bytes) -> Run:
 
 
 def _has_frame(data: bytes, start: int) -> bool:
+    """Whether a sound frame begins anywhere from `start` on."""
     stream = io.BytesIO(data)
-    while (start := data.find(wire.MAGIC, start) + 1) > 0:
-        stream.seek(start - 1)
+    for magic in re.compile(re.escape(wire.MAGIC)).finditer(data, start):
+        stream.seek(magic.start())
         try:
             wire.read_frame(stream.read)
         except (wire.TornFrame, wire.DamagedFrame):
