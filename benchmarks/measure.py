@@ -115,7 +115,7 @@ def measure(folder: Path, count: int, rounds: int) -> dict[str, float]:
 @click.option("--cases", type=click.IntRange(10), default=20_000, show_default=True)
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
 def main(as_json: bool, cases: int, rounds: int) -> None:
-    """Measure speed and memory; docs/speed.md says what each figure means."""
+    """Measure speed and memory; docs/measurements.md says what each figure means."""
     with tempfile.TemporaryDirectory() as folder:
         figures = {name: round(value, 3) for name, value in measure(Path(folder), cases, rounds).items()}
     click.echo(json.dumps(figures) if as_json else "\n".join(f"{k:20} {v}" for k, v in figures.items()))

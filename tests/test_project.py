@@ -13,7 +13,9 @@ import armnn_golden
 from armnn_golden.cli import main
 from armnn_runner import worker
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).resolve().parents[1]
+README = ROOT / "README.md"
+PAGES = sorted(ROOT.glob("docs/**/*.md"))
 FORMAT_1 = ROOT / "tests" / "format_1"
 
 
@@ -56,16 +58,31 @@ def test_help_loads_nothing_heavy():
     assert not re.search(r"\b(numpy|h5py|rich|armnn_runner|armnn_generator)\b", loaded)
 
 
-def test_the_docs_name_the_whole_api_and_link_to_what_exists():
-    api = (ROOT / "docs" / "api.md").read_text()
+def test_the_docs_name_the_whole_api():
+    api = (ROOT / "docs/reference/api.md").read_text()
     assert all(f"`{name}" in api for name in armnn_golden.__all__)
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for link, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
-            target = page.parent / link if link else page
-            assert target.exists(), (page, link)
-            if anchor:
-                headings = re.findall(r"^#+ (.+)$", target.read_text(), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], page
+
+
+def links(page):
+    """The file and the anchor of each link that stays within the project."""
+    for link, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text()):
+        yield (page.parent / link).resolve() if link else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_docs_link_to_what_exists():
+    for page in [README, *PAGES]:
+        for target, anchor in links(page):
+            assert target.exists(), (page, target)
+            assert not anchor or anchor in anchors(target), (page, anchor)
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES) <= {target for target, _ in links(README)}
 
 
 def test_a_store_of_format_1_opens_runs_and_takes_a_new_version(cli, armnn, tmp_path):

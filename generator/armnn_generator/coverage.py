@@ -1,4 +1,4 @@
-"""Writes docs/coverage.md from the built-in store and the expectations for Arm NN 23.08."""
+"""Writes docs/reference/coverage.md from the built-in store and the expectations for Arm NN 23.08."""
 
 import sys
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Golden cases for Arm NN. The names in __all__ are the whole public API; docs/api.md describes them."""
+"""Golden cases for Arm NN. The names in __all__ are the whole public API; see docs/reference/api.md."""
 
 import importlib
 from typing import Any

@@ -11,8 +11,8 @@ STORE = ROOT / "artifacts/armnn_artifacts/store"
 
 
 def test_the_coverage_page_is_current():
-    advice = "run: python -m armnn_generator.coverage > docs/coverage.md"
-    assert (ROOT / "docs/coverage.md").read_text() == coverage_page(), advice
+    advice = "run: python -m armnn_generator.coverage > docs/reference/coverage.md"
+    assert (ROOT / "docs/reference/coverage.md").read_text() == coverage_page(), advice
 
 
 def test_regenerating_the_store_changes_nothing(cli):

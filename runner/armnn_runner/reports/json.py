@@ -1,4 +1,4 @@
-"""Reports as strict JSON. docs/reports.md lists the keys."""
+"""Reports as strict JSON. docs/reference/reports.md lists the keys."""
 
 from __future__ import annotations
 

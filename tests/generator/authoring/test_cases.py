@@ -130,7 +130,7 @@ def test_steps_have_their_own_inputs():
 
 
 def test_the_examples_in_the_manual_work(reference):
-    page = (Path(__file__).parents[3] / "docs/operators.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/operators.md").read_text()
     names = {}
     for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(code, names)
