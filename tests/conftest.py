@@ -70,6 +70,15 @@ def armnn():
 
 
 @pytest.fixture(scope="session")
+def faults(tmp_path_factory):
+    """faults.c as a library, to preload in front of the real Arm NN."""
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    source = Path(__file__).with_name("faults.c")
+    subprocess.run(["gcc", "-shared", "-fPIC", "-Wall", "-Werror", source, "-o", library], check=True)
+    return library
+
+
+@pytest.fixture(scope="session")
 def small_store(session_cli):
     """A store of three built-in suites. Copy it before changing it."""
     store = session_cli.folder / "small-store"

@@ -9,6 +9,8 @@ from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import SuiteContents, commit
 
 RELU = (resources.files("armnn_artifacts") / "probes" / "relu.tflite").read_bytes()
+# The first values of an input that make faults.c cause these faults.
+HANG, SEGFAULT, NO_WRITE, DAMAGE_NEXT, DAMAGE_EXIT, WRONG_ONCE, QUIT, OFF_BY_ONE = range(101, 109)
 
 
 def relu(case_id, first=1.0, *, wrong_by=0.0, **fields):

@@ -25,7 +25,11 @@ class Limit(NamedTuple):
     bias: float
 
     def allows(self, deviation: Deviation) -> bool:
-        return math.inf > deviation.worst <= self.worst and abs(deviation.bias) <= self.bias
+        return (
+            math.isfinite(deviation.worst)
+            and deviation.worst <= self.worst
+            and abs(deviation.bias) <= self.bias
+        )
 
 
 @dataclass(frozen=True)
@@ -114,16 +118,20 @@ def _parse_rule(rule: Table) -> _Rule:
     )
 
 
+def _parse_rules(name: str, text: str) -> list[_Rule]:
+    file = Table.parse(text, name, ["rule"])
+    return [_parse_rule(rule) for rule in file.tables("rule", ("match", *_SETTINGS))]
+
+
 class Policy:
     """The rules of several files, the default policy first. The last matching rule to set a key wins."""
 
     def __init__(self, sources: Iterable[Sequence[str]]) -> None:
         self.sources = tuple((name, text) for name, text in sources)
-        self._rules = [
-            _parse_rule(rule)
-            for name, text in self.sources
-            for rule in Table.parse(text, name, ["rule"]).tables("rule", ("match", *_SETTINGS))
-        ]
+        by_file = [_parse_rules(name, text) for name, text in self.sources]
+        self._rules = [rule for rules in by_file for rule in rules]
+        _, *users_files = by_file
+        self._users_rules = [rule for rules in users_files for rule in rules]
         self._by_case = [rule.cases for rule in self._rules if rule.cases]
         self._used: set[_Rule] = set()
         self._known: dict[object, Tolerance] = {}
@@ -163,8 +171,7 @@ class Policy:
 
     def warnings(self) -> list[str]:
         """Names the user's rules that have matched nothing judged so far."""
-        unused = (rule.name for rule in self._rules if rule not in self._used)
-        return [f"{name} matches nothing" for name in unused if not name.startswith(DEFAULT_NAME)]
+        return [f"{rule.name} matches nothing" for rule in self._users_rules if rule not in self._used]
 
 
 def load_policy(path: Path | None = None) -> Policy:

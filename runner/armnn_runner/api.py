@@ -1,28 +1,25 @@
-"""The public functions that run goldens and compare runs. They print nothing."""
+"""The public functions that run goldens and compare runs. They print nothing, but may warn."""
 
 import json
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.spelling import suggest
-from armnn_golden.storage.store import find_store
 from armnn_golden.tomlfile import Table
 from armnn_runner import reports
 from armnn_runner.execution.execute import execute
-from armnn_runner.execution.open_target import RunSettings
-from armnn_runner.execution.request import RunRequest
+from armnn_runner.execution.request import RunRequest, parse_shard
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import read_run
 from armnn_runner.signoff.compare import Comparison
 from armnn_runner.signoff.compare import compare as compare_runs
 from armnn_runner.signoff.waivers import load_waivers
-from armnn_runner.targets.lookup import find_target
 from armnn_runner.targets.options import backend_names
 from armnn_runner.verdicts.gate import Verdict, decide
 
@@ -47,6 +44,7 @@ class RunReport:
     def __init__(self, verdict: Verdict) -> None:
         self._verdict = verdict
         self.passed = verdict.passed
+        self.warnings = list(verdict.warnings)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -64,6 +62,7 @@ class SignOff:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self.approved = comparison.approved
+        self.warnings = list(comparison.warnings)
 
     def __bool__(self) -> bool:
         return self.approved
@@ -93,25 +92,40 @@ def run(
     label: str = "",
     jobs: int = 1,
     output: Place | None = None,
+    timeout: float | None = None,
+    shard: str | None = None,
+    repeat: int = 0,
+    resume: bool = False,
 ) -> RunReport:
     """Does what `armnn-golden run` does. `select` is -k, and `expectations=False` is --no-expectations."""
-    if jobs < 1:
-        raise GoldenError(f"jobs must be 1 or more, not {jobs}")
-    spelt = Table({"options": dict(options)}, "run()", None).options("options")
-    setup = RunSettings(
-        find_target(target, delegate, pyarmnn, spelt), _several(backends), load_policy(_path(policy))
-    )
-    found = find_store(_path(store))
     request = RunRequest(
-        setup,
-        found,
-        found.version(None if goldens is None else str(goldens)),
-        Selection(_several(select)),
-        expectations if isinstance(expectations, bool) else Path(expectations),
-        require_delegation,
-        label,
+        target=target,
+        delegate=delegate,
+        pyarmnn=pyarmnn,
+        backends=_several(backends),
+        options=Table({"options": dict(options)}, "run()", None).options("options"),
+        timeout=timeout,
+        policy=_path(policy),
+        store=_path(store),
+        goldens=None if goldens is None else str(goldens),
+        patterns=_several(select),
+        expectations=expectations if isinstance(expectations, bool) else Path(expectations),
+        require_delegation=require_delegation,
+        label=label,
+        shard=parse_shard(shard),
+        repeat=repeat,
+        jobs=jobs,
+        resume=resume,
+        output=_path(output),
     )
-    return RunReport(decide(execute(request, _path(output), jobs=jobs)))
+    report = RunReport(decide(execute(request)))
+    _warn(report.warnings)
+    return report
+
+
+def _warn(lines: Sequence[str]) -> None:
+    for line in lines:
+        warnings.warn(line, stacklevel=3)
 
 
 def _run_of(side: RunReport | Place) -> Run:
@@ -134,4 +148,6 @@ def compare(
         waivers=load_waivers(Path(waivers)) if waivers else None,
         backends=(backend_names(backends[:1])[0], backend_names(backends[1:])[0]) if backends else None,
     )
-    return SignOff(comparison)
+    sign_off = SignOff(comparison)
+    _warn(sign_off.warnings)
+    return sign_off

@@ -11,13 +11,11 @@ from armnn_generator.explain.diagnose import explain
 from armnn_generator.explain.explanation import Judged, judged
 from armnn_generator.explain.reproducer import check_folder, write_reproducer
 from armnn_generator.explain.text import explanation_text
-from armnn_golden.policy import load_policy
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
-from armnn_runner.execution.open_target import RunSettings, open_target
+from armnn_runner.execution.open_target import open_target
 from armnn_runner.execution.reference import Reference
-from armnn_runner.targets.lookup import find_target
-from armnn_runner.targets.options import parse_options
+from armnn_runner.execution.request import protect
 
 
 @click.command(
@@ -45,18 +43,17 @@ def command(case_id: str, anonymize: bool, output: Path, **given: Any) -> None:
 
     Exits 1 if it finds a fault, and 0 if not.
     """
-    target = find_target(
-        given["target"], given["delegate"], given["pyarmnn"], parse_options(given["options"])
-    )
-    setup = RunSettings(target, given["backends"], load_policy(given["policy"]), given["timeout"])
-    store, manifest = flags.open_goldens(given["store"], given["goldens"])
-    case = store.case(manifest, case_id)
-    say(f"Target: {target.name}")
-    with Reference() as reference, open_target(setup) as opened:
+    request = flags.request_of(given)
+    settings = request.settings
+    protect(output, request.policy)
+    say(f"Goldens: {request.golden_store}, {request.manifest}")
+    case = request.golden_store.case(request.manifest, case_id)
+    say(f"Target: {settings.target.name}")
+    with Reference() as reference, open_target(settings) as opened:
         fault: Judged | None = None
         for backend in opened.backends:
             explanation = explain(case, opened, backend, reference=reference)
-            text = explanation_text(explanation, setup.policy, opened.runner(backend).options)
+            text = explanation_text(explanation, settings.policy, opened.runner(backend).options)
             click.echo(text, nl=backend != opened.backends[-1])
             fault = fault or explanation.fault
         if not fault:

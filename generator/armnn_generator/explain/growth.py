@@ -28,7 +28,7 @@ def growth(network: Network, trace: Trace, runner: BackendRunner) -> dict[int, G
             _, case = part.case("explain/growth", [trace], "model")
         except Uncuttable:
             return {}
-        attempts = runner.ask([runner.trial(case.entry(), case)], ["target"]).records[0].attempts
+        attempts = runner.run([runner.prepare(case.entry(), case)], ["target"]).records[0].attempts
         found = zip(part.outputs, gaps(case, attempts[0] if attempts else None), strict=False)
         return {network.producers[tensor]: gap for tensor, gap in sorted(found, key=lambda each: each[1])}
 

@@ -64,10 +64,10 @@ def _npz(arrays: Mapping[str, Any]) -> bytes:
 
 
 def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
-    """Returns the command that runs it on the rig's target."""
+    """Returns the command that runs it on the open target."""
     check_folder(folder)
     case, record = fault.case, fault.result.record
-    runner, target, network = opened.runner(record.backend), opened.setup.target, read_network(case.model)
+    runner, target, network = opened.runner(record.backend), opened.settings.target, read_network(case.model)
 
     def plain(role: str, arrays: Mapping[int, Array]) -> dict[str, Array]:
         return {f"{role}_{n}": values if case.steps > 1 else values[0, ...] for n, values in arrays.items()}
@@ -85,7 +85,7 @@ def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
         "operators": case.operators,
         "operands": list(operator_lines(case)),
         "expected_from": " ".join([case.source, *([case.reason] if case.source == "oracle" else [])]),
-        "front_end": target.front_end,
+        "front_end": target.front_end.name,
         "delegate": target.library,
         "backend": record.backend,
         "options": dict(runner.options),

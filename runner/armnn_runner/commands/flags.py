@@ -1,6 +1,6 @@
 """The flags that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,6 +8,8 @@ import click
 
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
+from armnn_runner.execution.request import MOST_SECONDS, RunRequest
+from armnn_runner.targets.options import parse_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -46,7 +48,7 @@ target = group(
     front_end,
     click.option(
         "--timeout",
-        type=click.FloatRange(0, 1e6, min_open=True),
+        type=click.FloatRange(0, MOST_SECONDS, min_open=True),
         metavar="SECONDS",
         help="For a load or a step; default: by the model's size and the backend.",
     ),
@@ -72,6 +74,14 @@ expectations = group(
     click.option("--expectations", type=FILE, metavar="F", help="Known failures; default: the target's own."),
     click.option("--no-expectations", is_flag=True, help="Expect nothing to fail."),
 )
+
+
+def request_of(given: Mapping[str, Any], **more: Any) -> RunRequest:
+    """From the flags of `target`, `goldens` and `policy`; `more` are further fields."""
+    names = ("target", "delegate", "pyarmnn", "backends", "timeout", "store", "goldens", "policy")
+    return RunRequest(
+        options=parse_options(given["options"]), **{name: given[name] for name in names}, **more
+    )
 
 
 def say(line: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from armnn_runner.commands import flags
+from armnn_runner.execution.request import protect
 from armnn_runner.runs.merge import merge
 from armnn_runner.runs.runfile import check_unused, read_run, set_journal_aside, write_run
 
@@ -18,6 +19,8 @@ def command(runs: Sequence[Path], output: Path) -> None:
 
     What no shard ran is marked missing, which fails 'report' and 'compare'.
     """
+    # The whole holds all that its parts do, so it may take the place of one.
+    protect(output)
     run = merge({str(path): read_run(path) for path in runs})
     check_unused(output)
     write_run(output, run)

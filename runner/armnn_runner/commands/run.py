@@ -1,41 +1,22 @@
 """armnn-golden run"""
 
 import gc
-import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
 
-from armnn_golden.errors import GoldenError
-from armnn_golden.patterns import Selection
-from armnn_golden.policy import load_policy
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
 from armnn_runner.execution.execute import execute
-from armnn_runner.execution.open_target import RunSettings
-from armnn_runner.execution.request import RunRequest, chosen_expectations, protect
+from armnn_runner.execution.request import chosen_expectations, parse_shard
 from armnn_runner.reports.text import run_text
-from armnn_runner.runs.run import Run
-from armnn_runner.targets import install
-from armnn_runner.targets.lookup import find_target
-from armnn_runner.targets.options import parse_options
+from armnn_runner.runs.run import Run, core_libraries
 from armnn_runner.verdicts.gate import decide
 
 _FAILURES_SHOWN = 20
-
-
-def _shard(text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    found = re.fullmatch(r"([0-9]+)/([0-9]+)", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise GoldenError(f"--shard {text} is not I/N with I from 1 to N, such as 2/3")
-    return int(found[1]), int(found[2])
 
 
 def _announce(run: Run, replaced: bool) -> None:
@@ -44,13 +25,11 @@ def _announce(run: Run, replaced: bool) -> None:
     emulated = ", emulated" if environment.emulated else ""
     parts = f"Arm NN {armnn}, {environment.front_end}, {environment.interpreter}{emulated}"
     say(f"Target: {environment.target} ({parts})")
-    cores = [
-        path for path in environment.armnn["libraries"] if os.path.basename(path).startswith("libarmnn.so")
-    ]
     if replaced:
+        cores = core_libraries(environment.armnn["libraries"])
         say(f"Loaded: {', '.join(cores) or 'no libarmnn; it is linked into the delegate, or absent'}")
-        if any(Path(path).is_relative_to(install.cache.root().resolve()) for path in cores):
-            say("Warning: that is the target's own libarmnn, not yours; point LD_LIBRARY_PATH at yours")
+    for warning in environment.warnings:
+        say(f"Warning: {warning}")
     for backend, cause in environment.left_out.items():
         say(f"Left out {backend}: {cause}")
     if run.records:
@@ -105,30 +84,26 @@ def command(**given: Any) -> None:
     """
     # A run keeps all that it allocates, so the collector would only search it over and over.
     gc.disable()
-    target = find_target(
-        given["target"], given["delegate"], given["pyarmnn"], parse_options(given["options"])
-    )
-    request = RunRequest(
-        RunSettings(target, given["backends"], load_policy(given["policy"]), given["timeout"]),
-        *flags.open_goldens(given["store"], given["goldens"]),
-        selection=Selection(given["patterns"]),
+    request = flags.request_of(
+        given,
+        patterns=given["patterns"],
         expectations=chosen_expectations(given["expectations"], given["no_expectations"]),
         require_delegation=given["require_delegation"],
         label=given["label"],
-        shard=_shard(given["shard"]),
+        shard=parse_shard(given["shard"]),
         repeat=given["repeat"] or 0,
+        jobs=given["jobs"],
+        resume=given["resume"],
+        output=given["output"],
     )
-    output = given["output"]
-    library = Path(target.library) if target.library else None
-    protect(output, given["policy"], given["expectations"], target.expectations, library)
-    with _progress(replaced=bool(given["delegate"])) as (started, advanced):
-        run = execute(
-            request, output, jobs=given["jobs"], resume=given["resume"], started=started, advanced=advanced
-        )
+    say(f"Goldens: {request.golden_store}, {request.manifest}")
+    with _progress(replaced=bool(request.delegate)) as (started, advanced):
+        run = execute(request, started=started, advanced=advanced)
     verdict = decide(run)
     for warning in verdict.warnings:
-        say(f"Warning: {warning}")
-    if output:
-        say(f"Run file: {output}")
+        if warning not in run.environment.warnings:
+            say(f"Warning: {warning}")
+    if request.output:
+        say(f"Run file: {request.output}")
     click.echo(run_text(verdict, _FAILURES_SHOWN), nl=False)
     sys.exit(0 if verdict.passed else 1)

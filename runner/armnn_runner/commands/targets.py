@@ -1,7 +1,7 @@
 """armnn-golden targets"""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 import click
@@ -37,14 +37,23 @@ def install_command(name: str, arch: str | None, opencl: bool, mirror: str | Non
     click.echo(f"{target.name} is ready: armnn-golden run --target {target.name}")
 
 
+def _notes(target: Target) -> Iterator[str]:
+    yield target.front_end.name
+    if target.emulated:
+        yield "emulated"
+    if target.transport.remote:
+        yield "over ssh"
+    if target.library:
+        yield target.library
+
+
 @command.command("list", epilog="\b\nExample:\n  armnn-golden targets list")
 def list_command() -> None:
     """List the installed targets, those of armnn-golden.toml, and those that can be installed."""
     targets = known_targets()
     width = max(map(len, [*targets, *install.NAMES]))
     for name, target in targets.items():
-        notes = [target.front_end, "emulated" * target.emulated, "over ssh" * target.remote, target.library]
-        click.echo(f"{name:{width}}  {', '.join(filter(None, notes))}")
+        click.echo(f"{name:{width}}  {', '.join(_notes(target))}")
     for name in install.NAMES:
         if name not in targets:
             click.echo(f"{name:{width}}  not installed")
@@ -52,14 +61,14 @@ def list_command() -> None:
 
 def _check(target: Target, asked: Sequence[str]) -> bool:
     with closing(WorkerConnection(target)) as worker:
-        hello = worker.hello
+        hello, machine = worker.hello, worker.hello.machine
         probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
         armnn = describe_armnn(worker, probes)
-        emulated = ", emulated" * worker.emulated
+        emulated = ", emulated" if worker.emulated else ""
     release = f" (release {armnn['release']})" if armnn["release"] else ""
-    click.echo(f"{target.name}: Arm NN {armnn['version']}{release}, {target.front_end} front end")
-    click.echo(f"  machine      {hello['host']}, {hello['architecture']}{emulated}, {hello['kernel']}")
-    click.echo(f"  interpreter  {hello['interpreter']}, Python {hello['python']}")
+    click.echo(f"{target.name}: Arm NN {armnn['version']}{release}, {target.front_end.name} front end")
+    click.echo(f"  machine      {machine['host']}, {machine['architecture']}{emulated}, {machine['kernel']}")
+    click.echo(f"  interpreter  {hello.interpreter}, Python {machine['python']}")
     for path, sha256 in armnn["libraries"].items():
         click.echo(f"  library      {sha256[:12]} {path}")
     for probe in probes:
@@ -72,7 +81,8 @@ def _check(target: Target, asked: Sequence[str]) -> bool:
                 else "; it dies at exit, so damage that shows only there goes unseen"
             )
             click.echo(f"  {probe.backend:12} works{note}")
-    return (all if asked else any)(not probe.problem for probe in probes)
+    working = [not probe.problem for probe in probes]
+    return all(working) if asked else any(working)
 
 
 @command.command(

@@ -1,33 +1,44 @@
-"""One worker on one backend: puts cases to a fresh child, and measures what comes back."""
+"""One worker on one backend: gives cases to a fresh child, and measures what comes back."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from armnn_golden.case import Case, Entry
+from armnn_golden.case import Array, Case, Entry
 from armnn_golden.diff import magnitude
 from armnn_golden.policy import Policy
 from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations
-from armnn_runner.targets.connection import Death, Task, WorkerConnection
+from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.verdicts.judge import Result, judge, limits
 from armnn_runner.worker import wire
+from armnn_runner.worker.messages import Answer, Batch, Death, Problem, StageAnswer, Task
 
-BOTH = ("target", "reference")
+if TYPE_CHECKING:
+    from armnn_runner.worker.messages import Stage
+
+BOTH: tuple[Stage, ...] = ("target", "reference")
+# Results count only once their child has ended well, so this bounds what a power cut loses.
+_LIFETIME_SECONDS = 2.0
 
 
 class PreparedCase(NamedTuple):
     """A case that is ready to be run."""
 
     blank: Record
-    question: Task
+    task: Task
 
 
 class BatchResult(NamedTuple):
-    """What one child did: records for the first trials, the last of them cut short if it died in one."""
+    """What one child did."""
 
     records: list[Record]
+    """For the first cases, the last of them cut short if the child died in it."""
     death: Death | None
-    libraries: list[str]
+    libraries: Sequence[str]
+    problem: Problem | None
+    """Why the backend could not be set up."""
 
 
 @dataclass(frozen=True)
@@ -45,89 +56,105 @@ class BackendRunner:
         """A GPU compiles each kernel when it is first used, and an emulator is slow at everything."""
         return (10 if self.backend == "GpuAcc" else 1) * (5 if self.worker.emulated else 1)
 
-    def trial(self, entry: Entry, case: Case) -> PreparedCase:
+    def prepare(self, entry: Entry, case: Case) -> PreparedCase:
         goldens = tuple(map(Golden, case.outputs, case.quanta, map(magnitude, case.outputs)))
         blank = Record(entry, self.backend, goldens)
-        megabytes = (
-            len(case.model) + sum([array.nbytes for array in case.inputs.values()]) / case.steps
-        ) / 1e6
-        seconds = self.timeout or round((30 + 60 * megabytes) * self._slowness)
         bounds = [limit.worst for limit in limits(blank, self.policy, self.options)]
-        question = Task(
-            case.model, case.inputs, case.state, seconds, case.outputs, bounds, len(case.operators)
-        )
-        return PreparedCase(blank, question)
+        seconds = self.timeout or self._default_timeout(case)
+        task = Task(case.model, case.inputs, case.state, seconds, case.outputs, bounds, len(case.operators))
+        return PreparedCase(blank, task)
+
+    def _default_timeout(self, case: Case) -> float:
+        bytes_of_a_step = sum([array.nbytes for array in case.inputs.values()]) / case.steps
+        megabytes = (len(case.model) + bytes_of_a_step) / 1e6
+        return round((30 + 60 * megabytes) * self._slowness)
 
     def judge(self, record: Record) -> Result:
         return judge(record, self.policy, self.options)
 
-    def ask(
-        self, trials: Sequence[PreparedCase], stages: Sequence[str] = BOTH, **settings: Any
+    def run(
+        self,
+        cases: Sequence[PreparedCase],
+        stages: Sequence[Stage] = BOTH,
+        *,
+        lifetime: float | None = None,
+        list_libraries: bool = False,
     ) -> BatchResult:
-        reply = self.worker.ask(
-            [trial.question for trial in trials],
-            {
-                "stages": stages,
-                "backend": self.backend,
-                "options": self.options,
-                "timed": self.timed,
-                "check_exit": self.check_exit,
-                # Results count only once their child has ended well, so this bounds what a power cut loses.
-                "lifetime": 2.0 * self._slowness,
-                **settings,
-            },
+        batch = Batch(
+            stages,
+            self.backend,
+            self.options,
+            timed=self.timed,
+            check_exit=self.check_exit,
+            lifetime=lifetime or _LIFETIME_SECONDS * self._slowness,
+            list_libraries=list_libraries,
         )
+        reply = self.worker.run(batch, [case.task for case in cases])
         records = [
-            self._observe(trial.blank, answer, blob)
-            for trial, (answer, blob) in zip(trials, reply.answers, strict=False)
+            self._record(case.blank, answer, blob)
+            for case, (answer, blob) in zip(cases, reply.answers, strict=False)
         ]
-        death = reply.death
-        if death and (death.phase != "exit" or (len(trials) == len(stages) == 1)):
-            records[death.job] = _died(
-                records[death.job], stages[0] if death.phase == "exit" else death.stage, death
-            )
-        return BatchResult(records, death, reply.answers[-1][0].get("libraries", []))
+        if death := reply.death:
+            if death.phase != "exit":
+                records[death.task] = _died(records[death.task], death.stage, death)
+            elif len(cases) == len(stages) == 1:
+                # A death at exit can be charged only to one who had the child to itself.
+                records[0] = _died(records[0], stages[0], death)
+        last, _ = reply.answers[-1]
+        on_target = last.stages.get("target")
+        return BatchResult(records, death, last.libraries, on_target.problem if on_target else None)
 
-    def _observe(self, blank: Record, answer: Mapping[str, Any], blob: bytes) -> Record:
+    def _record(self, blank: Record, answer: Answer, blob: bytes) -> Record:
         goldens = [golden.values for golden in blank.goldens]
-
-        def attempt(found: Mapping[str, Any]) -> Attempt:
-            places = enumerate(found.get("outputs", ()))
-            outputs = tuple([wire.array_at(blob, at) if at else goldens[n] for n, at in places])
-            delegated = found.get("delegated")
-            return Attempt(
-                found["outcome"],
-                found["phase"],
-                found.get("message", ""),
-                delegated if delegated is None else tuple(delegated),
-                tuple(found.get("unwritten", ())),
-                outputs,
-                deviations(outputs, goldens),
-            )
-
-        target, reference, host = answer.get("target"), answer.get("reference"), answer.get("host")
-        live = reference and attempt(reference)
-        timing = None
-        if target and "seconds" in target:
-            load, inference = target["seconds"]
-            timing = Timing((load,), (inference,), tuple((reference or {}).get("seconds", ())[1:]))
-        attempts = (against_reference(attempt(target), live, blank),) if target else ()
-        where = self.worker.hello["host"]
+        attempts = {stage: _attempt(found, blob, goldens) for stage, found in answer.stages.items()}
+        target, reference = attempts.get("target"), attempts.get("reference")
         return Record(
-            blank.case, blank.backend, blank.goldens, attempts, live, host and attempt(host), timing, where
+            blank.case,
+            blank.backend,
+            blank.goldens,
+            attempts=(against_reference(target, reference, blank),) if target else (),
+            reference=reference,
+            without_delegate=attempts.get("host"),
+            timing=_timing(answer) if self.timed else None,
+            host=self.worker.hello.machine["host"],
         )
+
+
+def _attempt(found: StageAnswer, blob: bytes, goldens: Sequence[Array]) -> Attempt:
+    outputs = tuple([wire.array_at(blob, at) if at else goldens[n] for n, at in enumerate(found.outputs)])
+    return Attempt(
+        found.outcome,
+        found.phase,
+        found.message,
+        None if found.delegated is None else tuple(found.delegated),
+        tuple(found.unwritten),
+        outputs,
+        deviations(outputs, goldens),
+    )
+
+
+def _timing(answer: Answer) -> Timing | None:
+    seconds = {stage: found.seconds for stage, found in answer.stages.items() if found.seconds}
+    if "target" not in seconds:
+        return None
+    load, inference = seconds["target"]
+    if "reference" not in seconds:
+        return Timing((load,), (inference,), ())
+    _, reference_inference = seconds["reference"]
+    return Timing((load,), (inference,), (reference_inference,))
 
 
 def against_reference(attempt: Attempt, reference: Attempt | None, record: Record) -> Attempt:
     """Adds the third side of the diff."""
     if not reference or not reference.outputs:
         return attempt
-    if all(a is b.values for a, b in zip(reference.outputs, record.goldens, strict=False)):
-        return Attempt(*attempt[:-1], attempt.to_golden)
+    pairs = zip(reference.outputs, record.goldens, strict=False)
+    if all(output is golden.values for output, golden in pairs):
+        return attempt._replace(to_reference=attempt.to_golden)
     return attempt._replace(to_reference=deviations(attempt.outputs, reference.outputs))
 
 
-def _died(record: Record, stage: str, death: Death) -> Record:
+def _died(record: Record, stage: Stage, death: Death) -> Record:
     def cut_short(attempt: Attempt | None) -> Attempt:
         if attempt and attempt.outcome == "error":
             return attempt

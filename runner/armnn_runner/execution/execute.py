@@ -1,4 +1,4 @@
-"""Carries out a job from start to run file, or from where an earlier attempt stopped."""
+"""Carries out a request from start to run file, or from where an earlier attempt stopped."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
+from armnn_runner.execution.environment import blank_run
 from armnn_runner.execution.open_target import OpenTarget
-from armnn_runner.execution.request import RunRequest, blank_run
+from armnn_runner.execution.request import RunRequest
 from armnn_runner.execution.scheduler import observe
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import (
@@ -23,28 +24,29 @@ from armnn_runner.targets.connection import WorkerConnection
 
 def execute(
     request: RunRequest,
-    output: Path | None = None,
     *,
-    jobs: int = 1,
-    resume: bool = False,
     started: Callable[[Run], None] = lambda run: None,
     advanced: Callable[[int], None] = lambda count: None,
 ) -> Run:
     """`started` gets the run before its first new result, and `advanced` each count of new results."""
-    request.load_expectations()
+    request.check()
+    output, resume = request.output, request.resume
     if output:
         check_unused(output)
     with ExitStack() as stack:
         # The workers start up while the goldens are checked.
-        workers = [stack.enter_context(closing(WorkerConnection(request.setup.target))) for _ in range(jobs)]
-        chosen = request.store.select(request.manifest, request.selection)
-        opened = OpenTarget(workers[0], request.setup)
+        workers = [
+            stack.enter_context(closing(WorkerConnection(request.settings.target)))
+            for _ in range(request.jobs)
+        ]
+        chosen = request.golden_store.select(request.manifest, request.selection)
+        opened = OpenTarget(workers[0], request.settings)
         run = blank_run(request, opened, chosen)
         if not run.due:
             raise GoldenError(
                 f"this shard is empty: only {len(run.cases)} cases are selected; use fewer shards"
             )
-        records = dict(_earlier(run, output).records) if resume else {}
+        records = dict(_earlier(run, output).records) if resume and output else {}
         run = replace(run, records=records)
         journal = _start_journal(run, output, resume) if output else None
         if journal:
@@ -71,9 +73,7 @@ def execute(
     return run
 
 
-def _earlier(run: Run, output: Path | None) -> Run:
-    if not output:
-        raise GoldenError("--resume needs the -o of the run that it continues")
+def _earlier(run: Run, output: Path) -> Run:
     if not (output.exists() or journal_path(output).exists()):
         return run
     earlier = read_run(output)

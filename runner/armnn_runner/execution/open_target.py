@@ -1,8 +1,8 @@
-"""A target, started and probed: the benches that work on it, and what it is made of."""
+"""A target, started and probed: the backends that work on it, and what it is made of."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -28,7 +28,7 @@ class RunSettings:
 
     target: Target
     backends: Sequence[str] = ()
-    """None means each that works."""
+    """Empty for each that works."""
     policy: Policy = field(default_factory=load_policy)
     timeout: float | None = None
 
@@ -41,15 +41,15 @@ def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
 def describe_armnn(worker: WorkerConnection, probes: Sequence[Probe]) -> dict[str, Any]:
     libraries = worker.hashes({path for each in probes for path in each.libraries})
     sonames = (re.fullmatch(r"libarmnn\.so\.([0-9.]+)", os.path.basename(path)) for path in libraries)
-    version = worker.hello.get("armnn") or next((found[1] for found in sonames if found), "unknown")
+    version = worker.hello.armnn_version or next((found[1] for found in sonames if found), "unknown")
     release = _RELEASES.get(".".join(version.split(".")[:2]), "")
     return {"version": version, "release": release, "libraries": libraries}
 
 
 class OpenTarget:
-    def __init__(self, worker: WorkerConnection, setup: RunSettings) -> None:
-        self.worker, self.setup = worker, setup
-        asked = backend_names(setup.backends)
+    def __init__(self, worker: WorkerConnection, settings: RunSettings) -> None:
+        self.worker, self.settings = worker, settings
+        asked = backend_names(settings.backends)
         probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
         self.probes = {each.backend: each for each in probes if each.usable}
         self.left_out = {each.backend: each.problem for each in probes if not each.usable}
@@ -59,10 +59,10 @@ class OpenTarget:
     def _refusal(self, failed: Probe, asked: Sequence[str]) -> GoldenError:
         others = [b for b in BACKENDS if asked and b not in asked and probe_backend(self.worker, b).usable]
         working = ", ".join(sorted([*self.probes, *others], key=BACKENDS.index)) or "none"
-        name = self.setup.target.name
+        name = self.settings.target.name
         return GoldenError(
             f"backend {failed.backend} does not work in target {name}: {failed.problem} "
-            f"(backends that work: {working}); see 'armnn-golden targets check {self.setup.target.flags}'"
+            f"(backends that work: {working}); see 'armnn-golden targets check {self.settings.target.flags}'"
         )
 
     @property
@@ -76,22 +76,23 @@ class OpenTarget:
     def runner(
         self, backend: str, worker: WorkerConnection | None = None, *, timed: bool = False
     ) -> BackendRunner:
-        """A bench on this rig's worker, or on another worker of the same target."""
-        options = options_for(self.setup.target.options, backend)
-        runner = BackendRunner(worker or self.worker, backend, options, self.setup.policy, self.setup.timeout)
+        """A runner on this worker, or on another worker of the same target."""
+        options = options_for(self.settings.target.options, backend)
+        runner = BackendRunner(
+            worker or self.worker, backend, options, self.settings.policy, self.settings.timeout
+        )
         return replace(runner, timed=timed, check_exit=self.probes[backend].exits_cleanly)
 
     def results(self, cases: Sequence[Case], backend: str) -> list[Result]:
         """Runs and judges cases that need not be in a store. Their ids must differ."""
         runner = self.runner(backend)
-        trials = [runner.trial(case.entry(), case) for case in cases]
-        records: Mapping[str, Any] = {
-            record.case.id: record for some in examine(runner, trials, lambda _: False) for record in some
-        }
+        prepared = [runner.prepare(case.entry(), case) for case in cases]
+        batches = examine(runner, prepared, expected=lambda result: False)
+        records = {record.case.id: record for batch in batches for record in batch}
         return [runner.judge(records[case.id]) for case in cases]
 
 
 @contextmanager
-def open_target(setup: RunSettings) -> Iterator[OpenTarget]:
-    with closing(WorkerConnection(setup.target)) as worker:
-        yield OpenTarget(worker, setup)
+def open_target(settings: RunSettings) -> Iterator[OpenTarget]:
+    with closing(WorkerConnection(settings.target)) as worker:
+        yield OpenTarget(worker, settings)

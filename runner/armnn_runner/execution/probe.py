@@ -9,6 +9,7 @@ import numpy as np
 from armnn_golden.case import Case
 from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.verdicts.judge import Result
+from armnn_runner.worker.messages import Problem
 
 _REMEDIES = {
     "CpuRef": "build Arm NN with -DARMNNREF=1, or pass --option dynamic-backends-path=DIR if it is a plug-in",
@@ -44,14 +45,15 @@ def _cases() -> Iterator[Case]:
 def probe(runner: BackendRunner) -> Probe:
     found = []
     for case in _cases():
-        trial = runner.trial(case.entry(), case)
-        first = runner.ask([trial], ["target"], libraries=True)
-        dies_at_exit = bool(first.death and first.death.phase == "exit")
+        prepared = runner.prepare(case.entry(), case)
+        batch = runner.run([prepared], ["target"], list_libraries=True)
+        dies_at_exit = bool(batch.death and batch.death.phase == "exit")
         if dies_at_exit:
-            first = replace(runner, check_exit=False).ask([trial], ["target"], libraries=True)
-        result = runner.judge(first.records[0])
+            batch = replace(runner, check_exit=False).run([prepared], ["target"], list_libraries=True)
+        result = runner.judge(batch.records[0])
         ran = bool(result.attempt and result.attempt.outcome == "ran")
-        found.append(Probe(runner.backend, ran, *_diagnose(result), not dies_at_exit, tuple(first.libraries)))
+        problem, remedy = _diagnose(result, batch.problem)
+        found.append(Probe(runner.backend, ran, problem, remedy, not dies_at_exit, tuple(batch.libraries)))
         if result.status == "pass":
             return found[-1]
         if result.attempt and result.attempt.phase == "setup":
@@ -59,14 +61,15 @@ def probe(runner: BackendRunner) -> Probe:
     return max(found, key=lambda each: each.usable)
 
 
-def _diagnose(result: Result) -> tuple[str, str]:
+def _diagnose(result: Result, problem: Problem | None) -> tuple[str, str]:
+    """What is wrong, and the remedy."""
     if result.status == "pass":
         return "", ""
-    message = " ".join(result.attempt.message.split()) if result.attempt else ""
     remedy = _REMEDIES[result.record.backend]
-    if "Unknown option" in message:
-        return message[message.index("Unknown option") :], "correct or remove that option"
-    if "known backend" in message:
+    if problem and problem.kind == "bad_option":
+        return problem.text, "correct or remove that option"
+    if problem and problem.kind == "no_backend":
         return "this Arm NN does not have it", remedy
+    message = " ".join(result.attempt.message.split()) if result.attempt else ""
     operator = result.record.case.operators[0]
     return f"a float32 {operator} gave {result.status}" + (f" ({message[:300]})" if message else ""), remedy

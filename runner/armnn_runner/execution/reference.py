@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
-from armnn_runner.targets.connection import Task, WorkerConnection
+from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.targets.target import Target
 from armnn_runner.worker import wire
+from armnn_runner.worker.messages import Batch, StageAnswer, Task
 
 _SECONDS = 600.0
 
@@ -27,7 +28,7 @@ class Reference:
 
     @property
     def name(self) -> str:
-        return str(self._worker.hello["interpreter"])
+        return self._worker.hello.interpreter
 
     def outputs(
         self, model: bytes, inputs: Mapping[int, Array], state: Mapping[int, Array] = {}
@@ -40,20 +41,23 @@ class Reference:
     def each(
         self, questions: Sequence[tuple[bytes, Mapping[int, Array], Mapping[int, Array]]]
     ) -> list[tuple[Array, ...] | ReferenceFailed]:
-        asked = [Task(*question, _SECONDS) for question in questions]
+        """The answer to each model, inputs and state."""
+        tasks = [Task(*question, _SECONDS) for question in questions]
         found: list[tuple[Array, ...] | ReferenceFailed] = []
-        while len(found) < len(asked):
-            reply = self._worker.ask(asked[len(found) :], {"stages": ["reference"]})
-            # A death is believed only of a first question; a later one is asked again, first.
-            for answer, blob in reply.answers[: reply.death.job if reply.death else None]:
-                attempt = answer["reference"]
-                if attempt["outcome"] == "ran":
-                    found.append(tuple(wire.array_at(blob, place).copy() for place in attempt["outputs"]))
-                else:
-                    found.append(_failure(attempt["message"]))
-            if reply.death and not reply.death.job:
+        while len(found) < len(tasks):
+            reply = self._worker.run(Batch(["reference"]), tasks[len(found) :])
+            finished = reply.answers[: reply.death.task] if reply.death else reply.answers
+            found += [_outputs(answer.stages["reference"], blob) for answer, blob in finished]
+            # A death is believed only of a first task; a later one is run again, first.
+            if reply.death and not finished:
                 found.append(_failure(reply.death.message))
         return found
+
+
+def _outputs(answer: StageAnswer, blob: bytes) -> tuple[Array, ...] | ReferenceFailed:
+    if answer.outcome != "ran":
+        return _failure(answer.message)
+    return tuple(wire.array_at(blob, place).copy() for place in answer.outputs)
 
 
 def _failure(message: str) -> ReferenceFailed:

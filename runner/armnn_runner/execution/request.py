@@ -1,78 +1,99 @@
-"""Works out what a run will do, and on what, before any case runs."""
+"""What a user asks of a run. The command line, the API and the pytest plugin each fill in a `RunRequest`."""
 
-import datetime
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from armnn_golden import __version__
-from armnn_golden.case import Entry
 from armnn_golden.errors import GoldenError
 from armnn_golden.patterns import Selection
-from armnn_golden.storage.goldenfile import GoldenFile
+from armnn_golden.policy import load_policy
+from armnn_golden.project import FILE_NAME, find_project
 from armnn_golden.storage.manifest import Manifest
-from armnn_golden.storage.store import Store
-from armnn_runner.execution.open_target import OpenTarget, RunSettings, describe_armnn
-from armnn_runner.runs.run import Environment, Run
-from armnn_runner.targets.options import BACKENDS_PATH
+from armnn_golden.storage.store import Store, find_store
+from armnn_runner.execution.open_target import RunSettings
+from armnn_runner.targets.lookup import find_target
 from armnn_runner.verdicts.expectations import Expectations, load_expectations, own_expectations
 
-Chosen = Sequence[tuple[GoldenFile, Sequence[Entry]]]
+MOST_SECONDS = 1e6
+_STORE_FOLDERS = ("objects", "versions", "tags")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RunRequest:
-    setup: RunSettings
-    store: Store
-    manifest: Manifest
-    selection: Selection = field(default_factory=Selection)
+    """The fields are the flags of `run`. The properties read the files that they name."""
+
+    target: str | None = None
+    delegate: str | os.PathLike[str] | None = None
+    pyarmnn: bool = False
+    backends: Sequence[str] = ()
+    options: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+    policy: Path | None = None
+    store: Path | None = None
+    goldens: str | None = None
+    patterns: Sequence[str] = ()
     expectations: Path | bool = True
     """A file, True for the target's own, or False for none."""
     require_delegation: bool = False
     label: str = ""
     shard: tuple[int, int] | None = None
     repeat: int = 0
+    jobs: int = 1
+    resume: bool = False
+    output: Path | None = None
 
-    def load_expectations(self) -> Expectations | None:
+    def __post_init__(self) -> None:
+        if self.jobs < 1:
+            raise GoldenError(f"jobs must be 1 or more, not {self.jobs}")
+        if self.repeat < 0:
+            raise GoldenError(f"repeat must be 1 or more, not {self.repeat}")
+        if self.timeout is not None and not 0 < self.timeout <= MOST_SECONDS:
+            raise GoldenError(f"the timeout is {self.timeout} s; give more than 0, up to {MOST_SECONDS:,.0f}")
+        if self.resume and not self.output:
+            raise GoldenError("--resume needs the -o of the run that it continues")
+
+    @cached_property
+    def settings(self) -> RunSettings:
+        target = find_target(self.target, self.delegate, self.pyarmnn, self.options)
+        return RunSettings(target, self.backends, load_policy(self.policy), self.timeout)
+
+    @cached_property
+    def golden_store(self) -> Store:
+        return find_store(self.store)
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return self.golden_store.version(self.goldens)
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.patterns)
+
+    @cached_property
+    def known_failures(self) -> Expectations | None:
         if isinstance(self.expectations, Path):
             return load_expectations(self.expectations)
-        return own_expectations(self.setup.target, self.manifest) if self.expectations else None
+        return own_expectations(self.settings.target, self.manifest) if self.expectations else None
+
+    def check(self) -> None:
+        """Refuses a bad file or name now, before a worker starts or anything is written."""
+        target = self.settings.target
+        expectations = self.expectations if isinstance(self.expectations, Path) else None
+        library = Path(target.library) if target.library else None
+        protect(self.output, self.policy, expectations, target.expectations, library)
+        _ = self.manifest, self.known_failures
 
 
-def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
-    """The run that `job` makes on `rig`, with no results yet."""
-    target, hello, expectations = request.setup.target, opened.worker.hello, request.load_expectations()
-    environment = Environment(
-        tool=f"armnn-golden {__version__}",
-        created=datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
-        label=request.label,
-        target=target.name,
-        target_flags=target.flags if target.flags.startswith("--") else f"--target {target.flags}",
-        front_end=target.front_end,
-        armnn=describe_armnn(opened.worker, list(opened.probes.values())),
-        interpreter=hello["interpreter"],
-        backends=list(opened.backends),
-        left_out=opened.left_out,
-        # Where the backends lie is no part of how they behave; their hashes are among the libraries.
-        options={key: value for key, value in target.options.items() if key != BACKENDS_PATH},
-        machine={key: hello[key] for key in ("host", "architecture", "cpu", "kernel", "python")},
-        emulated=opened.worker.emulated,
-        goldens={
-            "store": "" if request.store.is_builtin else str(request.store.root),
-            "version": request.manifest.number,
-            "hash": request.manifest.hash,
-        },
-        selection=list(request.selection.typed),
-        shard=request.shard,
-        repeat=request.repeat,
-        policy=request.setup.policy.sources,
-        expectations={"sources": expectations.sources, "suites": expectations.suites}
-        if expectations
-        else None,
-        require_delegation=request.require_delegation,
-        dies_at_exit=opened.dies_at_exit,
-    )
-    return Run(environment, [entry for _, entries in chosen for entry in entries], {})
+def parse_shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"([0-9]+)/([0-9]+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise GoldenError(f"--shard {text} is not I/N with I from 1 to N, such as 2/3")
+    return int(found[1]), int(found[2])
 
 
 def chosen_expectations(file: Path | None, none: bool) -> Path | bool:
@@ -82,5 +103,19 @@ def chosen_expectations(file: Path | None, none: bool) -> Path | bool:
 
 
 def protect(output: Path | None, *inputs: Path | None) -> None:
-    if output and any(path and path.resolve() == output.resolve() for path in inputs):
+    """The one rule for every -o: it may not be an input, a project file or a part of a store."""
+    if output is None:
+        return
+    place = output.resolve()
+    if any(path and path.resolve() == place for path in inputs):
         raise GoldenError(f"{output}: is an input of this command; give -o another name")
+    if FILE_NAME in (output.name, place.name) or _is_linked_project_file(place):
+        raise GoldenError(f"{output}: is where a project names its store and targets; give -o another name")
+    for folder in (place, *place.parents, *Path(os.path.abspath(output)).parents):
+        if folder.name in _STORE_FOLDERS and Store(folder.parent).numbers():
+            raise GoldenError(f"{output}: is inside the store {folder.parent}; give -o a place outside it")
+
+
+def _is_linked_project_file(place: Path) -> bool:
+    project = find_project() if place.is_file() else None
+    return project is not None and (project.folder / FILE_NAME).resolve() == place

@@ -8,9 +8,9 @@ from collections.abc import Generator, Iterator, Sequence
 
 from armnn_golden.case import Case, Entry
 from armnn_runner.execution.backend_runner import BackendRunner
+from armnn_runner.execution.environment import Chosen
 from armnn_runner.execution.isolation import examine
 from armnn_runner.execution.open_target import OpenTarget
-from armnn_runner.execution.request import Chosen
 from armnn_runner.runs.merge import combine
 from armnn_runner.runs.record import Record
 from armnn_runner.runs.run import Run
@@ -46,14 +46,14 @@ def _records(runner: BackendRunner, batch: _Batch, gate: Gate, repeat: int) -> I
     def expected(result: Result) -> bool:
         return bool(gate.rule(result).expected)
 
-    trials = [runner.trial(entry, case) for entry, case in batch]
+    prepared = [runner.prepare(entry, case) for entry, case in batch]
     if repeat < 2:
-        yield from examine(runner, trials, expected)
+        yield from examine(runner, prepared, expected)
         return
     # Pass after pass, so that a case's repeats differ in process and moment as two runs would.
     repeats = defaultdict(list)
     for _ in range(repeat):
-        for records in examine(runner, trials, expected):
+        for records in examine(runner, prepared, expected):
             for record in records:
                 repeats[record.key].append(record)
     yield list(map(combine, repeats.values()))
@@ -69,7 +69,7 @@ def observe(
     batches, reading = _batches(chosen, wanted, length), threading.Lock()
     found: queue.SimpleQueue[list[Record] | BaseException | None] = queue.SimpleQueue()
 
-    def lane(worker: WorkerConnection) -> None:
+    def drive(worker: WorkerConnection) -> None:
         try:
             timed = repeat > 0 and not worker.emulated
             while True:
@@ -85,7 +85,7 @@ def observe(
             found.put(error)
         found.put(None)
 
-    threads = [threading.Thread(target=lane, args=[worker], daemon=True) for worker in workers]
+    threads = [threading.Thread(target=drive, args=[worker], daemon=True) for worker in workers]
     for thread in threads:
         thread.start()
     try:

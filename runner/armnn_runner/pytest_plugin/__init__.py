@@ -9,6 +9,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("armnn-golden", "golden cases on Arm NN").addoption
     add("--armnn-target", metavar="NAME", help="run each golden case on this target, as a test")
     add("--armnn-delegate", metavar="LIB.so", help="likewise, on this delegate")
+    add("--armnn-pyarmnn", action="store_true", help="likewise, through PyArmNN and its parser")
+    add("--armnn-timeout", metavar="SECONDS", type=float, help="for a load or a step")
     add("--armnn-backend", metavar="B", action="append", default=[], help="default: each that works")
     add("--armnn-option", metavar="K=V", action="append", default=[], help="a delegate option")
     add("--armnn-store", metavar="DIR", help="default: that of armnn-golden.toml, else the built-in one")
@@ -22,7 +24,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "armnn_case: a golden case that --armnn-target adds")
-    if (config.getoption("armnn_target"), config.getoption("armnn_delegate")) != (None, None):
+    names_a_build = any(config.getoption(name) is not None for name in ("armnn_target", "armnn_delegate"))
+    if names_a_build or config.getoption("armnn_pyarmnn"):
         from armnn_runner.pytest_plugin.cases import CaseSession
         from armnn_runner.pytest_plugin.gather import Gatherer
 

@@ -12,16 +12,15 @@ import pytest
 
 from armnn_golden.case import Case, Entry
 from armnn_golden.errors import GoldenError
-from armnn_golden.policy import load_policy
 from armnn_golden.storage.goldenfile import GoldenFile
-from armnn_golden.storage.store import find_store
-from armnn_runner.execution.open_target import OpenTarget, RunSettings, open_target
-from armnn_runner.execution.request import RunRequest, blank_run, chosen_expectations
+from armnn_runner.execution.environment import blank_run
+from armnn_runner.execution.open_target import OpenTarget, open_target
+from armnn_runner.execution.request import RunRequest
+from armnn_runner.pytest_plugin.options import request_of
 from armnn_runner.reports.evidence import Evidence
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import header_frame, records_frame
-from armnn_runner.targets.lookup import find_target
-from armnn_runner.targets.options import options_for, parse_options
+from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.failure import failures
 from armnn_runner.verdicts.gate import Gate, dying
 from armnn_runner.verdicts.judge import RIGHT, WRONG, Result
@@ -35,18 +34,13 @@ class CaseSession:
         self._header_sent = False
         config.add_cleanup(self._stack.close)
 
-    def _given(self, name: str) -> Any:
-        return self._config.getoption(f"armnn_{name}")
-
-    def _path(self, name: str) -> Path | None:
-        return Path(self._given(name)) if self._given(name) else None
+    @cached_property
+    def request(self) -> RunRequest:
+        return request_of(self._config)
 
     @cached_property
     def opened(self) -> OpenTarget:
-        options = parse_options(self._given("option"))
-        target = find_target(self._given("target"), self._given("delegate"), options=options)
-        setup = RunSettings(target, self._given("backend"), load_policy(self._path("policy")))
-        return self._stack.enter_context(open_target(setup))
+        return self._stack.enter_context(open_target(self.request.settings))
 
     @contextmanager
     def stopping(self) -> Iterator[None]:
@@ -63,7 +57,7 @@ class CaseSession:
         """Fails the current test unless Arm NN gets these cases, which are in no store, right."""
         with self.stopping():
             found = {backend: self.opened.results(cases, backend) for backend in self.opened.backends}
-        gate = Gate(None, self._given("require_delegation"), self.opened.worker.hello["interpreter"])
+        gate = Gate(None, self.request.require_delegation, self.opened.worker.hello.interpreter)
         for backend, results in found.items():
             objections = [self.objection(result, gate) for result in results]
             if any(objections):
@@ -77,10 +71,10 @@ class CaseSession:
 
     def objection(self, result: Result, gate: Gate) -> str:
         """Why a result fails its test, in detail; empty if it does not."""
-        record, setup = result.record, self.opened.setup
+        record, settings = result.record, self.opened.settings
         if not (objection := gate.rule(result).objection):
             return ""
-        found = failures(result, setup.policy, options_for(setup.target.options, record.backend))
+        found = failures(result, settings.policy, options_for(settings.target.options, record.backend))
         evidence = Evidence(result.attempt.message.splitlines() if result.attempt else (), found, "")
         return "\n  ".join([f"{record.case.id} on {record.backend}: {objection}", *evidence.lines()])
 
@@ -94,15 +88,9 @@ class CaseSession:
         items += session.genitems(_Cases.from_parent(session, name="armnn", nodeid="armnn", owner=self))
 
     def prepare(self) -> None:
-        store = find_store(self._path("store"))
-        request = RunRequest(
-            self.opened.setup,
-            store,
-            store.version(self._given("goldens")),
-            expectations=chosen_expectations(self._path("expectations"), self._given("no_expectations")),
-            require_delegation=self._given("require_delegation"),
-        )
-        self.chosen = store.select(request.manifest, request.selection)
+        request = self.request
+        request.check()
+        self.chosen = request.golden_store.select(request.manifest, request.selection)
         self.run = blank_run(request, self.opened, self.chosen)
         self.gate = Gate.of(self.run.environment)
 

@@ -1,12 +1,12 @@
 """Gathers the results of pytest's workers into one run, and applies the rules about a run as a whole."""
 
 from collections import defaultdict
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from armnn_golden.errors import GoldenError
+from armnn_runner.pytest_plugin.options import request_of
 from armnn_runner.runs.merge import merge
 from armnn_runner.runs.runfile import check_unused, parse_journal, set_journal_aside, write_run
 from armnn_runner.verdicts.gate import decide
@@ -14,8 +14,7 @@ from armnn_runner.verdicts.gate import decide
 
 class Gatherer:
     def __init__(self, config: pytest.Config) -> None:
-        output = config.getoption("armnn_output")
-        self._output = Path(config.invocation_params.dir, output) if output else None
+        self._config = config
         self._journals: dict[str, bytearray] = defaultdict(bytearray)
         self._lines: list[str] = []
         self._unprepared = False
@@ -42,11 +41,11 @@ class Gatherer:
             self._lines.append(
                 f"Goldens: {goldens['store'] or 'the built-in store'}, version {goldens['version']}"
             )
-            if self._output:
-                check_unused(self._output)
-                write_run(self._output, run)
-                set_journal_aside(self._output)
-                self._lines.append(f"Run file: {self._output}")
+            if output := request_of(self._config).output:
+                check_unused(output)
+                write_run(output, run)
+                set_journal_aside(output)
+                self._lines.append(f"Run file: {output}")
         except GoldenError as error:
             self._lines.append(f"Error: {error}")
             session.exitstatus = 2
@@ -55,7 +54,7 @@ class Gatherer:
         verdict = decide(run)
         self._lines += [f"Warning: {each}" for each in verdict.warnings]
         # What is missing, pytest was told to leave out, or it has stopped early and fails already.
-        problems = verdict.problems[not run.finished :]
+        problems = verdict.backend_problems
         self._lines += [f"FAILED: {each}" for each in problems]
         if problems and not session.exitstatus:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

@@ -106,8 +106,7 @@ class Report:
             yield f"Run, but not compared: {', '.join(absent)}."
         for backend, cause in environment.left_out.items():
             yield sentence(f"{backend} was left out: {cause}")
-        cases = next(fact.values[-1] for fact in self.facts if fact.name == "Cases")
-        if cases != "all":
+        if cases := provenance.selected_cases(environment):
             yield f"Only some cases were selected: {cases}."
         if self.is_comparison and any(each.emulated for each in self.environments):
             yield "Speed was not compared: emulated targets are not timed."
@@ -209,7 +208,7 @@ def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator
 
 
 def _of_comparison(comparison: Comparison) -> Report:
-    base, candidate = environments = [comparison.base.environment, comparison.candidate.environment]
+    environments = [comparison.base.environment, comparison.candidate.environment]
     sides = [
         (environment, [pair[side] for pair in comparison.backends if pair[side] in environment.backends])
         for side, environment in enumerate(environments)
@@ -236,7 +235,7 @@ def _of_comparison(comparison: Comparison) -> Report:
         problems=problems,
         reasons=[*problems, *_comparison_reasons(comparison, rows)],
         caveats=[
-            *provenance.differences(facts, base, candidate),
+            *provenance.differences(facts),
             *_caveats("base", comparison.base),
             *_caveats("candidate", comparison.candidate),
         ],

@@ -56,7 +56,7 @@ def _head(report: Report) -> Iterator[str]:
     yield _table(["Backend", *kinds], tallies)
     yield f"## What was {'compared' if report.is_comparison else 'run'}"
     sides = ["Base", "Candidate"] if report.is_comparison else ["Run"]
-    yield _table(["", *sides], ([name, *values] for name, values in report.facts))
+    yield _table(["", *sides], ([fact.name, *fact.values] for fact in report.facts))
     yield _bullets(f"{name}: {value}" for name, value in report.basis)
     if report.gaps:
         yield from ("## What was not tested", _bullets(report.gaps))

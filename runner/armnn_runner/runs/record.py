@@ -7,6 +7,7 @@ from armnn_golden.case import Array, Entry
 from armnn_golden.diff import INCOMPARABLE, Deviation, measure
 
 Outcome = Literal["ran", "refused", "error", "crash", "timeout"]
+DEATHS = ("crash", "timeout")
 
 
 class Golden(NamedTuple):

@@ -1,12 +1,29 @@
 """A run: what was asked for, on what, and all that was observed."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from armnn_golden.case import Entry
 from armnn_golden.policy import Policy
 from armnn_runner.runs.record import Record
+
+
+class Build(NamedTuple):
+    """The code that computed a run's outputs, and how it was set."""
+
+    front_end: str
+    libraries: Sequence[str]
+    """Their SHA-256, sorted."""
+    interpreter: str
+    architecture: str
+    options: Mapping[str, str]
+
+
+def core_libraries(paths: Iterable[str]) -> list[str]:
+    """Those that are libarmnn itself."""
+    return [path for path in paths if os.path.basename(path).startswith("libarmnn.so")]
 
 
 @dataclass(frozen=True)
@@ -40,22 +57,33 @@ class Environment:
     policy: Sequence[Sequence[str]]
     """The name and text of each file."""
     expectations: Mapping[str, Any] | None
-    """sources, like the policy's, and the suites that they cover."""
+    """sources, like the policy's, the suites that they cover, and whether they are the shipped ones."""
     require_delegation: bool
     dies_at_exit: Sequence[str] = ()
     """The backends on which the process dies as it exits, whatever it ran. That is charged to no case."""
+    library: str = ""
+    """The delegate's path on the target, if the front end takes one."""
+    warnings: Sequence[str] = ()
+    """What was doubtful about how the run was set up."""
+
+    def build(self) -> Build:
+        libraries = sorted(self.armnn["libraries"].values())
+        return Build(
+            self.front_end, libraries, self.interpreter, self.machine["architecture"], dict(self.options)
+        )
 
     def identity(self) -> dict[str, object]:
         """What has to be equal for results to belong to one run, under the name that an error gives it."""
+        build = self.build()
         return {
             "goldens": self.goldens["hash"],
             "selection": list(self.selection),
-            "front end": self.front_end,
-            "Arm NN libraries": sorted(self.armnn["libraries"].values()),
-            "interpreter": self.interpreter,
-            "architecture": self.machine["architecture"],
+            "front end": build.front_end,
+            "Arm NN libraries": build.libraries,
+            "interpreter": build.interpreter,
+            "architecture": build.architecture,
             "backends": list(self.backends),
-            "options": dict(self.options),
+            "options": build.options,
             "repeat": self.repeat,
         }
 

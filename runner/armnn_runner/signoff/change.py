@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from armnn_golden.diff import identical
 from armnn_golden.policy import Policy
+from armnn_runner.runs.record import DEATHS
 from armnn_runner.signoff.latency import slowdown
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, WRONG, Result
 
@@ -24,7 +25,6 @@ Kind = Literal[
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 _REJECTING = KINDS[:4]
-_DEATHS = ("crash", "timeout")
 
 # By the base's statuses and the candidate's. Two right results need a closer look.
 _CELLS: Mapping[tuple[tuple[str, ...], tuple[str, ...]], Kind] = {
@@ -89,7 +89,7 @@ def classify(
 
 
 def _dies(result: Result) -> bool:
-    return result.status in _DEATHS or not result.seen.isdisjoint(_DEATHS)
+    return result.status in DEATHS or not result.seen.isdisjoint(DEATHS)
 
 
 def _both_right(

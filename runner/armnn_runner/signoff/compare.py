@@ -16,8 +16,6 @@ from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.gate import Gate, dying
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, judge, judge_run
 
-_BUILD = {"front end", "Arm NN libraries", "interpreter", "architecture", "options"}
-
 
 class WaiverUse(NamedTuple):
     waiver: Waiver
@@ -114,7 +112,7 @@ def _outcomes(
         if result.record.backend in partners
     }
     options = {name: options_for(candidate.environment.options, name) for name in partners.values()}
-    same_build = not _BUILD.intersection(base.environment.differences(candidate.environment))
+    same_build = base.environment.build() == candidate.environment.build()
     twin = Gate.of(base.environment) if same_build else None
     for new in judge_run(candidate, policy):
         case, backend = new.record.case, new.record.backend

@@ -8,18 +8,30 @@ import select
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import resources
-from typing import Any, Literal, NamedTuple
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
 
-from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
 from armnn_runner import worker
 from armnn_runner.targets.options import BACKENDS_PATH
 from armnn_runner.targets.target import Target
-from armnn_runner.worker import wire
+from armnn_runner.worker import messages, wire
+from armnn_runner.worker.messages import (
+    Answer,
+    Batch,
+    BatchEnd,
+    Busy,
+    Death,
+    Hashes,
+    HashFiles,
+    Hello,
+    Problem,
+    Setup,
+    Task,
+)
 
 INTERPRETER_VARIABLE = "ARMNN_GOLDEN_INTERPRETER"
 # A delegate is built for one TFLite version, and a Python that still has tflite-runtime has it for that.
@@ -33,7 +45,7 @@ _READY = b"\narmnn-golden worker\n"
 
 # Nothing has to be installed on the target: the worker's modules arrive on standard input.
 _BOOTSTRAP = f"""
-import json, os, signal, sys, types
+import importlib.util, json, os, signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = filter(None, sys.path)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -41,10 +53,15 @@ replies = os.fdopen(os.dup(1), "wb")
 os.dup2(2, 1)
 replies.write({_READY!r})
 setup, sources = json.loads(sys.stdin.buffer.readline())
-for name, source in sources:
-    module = sys.modules[name] = types.ModuleType(name)
-    exec(compile(source, name, "exec"), module.__dict__)
-module.serve(setup, replies)
+class Importer:
+    def find_spec(self, name, path=None, target=None):
+        return importlib.util.spec_from_loader(name, self, is_package=True) if name in sources else None
+    def create_module(self, spec):
+        return None
+    def exec_module(self, module):
+        exec(compile(sources[module.__name__], module.__name__, "exec"), module.__dict__)
+sys.meta_path.insert(0, Importer())
+importlib.import_module("armnn_runner.worker.supervisor").serve(setup, replies)
 """
 
 
@@ -52,140 +69,114 @@ class WorkerLost(GoldenError):
     """The worker could not be started or reached. That says nothing about any case."""
 
 
-class Task(NamedTuple):
-    model: bytes
-    inputs: Mapping[int, Array]
-    state: Mapping[int, Array]
-    seconds: float
-    """How long a load, or one step, may take."""
-    goldens: Sequence[Array] = ()
-    limits: Sequence[float] = ()
-    operator_count: int = 0
-
-
-class Death(NamedTuple):
-    job: int
-    stage: str
-    phase: str
-    outcome: Literal["crash", "timeout"]
-    message: str
-
-
 @dataclass(frozen=True)
 class Reply:
-    answers: list[tuple[dict[str, Any], bytes]]
-    """For the first questions, at least one: a child stops early rather than go on in a doubtful state.
-    The answer for a job that it died in is incomplete."""
+    answers: list[tuple[Answer, bytes]]
+    """With their data, for the first tasks and at least one: a child stops early rather than go on in a
+    doubtful state. The answer for a task that it died in is incomplete."""
     death: Death | None
 
 
+@cache
+def _sources() -> dict[str, str]:
+    """The source of each of the worker's modules, by name."""
+    folder = Path(worker.__file__).parent
+    sources = {"armnn_runner": ""}
+    for path in folder.rglob("*.py"):
+        name = ".".join([worker.__name__, *path.relative_to(folder).with_suffix("").parts])
+        sources[name.removesuffix(".__init__")] = path.read_text("utf-8")
+    return sources
+
+
 class WorkerConnection:
-    """Starts at once and in the background; the first use waits for it."""
+    """Starts the worker at once and in the background; the first use waits for it."""
 
     def __init__(self, target: Target, interpreters: Sequence[str] = ()) -> None:
         self.target = target
         chosen = os.environ.get(INTERPRETER_VARIABLE, "").replace("-", "_").split()
-        self._setup = {
-            "front_end": target.front_end,
-            "library": target.library,
-            "plug_ins": target.options.get(BACKENDS_PATH),
-            "interpreters": interpreters or chosen or INTERPRETERS,
-        }
-        self._start(preload=True)
+        self._setup = Setup(
+            front_end=target.front_end.name,
+            needs_interpreter=target.front_end.falls_back,
+            interpreters=interpreters or chosen or INTERPRETERS,
+            library=target.library,
+            plug_ins=target.options.get(BACKENDS_PATH),
+            preload=True,
+        )
+        self._start(self._setup)
 
-    def _start(self, preload: bool) -> None:
-        target, folder = self.target, resources.files(worker)
-        sources = [("armnn_runner", ""), (worker.__name__, "")] + [
-            (f"{worker.__name__}.{name}", folder.joinpath(f"{name.replace('.', '/')}.py").read_text("utf-8"))
-            for name in worker.MODULES
-        ]
-        # ssh joins its arguments and gives them to a shell.
-        command = [*target.python, "-c", shlex.quote(_BOOTSTRAP) if target.remote else _BOOTSTRAP]
+    def _start(self, setup: Setup) -> None:
+        target = self.target
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._log,
-                bufsize=0,
-                env={**_HEAP, **os.environ},
-            )
+            self._process = target.transport.start(_BOOTSTRAP, _HEAP, self._log)
         except OSError as error:
             self._log.close()
-            raise WorkerLost(f"target {target.name}: cannot start {command[0]}: {error.strerror}") from None
+            raise WorkerLost(
+                f"target {target.name}: cannot start {target.python[0]}: {error.strerror}"
+            ) from None
         assert self._process.stdin and self._process.stdout
         self._to, self._from = self._process.stdin, self._process.stdout
         os.set_blocking(self._to.fileno(), False)
         self._started = False
-        self._write([json.dumps([{**self._setup, "preload": preload}, sources]).encode() + b"\n"])
+        self._write([json.dumps([setup, _sources()]).encode() + b"\n"])
 
     @cached_property
-    def hello(self) -> dict[str, Any]:
+    def hello(self) -> Hello:
         """The target's machine and interpreter."""
         hello = self._greeting()
-        if hello.pop("threaded"):
+        if hello.threaded:
+            # Each child then loads Arm NN for itself.
             self.close()
-            self._start(preload=False)
+            self._start(self._setup._replace(preload=False))
             self._greeting()
         self._started = True
         return hello
 
-    def _greeting(self) -> dict[str, Any]:
+    def _greeting(self) -> Hello:
         # A login script may have printed something first.
         noise = b""
         while not noise.endswith(_READY):
             noise = noise[-len(_READY) :] + self._read(1)
-        hello: dict[str, Any] = self._receive()[0]
-        if "problem" in hello:
-            raise WorkerLost(f"target {self.target.name}: {hello['problem']}; {_remedy(hello['problem'])}")
-        return hello
+        greeting: Hello | Problem = self._receive()[0]
+        if isinstance(greeting, Problem):
+            remedy = self.target.front_end.remedy(greeting)
+            raise WorkerLost(f"target {self.target.name}: {greeting.text}; {remedy}")
+        return greeting
 
     @cached_property
     def emulated(self) -> bool:
-        return self.target.emulated or bool(self.hello["emulated"])
+        return self.target.emulated or self.hello.emulated
 
-    def ask(self, questions: Sequence[Task], settings: Mapping[str, Any]) -> Reply:
-        """Has a fresh child answer the questions; `settings` are those that worker.child reads."""
-        blob, jobs = wire.Blob(), []
-        model, place = None, [0, 0]
-        for question in questions:
-            if question.model is not model:
-                model, place = question.model, blob.add(question.model)
-            inputs = [(position, blob.add_array(array)) for position, array in question.inputs.items()]
-            state = [(tensor, blob.add_array(array)) for tensor, array in question.state.items()]
-            goldens = [blob.add_array(array) for array in question.goldens]
-            jobs.append(
-                (place, inputs, state, goldens, question.limits, question.operator_count, question.seconds)
-            )
-        defaults = {"lifetime": 2.0, "timed": False, "libraries": False, "check_exit": False}
-        header, data = self._exchange({**defaults, **settings, "jobs": jobs}, blob.parts)
-        death = Death(**header["death"]) if header["death"] else None
-        answers: dict[int, tuple[dict[str, Any], bytes]] = {death.job: ({}, b"")} if death else {}
-        read = io.BytesIO(data).read
-        with contextlib.suppress(wire.TornFrame, wire.DamagedFrame):
-            while True:
-                answer = wire.read_frame(read)
-                answers[answer[0]["job"]] = answer
+    def run(self, batch: Batch, tasks: Sequence[Task]) -> Reply:
+        """Has a fresh child run the tasks."""
+        blob = wire.Blob()
+        batch = batch._replace(setup_seconds=tasks[0].seconds, tasks=messages.pack_tasks(tasks, blob))
+        end: BatchEnd
+        end, data = self._exchange(batch, blob.parts)
+        answers = {end.death.task: (Answer(end.death.task, {}), b"")} if end.death else {}
+        answers.update((answer.task, (answer, tensors)) for answer, tensors in _whole_answers(data))
         if not answers or sorted(answers) != list(range(len(answers))):
             raise self._lost("its answers were garbled")
-        return Reply([answers[job] for job in range(len(answers))], death)
+        return Reply([answers[task] for task in range(len(answers))], end.death)
 
     def hashes(self, paths: Iterable[str]) -> dict[str, str]:
-        return dict(self._exchange({"hash": sorted(paths)}, [])[0])
+        reply: Hashes = self._exchange(HashFiles(sorted(paths)), [])[0]
+        return dict(reply.sha256)
 
-    def _exchange(self, header: Mapping[str, Any], parts: Sequence[bytes]) -> tuple[Any, bytes]:
+    def _exchange(self, request: Batch | HashFiles, data: Sequence[bytes]) -> tuple[Any, bytes]:
         self.hello  # noqa: B018
-        self._write(wire.frame(header, parts))
-        while "busy" in (reply := self._receive())[0]:
-            pass
-        return reply
+        self._write(messages.encode(request, data))
+        while True:
+            reply, reply_data = self._receive()
+            if not isinstance(reply, Busy):
+                return reply, reply_data
 
     def _receive(self) -> tuple[Any, bytes]:
         try:
-            return wire.read_frame(self._read)
+            header, data = wire.read_frame(self._read)
         except wire.DamagedFrame:
             raise self._lost("its reply was garbled") from None
+        return messages.decode(header), data
 
     def _wait(self, pipe: Any, event: int) -> None:
         poll = select.poll()
@@ -239,11 +230,10 @@ class WorkerConnection:
         self._log.close()
 
 
-def _remedy(problem: str) -> str:
-    if "no TFLite interpreter" in problem:
-        return "install tflite-runtime or ai-edge-litert in that Python"
-    if "pyarmnn" in problem:
-        return "install PyArmNN in that Python, or use a delegate"
-    if "external delegate" in problem:
-        return "name Arm NN's libarmnnDelegate.so (the opaque delegate cannot be loaded from Python)"
-    return "check the path, that it is built for this machine, and that LD_LIBRARY_PATH finds what it needs"
+def _whole_answers(data: bytes) -> Iterator[tuple[Answer, bytes]]:
+    """A child that dies can leave its last frame unfinished."""
+    read = io.BytesIO(data).read
+    with contextlib.suppress(wire.TornFrame, wire.DamagedFrame):
+        while True:
+            header, tensors = wire.read_frame(read)
+            yield messages.decode(header), tensors

@@ -2,49 +2,72 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.project import Project, find_project
 from armnn_golden.spelling import spell, suggest
 from armnn_golden.tomlfile import Table
 from armnn_runner.targets import install
+from armnn_runner.targets.front_end import DELEGATE, FRONT_ENDS, PYARMNN, FrontEnd
 from armnn_runner.targets.options import BACKENDS_PATH, checked_options
-from armnn_runner.targets.target import FrontEnd, Target
+from armnn_runner.targets.target import Target
 
 _KEYS = ("front_end", "library", "python", "options", "emulated", "expectations")
 
 
 def _declared(project: Project, name: str, table: Table) -> Target:
-    front_end: FrontEnd = (
-        "pyarmnn" if "pyarmnn" in table.words("front_end", get_args(FrontEnd)) else "delegate"
+    front_end = _front_end(table)
+    typed_options = table.options("options")
+    try:
+        options = checked_options(typed_options)
+    except GoldenError as error:
+        table.fail(str(error))
+    target = Target(
+        name,
+        front_end,
+        library=table.text("library") or None,
+        python=_python(project, table),
+        options=options,
+        emulated=table.flag("emulated"),
+        expectations=project.path("expectations", table) if "expectations" in table else None,
+        flags=shlex.quote(name),
     )
-    if front_end == "delegate":
+    if target.library and not target.transport.remote:
+        beside_project = project.path("library", table)
+        # A bare name that is not a file there is left for the loader to find.
+        if "/" in target.library or beside_project.exists():
+            return replace(target, library=str(beside_project))
+    return target
+
+
+def _front_end(table: Table) -> FrontEnd:
+    names = table.words("front_end", list(FRONT_ENDS))
+    if len(names) > 1:
+        table.fail("'front_end' names several; declare a target for each")
+    front_end = FRONT_ENDS[names[0]] if names else DELEGATE
+    if front_end.takes_library:
         table.require("library")
     elif "library" in table:
-        table.fail("'library' is only for the delegate front end")
+        table.fail(f"the {front_end.name} front end takes no 'library'")
+    return front_end
+
+
+def _python(project: Project, table: Table) -> tuple[str, ...]:
+    """A list of words, a path, or a command line. A program's path counts from the project's folder."""
+    words = list(table.texts("python"))
+    is_command_line = isinstance(table.values.get("python"), str) and not (project.folder / words[0]).exists()
     try:
-        options = checked_options(table.options("options"))
-        python = table.texts("python")
-        if isinstance(table.values.get("python"), str) and not (project.folder / python[0]).exists():
-            python = tuple(shlex.split(python[0]))
-    except (GoldenError, ValueError) as error:
-        table.fail(str(error).removeprefix(table.where).lstrip(":, "))
-    target = Target(name, front_end, table.text("library") or None, options=options, flags=shlex.quote(name))
-    if python:
-        program = str(project.folder / os.path.expanduser(python[0])) if "/" in python[0] else python[0]
-        target = replace(target, python=(program, *python[1:]))
-    if (
-        target.library
-        and not target.remote
-        and ("/" in target.library or project.path("library", table).exists())
-    ):
-        target = replace(target, library=str(project.path("library", table)))
-    expectations = project.path("expectations", table) if "expectations" in table else None
-    return replace(target, emulated=table.flag("emulated"), expectations=expectations)
+        words = shlex.split(words[0]) if is_command_line else words
+    except ValueError as error:
+        table.fail(f"'python' is not a command: {error}")
+    program, *arguments = words or [sys.executable]
+    if "/" in program:
+        program = str(project.folder / os.path.expanduser(program))
+    return program, *arguments
 
 
 def known_targets() -> dict[str, Target]:
@@ -95,20 +118,20 @@ def find_target(
     if name or not (delegate or pyarmnn):
         target = _named(name) if name else _only()
     else:
-        target = Target("pyarmnn" if pyarmnn else "delegate")
+        target = Target((PYARMNN if pyarmnn else DELEGATE).name)
     if pyarmnn:
-        target = replace(target, front_end="pyarmnn", library=None, flags=f"{target.flags} --pyarmnn".strip())
+        target = replace(target, front_end=PYARMNN, library=None, flags=f"{target.flags} --pyarmnn".strip())
     if delegate:
         library = os.fspath(delegate)
         # A bare name that is not a file here is left for the loader to find.
-        if not target.remote and ("/" in library or Path(library).exists()):
+        if not target.transport.remote and ("/" in library or Path(library).exists()):
             if not Path(library).is_file():
                 raise GoldenError(
                     f"{library}: no such file; --delegate takes the path of libarmnnDelegate.so"
                 )
             library = os.path.abspath(library)
         flags = f"{target.flags} --delegate {shlex.quote(library)}".strip()
-        target = replace(target, front_end="delegate", library=library, flags=flags)
+        target = replace(target, front_end=DELEGATE, library=library, flags=flags)
     if BACKENDS_PATH in options:
         # A run does not record it among the options, but the target is not found again without it.
         option = shlex.quote(f"{BACKENDS_PATH}={options[BACKENDS_PATH]}")

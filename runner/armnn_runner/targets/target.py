@@ -1,19 +1,18 @@
 """A target: one installed Arm NN, and how to start a Python that can load it."""
 
-import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
-FrontEnd = Literal["delegate", "pyarmnn"]
+from armnn_runner.targets.front_end import DELEGATE, FrontEnd
+from armnn_runner.targets.transport import Transport
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
-    front_end: FrontEnd = "delegate"
+    front_end: FrontEnd = DELEGATE
     library: str | None = None
     """The delegate's path, as the target's Python sees it."""
     python: tuple[str, ...] = (sys.executable,)
@@ -26,5 +25,5 @@ class Target:
     """The words that name it to `targets check`: its name, --delegate LIB, or both."""
 
     @property
-    def remote(self) -> bool:
-        return any(os.path.basename(word) == "ssh" for word in self.python)
+    def transport(self) -> Transport:
+        return Transport(self.python)

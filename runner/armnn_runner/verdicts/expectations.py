@@ -2,10 +2,11 @@
 
 import fnmatch
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
 from armnn_golden.case import BACKENDS
 from armnn_golden.patterns import Patterns
@@ -16,6 +17,7 @@ from armnn_runner.runs.run import Environment
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.judge import STATUSES, Result
 
+_SHIPPED = "shipped "
 _FILE_KEYS = ("suites", "dies_at_exit", "expect")
 _KEYS = ("cases", "status", "reference", "interpreter", "backend", "reason")
 
@@ -67,7 +69,10 @@ class Expectations:
     They cover the suites that the files list, else those of `suites`, else all.
     """
 
-    def __init__(self, sources: Sequence[Sequence[str]], suites: Sequence[str] | None = None) -> None:
+    def __init__(
+        self, sources: Sequence[Sequence[str]], suites: Sequence[str] | None = None, *, shipped: bool = False
+    ) -> None:
+        self.shipped = shipped
         self.sources = tuple((name, text) for name, text in sources)
         files = [Table.parse(text, name, _FILE_KEYS) for name, text in self.sources]
         self.entries = [_parse(table) for file in files for table in file.tables("expect", _KEYS)]
@@ -80,6 +85,9 @@ class Expectations:
     def name(self) -> str:
         return " + ".join(name for name, _ in self.sources)
 
+    def as_json(self) -> dict[str, Any]:
+        return {"sources": self.sources, "suites": self.suites, "shipped": self.shipped}
+
     def about(self, record: Record, interpreter: str) -> list[Expectation] | None:
         """The entries that apply to a record; None if its suite is not covered."""
         suite = record.case.suite
@@ -88,7 +96,9 @@ class Expectations:
             near = (entry for entry in self.entries if entry.cases.may_match_suite(suite))
             self._by_suite[suite] = list(near) if covered else None
         candidates = self._by_suite[suite]
-        return candidates and [entry for entry in candidates if entry.applies(record, interpreter)]
+        if not candidates:
+            return candidates
+        return [entry for entry in candidates if entry.applies(record, interpreter)]
 
 
 def load_expectations(path: Path) -> Expectations:
@@ -101,17 +111,28 @@ def own_expectations(target: Target, manifest: Manifest) -> Expectations | None:
         own = load_expectations(target.expectations)
         named = [s for s in manifest.suites if any(entry.cases.may_match_suite(s) for entry in own.entries)]
         return Expectations(own.sources, named)
-    # A release's file holds on every architecture, and its -arm64 file adds to it.
-    release = target.name.removesuffix("-arm64")
-    on_arm = release != target.name or platform.machine() == "aarch64"
-    folder = resources.files("armnn_artifacts") / "expectations"
-    files = [folder / f"{name}.toml" for name in (release, f"{release}-arm64")[: 1 + on_arm]]
-    sources = [(f"shipped {file.name}", file.read_text("utf-8")) for file in files if file.is_file()]
+    sources = [(f"{_SHIPPED}{name}", text) for name, text in _shipped_files(target.name)]
     builtin = [suite for suite, source in manifest.sources.items() if source == BUILTIN]
-    return Expectations(sources, builtin) if sources else None
+    return Expectations(sources, builtin, shipped=True) if sources else None
+
+
+def _shipped_files(target_name: str) -> Iterator[tuple[str, str]]:
+    """The name and text of each. A release's file holds everywhere, and its -arm64 file adds to it."""
+    release = target_name.removesuffix("-arm64")
+    names = [f"{release}.toml"]
+    if target_name != release or platform.machine() == "aarch64":
+        names.append(f"{release}-arm64.toml")
+    for name in names:
+        file = resources.files("armnn_artifacts") / "expectations" / name
+        if file.is_file():
+            yield name, file.read_text("utf-8")
 
 
 def recorded_expectations(environment: Environment) -> Expectations | None:
     """Those that a run was made with."""
     found = environment.expectations
-    return Expectations(found["sources"], found["suites"]) if found else None
+    if not found:
+        return None
+    # Format 1 has no such key, and marks shipped files only in their names.
+    shipped = found.get("shipped", all(name.startswith(_SHIPPED) for name, _ in found["sources"]))
+    return Expectations(found["sources"], found["suites"], shipped=shipped)

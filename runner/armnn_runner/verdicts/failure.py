@@ -116,7 +116,7 @@ def _examine(
         )
         summary = f"{wrong} of {off.size} elements are off the {against} by up to {amount:.3g}{unit}"
         if unwritten:
-            summary = "was never written: it still holds the values put there to spoil it"
+            summary = "was never written"
         if len(off) > 1:
             summary += f", first at step {steps[0] + 1} of {len(off)}"
     else:

@@ -68,9 +68,18 @@ class Verdict:
     results: Sequence[Result]
     rulings: Mapping[tuple[str, str], Ruling]
     """By case id and backend."""
-    problems: Sequence[str]
-    """What fails the run as a whole."""
+    backend_problems: Sequence[str]
+    """What fails a backend as a whole."""
     warnings: Sequence[str]
+
+    @property
+    def problems(self) -> list[str]:
+        """What fails the run and belongs to no case."""
+        missing = sum(result.status == "missing" for result in self.results)
+        if not missing:
+            return list(self.backend_problems)
+        unfinished = f"the run is unfinished: {missing} of {len(self.results)} results are missing"
+        return [unfinished, *self.backend_problems]
 
     @property
     def failures(self) -> list[Result]:
@@ -93,9 +102,8 @@ def decide(run: Run, policy: Policy | None = None) -> Verdict:
     ]
     known = gate.expectations.dies_at_exit if gate.expectations else ()
     problems += [dying(backend) for backend in run.environment.dies_at_exit if backend not in known]
-    if missing := sum(result.status == "missing" for result in results):
-        problems.insert(0, f"the run is unfinished: {missing} of {len(results)} results are missing")
-    return Verdict(run, policy, results, rulings, problems, [*policy.warnings(), *_idle(gate, run)])
+    warnings = [*run.environment.warnings, *policy.warnings(), *_idle(gate, run)]
+    return Verdict(run, policy, results, rulings, problems, warnings)
 
 
 def dying(backend: str) -> str:
@@ -105,7 +113,7 @@ def dying(backend: str) -> str:
 def _idle(gate: Gate, run: Run) -> list[str]:
     """Warns of what a user's expectations name, and the run does not have."""
     expectations = gate.expectations
-    if not expectations or expectations.name.startswith("shipped "):
+    if not expectations or expectations.shipped:
         return []
     ids, suites = [case.id for case in run.cases], {case.suite for case in run.cases}
     idle = [entry.where for entry in expectations.entries if not any(map(entry.cases.match, ids))]
@@ -116,8 +124,6 @@ def _idle(gate: Gate, run: Run) -> list[str]:
     ]
     # Under -k that is most of a sound file, so one line is enough.
     if idle and run.environment.selection:
-        return [
-            f"{idle[0]} matches nothing that was selected"
-            + f", nor do {len(idle) - 1} more" * (len(idle) > 1)
-        ]
+        others = f", nor do {len(idle) - 1} more" if len(idle) > 1 else ""
+        return [f"{idle[0]} matches nothing that was selected{others}"]
     return [f"{where} matches nothing" for where in idle]

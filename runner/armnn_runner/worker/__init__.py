@@ -3,14 +3,3 @@
 Its source is sent to the target's Python over a pipe, so it may import only itself, the standard
 library, numpy, and the interpreter or PyArmNN, and it must run on Python 3.7.
 """
-
-# In import order.
-MODULES = (
-    "wire",
-    "machine",
-    "front_ends.session",
-    "front_ends.delegate",
-    "front_ends.pyarmnn",
-    "child",
-    "supervisor",
-)

@@ -1,197 +1,208 @@
-"""The forked process that answers one batch of jobs. Whatever Arm NN does to it, nothing outlives it."""
+"""The forked process that answers one batch of tasks. Whatever Arm NN does to it, nothing outlives it."""
 
 from __future__ import annotations
 
 import ctypes
 import gc
-import mmap
 import os
 import resource
-import struct
 import time
-from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from armnn_runner.worker import machine, wire
-from armnn_runner.worker.front_ends.delegate import TfLite
-from armnn_runner.worker.front_ends.pyarmnn import Parser
-from armnn_runner.worker.front_ends.session import Refused, Session, Task
+from armnn_runner.worker import machine, messages, wire
+from armnn_runner.worker.front_ends.interpreter import TfLite
+from armnn_runner.worker.front_ends.session import Refused, Session, Unusable
+from armnn_runner.worker.messages import Answer, Batch, Problem, Setup, StageAnswer, Task
+from armnn_runner.worker.progress import Shared
 
 if TYPE_CHECKING:
-    from armnn_golden.case import Array
+    from typing import Literal
 
-STAGES = ("target", "reference", "host")
-PHASES = ("setup", "load", "invoke", "unload", "exit")
+    from armnn_golden.case import Array
+    from armnn_runner.worker.front_ends.session import FrontEnd
+    from armnn_runner.worker.messages import Phase, Stage
+
 # The delegate never unloads a network, so a child ends once it has grown by this much.
 _GROWTH_KB = 150_000
-_PROGRESS = struct.Struct("iiid")
 
 
-class Shared:
-    """What the child leaves where the supervisor can read it, even after a crash."""
+class Runtimes(NamedTuple):
+    """What the supervisor has loaded for all of its children."""
 
-    def __init__(self) -> None:
-        self._progress = mmap.mmap(-1, _PROGRESS.size)
-        self.answers: IO[bytes] = machine.scratch_file()
-        self.log: IO[bytes] = machine.scratch_file()
+    setup: Setup
+    front_end: FrontEnd
+    tflite: TfLite | None
 
-    def reset(self) -> None:
-        for file in (self.answers, self.log):
-            file.seek(0)
-            file.truncate()
 
-    def enter(self, task: int, stage: str, phase: str, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        # pack_into would clear the bytes first, and the supervisor would take that for a deadline gone by.
-        self._progress[:] = _PROGRESS.pack(task, STAGES.index(stage), PHASES.index(phase), deadline)
+class _StageState:
+    """A `StageAnswer` in the making."""
 
-    def progress(self) -> tuple[int, str, str, float]:
-        task, stage, phase, deadline = _PROGRESS.unpack_from(self._progress)
-        return task, STAGES[stage % len(STAGES)], PHASES[phase % len(PHASES)], deadline
+    def __init__(self, stage: Stage) -> None:
+        self.stage = stage
+        self.outcome: Literal["ran", "refused", "error"] = "ran"
+        self.phase: Phase = "setup"
+        self.message = ""
+        self.delegated: Sequence[int] | None = None
+        self.unwritten: Sequence[int] = ()
+        self.outputs: Sequence[Any] = ()
+        self.seconds: tuple[float, float] | None = None
+        self.problem: Problem | None = None
 
-    def take_log(self) -> str:
-        """The end of what was printed since the last call."""
-        size = self.log.tell()
-        if not size:
-            return ""
-        self.log.seek(max(0, size - 2000))
-        lines = self.log.read().decode(errors="replace").splitlines()
-        self.log.seek(0)
-        self.log.truncate()
-        greeting = "Created TfLite ArmNN delegate"
-        return "\n".join(line.strip() for line in lines if line.strip() and greeting not in line)
+    def answer(self) -> StageAnswer:
+        return StageAnswer(
+            self.outcome,
+            self.phase,
+            self.message,
+            self.delegated,
+            self.unwritten,
+            self.outputs,
+            self.seconds,
+            self.problem,
+        )
 
 
 class Child:
-    def __init__(self, request: dict[str, Any], blob: bytes, tflite: TfLite | None, shared: Shared) -> None:
-        self._request, self._blob, self._tflite, self._shared = request, blob, tflite, shared
-        self._target: Callable[[Task], Session] | None = None
+    def __init__(self, runtimes: Runtimes, batch: Batch, blob: bytes, shared: Shared) -> None:
+        self._runtimes, self._batch, self._shared = runtimes, batch, shared
+        self._reader = messages.TaskReader(blob)
+        self._load_on_target: Callable[[Task], Session] | None = None
         self._thrown: list[BaseException] = []
         self._tainted = False
 
     def run(self) -> None:
-        """Answers jobs until they end, or it has lived long enough, or Arm NN has gone wrong in it."""
-        request = self._request
-        last_start = time.monotonic() + request["lifetime"]
-        largest = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + _GROWTH_KB
-        place, model = None, b""
-        for self._index, row in enumerate(request["jobs"]):
-            if row[0] != place:
-                place, model = row[0], self._blob[row[0][0] : row[0][1]]
-            self._task = task = Task(row, self._blob, model)
-            self._answer: dict[str, Any] = {"job": self._index}
-            self._tensors = wire.Blob()
-            # Arm NN goes first. After the reference, its fresh memory would often hold the right answer.
-            for stage in request["stages"]:
-                self._attempt(stage, task)
-            if request["libraries"]:
-                self._answer["libraries"] = machine.loaded_libraries(request["library"])
-            self._send()
-            grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > largest
-            if self._tainted or grown or time.monotonic() > last_start:
+        """Answers tasks until they end, or it has lived long enough, or Arm NN has gone wrong in it."""
+        last_start = time.monotonic() + self._batch.lifetime
+        most_kilobytes = _peak_kilobytes() + _GROWTH_KB
+        for index, row in enumerate(self._batch.tasks):
+            self._answer(index, self._reader.read(row))
+            if self._tainted or _peak_kilobytes() > most_kilobytes or time.monotonic() > last_start:
                 break
         self._exit()
 
-    def _send(self) -> None:
-        for piece in wire.frame(self._answer, self._tensors.parts):
+    def _answer(self, index: int, task: Task) -> None:
+        self._index, self._task = index, task
+        self._states: list[_StageState] = []
+        self._tensors = wire.Blob()
+        # Arm NN goes first. After the reference, its fresh memory would often hold the right answer.
+        for stage in self._batch.stages:
+            state = _StageState(stage)
+            self._states.append(state)
+            self._attempt(state)
+        wanted = self._batch.list_libraries
+        self._send(machine.loaded_libraries(self._runtimes.setup.library) if wanted else ())
+
+    def _send(self, libraries: Sequence[str] = ()) -> None:
+        answer = Answer(self._index, {state.stage: state.answer() for state in self._states}, libraries)
+        for piece in messages.encode(answer, self._tensors.parts):
             self._shared.answers.write(piece)
 
-    def _enter(self, stage: str, phase: str) -> None:
-        self._shared.enter(self._index, stage, phase, self._task.seconds)
-        self._answer[stage]["phase"] = phase
-        # A death is confirmed with the job alone, so only a first job has to leave a trail.
-        if not self._index:
+    def _enter(self, state: _StageState, phase: Phase) -> None:
+        """Starts the clock for a load or a step."""
+        self._shared.enter(self._index, state.stage, phase, self._task.seconds)
+        is_new, state.phase = phase != state.phase, phase
+        # A death is confirmed with the task alone, so only a first task has to leave a trail.
+        if is_new and self._index == 0:
             self._send()
 
-    def _loader(self, stage: str) -> Callable[[Task], Session]:
-        request, tflite = self._request, self._tflite
-        if stage == "target" and request["front_end"] == "pyarmnn":
-            self._target = self._target or Parser(request["backend"], request["options"]).load
-            return self._target
+    def _loader(self, state: _StageState) -> Callable[[Task], Session]:
+        setup, front_end, tflite = self._runtimes
+        if state.stage == "target":
+            if self._load_on_target is None:
+                self._enter(state, "setup")
+                batch = self._batch
+                self._load_on_target = front_end.open_backend(setup, tflite, batch.backend, batch.options)
+            return self._load_on_target
         if tflite is None:
             raise ImportError("the target's Python has no TFLite interpreter")
-        if stage != "target":
-            return tflite.reference if stage == "reference" else tflite.host
-        if self._target is None:
-            self._enter(stage, "setup")
-            delegate = tflite.delegate(request["library"], request["backend"], request["options"])
-            self._target = lambda task: tflite.host(task, delegate)
-        return self._target
+        return tflite.reference if state.stage == "reference" else tflite.host
 
-    def _attempt(self, stage: str, task: Task) -> None:
-        answer: dict[str, Any] = {"outcome": "ran", "phase": "setup"}
-        self._answer[stage] = answer
+    def _attempt(self, state: _StageState) -> None:
+        on_target = state.stage == "target"
         try:
-            load = self._loader(stage)
-            self._enter(stage, "load")
-            session = load(task)
-            answer["delegated"] = session.delegated
-            steps = []
-            for step in range(task.steps):
-                self._enter(stage, "invoke")
-                steps.append(session.step(step))
-            answer["outputs"] = self._pack([_stack(output) for output in zip(*steps)], task, stage)
-            if session.unwritten:
-                answer["unwritten"] = sorted(session.unwritten)
-            if self._request["timed"]:
-                answer["seconds"] = self._time(stage, load, session)
-            self._enter(stage, "unload")
-            del session
+            self._load_and_step(state)
         except Exception as error:
             # Keeps the frames alive: an interpreter that C++ threw through may not survive being freed.
             self._thrown.append(error)
-            declined = isinstance(error, Refused)
             lines = [str(error).strip() or type(error).__name__, self._shared.take_log()]
-            answer.update(outcome="refused" if declined else "error", message="\n".join(filter(None, lines)))
-            self._tainted = self._tainted or (stage == "target" and not declined)
+            state.message = "\n".join(filter(None, lines))
+            state.outcome = "refused" if isinstance(error, Refused) else "error"
+            state.problem = error.problem if isinstance(error, Unusable) else None
+            self._tainted |= on_target and state.outcome == "error"
         else:
             log = self._shared.take_log()
-            if log and stage == "target":
-                answer["message"] = log
+            state.message = log if on_target else ""
 
-    def _time(self, stage: str, load: Callable[[Task], Session], warm: Session) -> list[float]:
+    def _load_and_step(self, state: _StageState) -> None:
+        load = self._loader(state)
+        self._enter(state, "load")
+        session = load(self._task)
+        state.delegated = session.delegated
+        steps = []
+        for step in range(self._task.steps):
+            self._enter(state, "invoke")
+            steps.append(session.step(step))
+        state.outputs = self._pack([_stack(output) for output in zip(*steps)], state.stage)
+        state.unwritten = sorted(session.unwritten)
+        if self._batch.timed:
+            state.seconds = self._time(state, load, session)
+        self._enter(state, "unload")
+        del session
+
+    def _time(
+        self, state: _StageState, load: Callable[[Task], Session], warm: Session
+    ) -> tuple[float, float]:
         """The seconds that a load and an inference take, now that each has been done once."""
-        self._enter(stage, "invoke")
+        self._enter(state, "invoke")
         watch = machine.Stopwatch()
         warm.invoke()
         inference = watch.seconds()
-        self._enter(stage, "load")
+        self._enter(state, "load")
         watch = machine.Stopwatch()
         second = load(self._task)
         loading = watch.seconds()
         del second
-        return [loading, inference]
+        return loading, inference
 
-    def _pack(self, outputs: list[Array], task: Task, stage: str) -> list[Any]:
+    def _pack(self, outputs: list[Array], stage: Stage) -> list[Any]:
         """An output that is the golden, bit for bit, travels as None."""
+        goldens, limits = self._task.goldens, self._task.limits
         places: list[Any] = []
         for position, output in enumerate(outputs):
-            golden = task.goldens[position] if position < len(task.goldens) else None
-            if golden is None or golden.shape != output.shape or golden.dtype != output.dtype:
-                near = False
-            elif golden.tobytes() == output.tobytes():
+            comparable = position < len(goldens) and _same_form(output, goldens[position])
+            if comparable and output.tobytes() == goldens[position].tobytes():
                 places.append(None)
                 continue
-            else:
-                near = np.abs(np.subtract(output, golden, dtype="d")).max() <= task.limits[position]
             places.append(self._tensors.add_array(output))
             # No verdict, only a reason not to trust this process with another case.
-            self._tainted = self._tainted or (stage == "target" and not near)
+            if stage == "target" and not (comparable and _near(output, goldens[position], limits[position])):
+                self._tainted = True
         return places
 
     def _exit(self) -> None:
-        """Leaves as a program would, which is when a damaged heap tends to show."""
         self._shared.enter(self._index, "target", "exit", self._task.seconds)
-        if not self._request["check_exit"]:
+        if not self._batch.check_exit:
             os._exit(0)
-        self._target = None
+        self._load_on_target = None
         gc.collect(0)
         libc = ctypes.CDLL(None)
         if hasattr(libc, "malloc_trim"):
             libc.malloc_trim(1 << 30)
         libc.exit(0)
+
+
+def _peak_kilobytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def _same_form(output: Array, golden: Array) -> bool:
+    return output.shape == golden.shape and output.dtype == golden.dtype
+
+
+def _near(output: Array, golden: Array, limit: float) -> bool:
+    return bool(np.abs(np.subtract(output, golden, dtype="d")).max() <= limit)
 
 
 def _stack(steps: tuple[Array, ...]) -> Array:

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from typing import IO, Any
+from typing import IO
 
 _OF_INTEREST = re.compile(r"armnn|arm_compute|_backend\.so|opencl|mali", re.IGNORECASE)
 
@@ -19,7 +19,7 @@ def _read(path: str) -> str:
         return ""
 
 
-def describe() -> dict[str, Any]:
+def describe() -> dict[str, str]:
     system, cpuinfo = os.uname(), _read("/proc/cpuinfo")
     names = re.findall(r"^(?:model name|Hardware)\s*: (.+)$", cpuinfo, re.MULTILINE)
     names += [f"part {part}" for part in re.findall(r"^CPU part\s*: (.+)$", cpuinfo, re.MULTILINE)]
@@ -29,9 +29,12 @@ def describe() -> dict[str, Any]:
         "cpu": ", ".join(sorted(set(names))) or "unknown",
         "kernel": f"{system.sysname} {system.release}",
         "python": sys.version.split()[0],
-        # qemu-user shows the host's /proc/cpuinfo, and Arm's has no vendor_id.
-        "emulated": system.machine.startswith(("aarch64", "arm")) and "vendor_id" in cpuinfo,
     }
+
+
+def is_emulated() -> bool:
+    # qemu-user shows the host's /proc/cpuinfo, and Arm's has no vendor_id.
+    return os.uname().machine.startswith(("aarch64", "arm")) and "vendor_id" in _read("/proc/cpuinfo")
 
 
 def loaded_libraries(delegate: str | None) -> list[str]:

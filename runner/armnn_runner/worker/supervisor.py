@@ -9,91 +9,108 @@ from __future__ import annotations
 import ctypes
 import gc
 import glob
+import importlib
 import os
 import resource
 import select
 import signal
 import sys
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
 
-from armnn_runner.worker import machine, wire
-from armnn_runner.worker.child import Child, Shared
-from armnn_runner.worker.front_ends.delegate import TfLite
-from armnn_runner.worker.front_ends.pyarmnn import import_pyarmnn
+from armnn_runner.worker import machine, messages, wire
+from armnn_runner.worker.child import Child, Runtimes
+from armnn_runner.worker.front_ends.interpreter import TfLite
+from armnn_runner.worker.front_ends.session import Unusable
+from armnn_runner.worker.messages import Batch, BatchEnd, Busy, Death, Hashes, HashFiles, Hello, Setup
+from armnn_runner.worker.progress import Shared
 
 HEARTBEAT_SECONDS = 2.0
 _PR_SET_PDEATHSIG = 1
 
 
-def serve(setup: dict[str, Any], replies: IO[bytes]) -> None:
-    def reply(header: dict[str, Any], *parts: bytes) -> None:
-        replies.writelines(wire.frame(header, parts))
-        replies.flush()
-
+def serve(setup_fields: Sequence[Any], replies: IO[bytes]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     np.seterr(all="ignore")
     try:
-        tflite, hello = _prepare(setup)
-    except (ImportError, OSError) as error:
-        reply({"problem": str(error)})
+        runtimes, hello = _prepare(Setup(*setup_fields))
+    except Unusable as error:
+        _reply(replies, error.problem)
         return
-    reply(hello)
+    _reply(replies, hello)
     shared = Shared()
     # Keeps the collector off the pages that children share with this process.
     gc.freeze()
-    while True:
-        try:
-            request, blob = wire.read_frame(sys.stdin.buffer.read)
-        except wire.TornFrame:
-            return
-        if "hash" in request:
-            reply({path: machine.sha256(path) for path in request["hash"]})
-            continue
-        shared.reset()
-        shared.enter(0, request["stages"][0], "setup", request["jobs"][0][-1])
-        ended, alive = os.pipe()
-        pid = os.fork()
-        if not pid:
-            _become_child(Child({**setup, **request}, blob, tflite, shared), shared, replies)
-        del request, blob
-        os.close(alive)
-        death = _watch(pid, ended, shared, lambda: reply({"busy": True}))
-        os.close(ended)
-        shared.answers.seek(0)
-        reply({"death": death}, shared.answers.read())
+    with suppress(wire.TornFrame):
+        while True:
+            _serve_one(runtimes, shared, replies)
 
 
-def _prepare(setup: dict[str, Any]) -> tuple[TfLite | None, dict[str, Any]]:
+def _reply(replies: IO[bytes], message: tuple[Any, ...], *data: bytes) -> None:
+    replies.writelines(messages.encode(message, data))
+    replies.flush()
+
+
+def _serve_one(runtimes: Runtimes, shared: Shared, replies: IO[bytes]) -> None:
+    header, blob = wire.read_frame(sys.stdin.buffer.read)
+    request: Batch | HashFiles = messages.decode(header)
+    if isinstance(request, HashFiles):
+        _reply(replies, Hashes({path: machine.sha256(path) for path in request.paths}))
+        return
+    shared.reset()
+    shared.enter(0, request.stages[0], "setup", request.setup_seconds)
+    ended, alive = os.pipe()
+    pid = os.fork()
+    if not pid:
+        _become_child(Child(runtimes, request, blob, shared), shared, replies)
+    del blob
+    os.close(alive)
+    death = _watch(pid, ended, shared, lambda: _reply(replies, Busy()))
+    os.close(ended)
+    shared.answers.seek(0)
+    _reply(replies, BatchEnd(death), shared.answers.read())
+
+
+def _prepare(setup: Setup) -> tuple[Runtimes, Hello]:
     """Loads, once for all children, the code that they need."""
-    hello = machine.describe()
-    tflite = None
-    try:
-        tflite = TfLite(setup["interpreters"])
-    except ImportError:
-        # The parser can be judged by the goldens alone.
-        if setup["front_end"] != "pyarmnn":
-            raise
-    hello["interpreter"] = tflite.name if tflite else "none"
+    front_end: Any = importlib.import_module(f"armnn_runner.worker.front_ends.{setup.front_end}")
+    tflite = _interpreter(setup)
     threads = machine.thread_count()
-    if setup["preload"]:
-        _preload(setup, hello)
-    # Older Compute Libraries start threads as they load, and a forked child would wait for them for ever.
-    # The controller then starts the worker again, and each child loads Arm NN for itself.
-    hello["threaded"] = machine.thread_count() > threads
-    return tflite, hello
+    version = ""
+    if setup.preload:
+        try:
+            version = front_end.preload(setup)
+        except (ImportError, OSError) as error:
+            raise Unusable("not_loaded", str(error)) from None
+        _preload_plug_ins(setup.plug_ins)
+    hello = Hello(
+        machine.describe(),
+        machine.is_emulated(),
+        tflite.name if tflite else "none",
+        version,
+        # Older Compute Libraries start threads as they load.
+        threaded=machine.thread_count() > threads,
+    )
+    return Runtimes(setup, front_end, tflite), hello
 
 
-def _preload(setup: dict[str, Any], hello: dict[str, Any]) -> None:
-    if setup["front_end"] == "pyarmnn":
-        hello["armnn"] = import_pyarmnn().GetVersion()
-    elif setup["library"] and not hasattr(ctypes.CDLL(setup["library"]), "tflite_plugin_create_delegate"):
-        raise OSError(f"{setup['library']} is not a TFLite external delegate")
-    # Arm NN reports a plug-in that does not load.
-    for path in glob.glob(f"{glob.escape(setup['plug_ins'])}/*_backend.so") if setup["plug_ins"] else ():
+def _interpreter(setup: Setup) -> TfLite | None:
+    try:
+        return TfLite(setup.interpreters)
+    except ImportError as error:
+        if setup.needs_interpreter:
+            raise Unusable("no_interpreter", str(error)) from None
+    # The front end is then judged by the goldens alone.
+    return None
+
+
+def _preload_plug_ins(folder: str | None) -> None:
+    for path in glob.glob(f"{glob.escape(folder)}/*_backend.so") if folder else ():
+        # Arm NN reports a plug-in that does not load.
         with suppress(OSError):
             ctypes.CDLL(path)
 
@@ -115,33 +132,35 @@ def _become_child(child: Child, shared: Shared, replies: IO[bytes]) -> None:
         os._exit(1)
 
 
-def _watch(pid: int, ended: int, shared: Shared, heartbeat: Any) -> dict[str, Any] | None:
+def _watch(pid: int, ended: int, shared: Shared, heartbeat: Callable[[], None]) -> Death | None:
     """Waits for the child, and says how it died if it did."""
-    outcome, beat = "crash", time.monotonic()
+    timed_out, last_beat = False, time.monotonic()
     while True:
-        ready = select.select([ended, 0], [], [], 0.1)[0]
+        ready = select.select([ended, sys.stdin], [], [], 0.1)[0]
+        # Nothing is sent while a batch runs, so input means that the controller has gone.
+        abandoned = sys.stdin in ready
         if ended in ready:
             break
-        # Nothing is sent while a batch runs, so input means that the controller has gone.
-        if ready or time.monotonic() > shared.progress()[3]:
-            outcome = "timeout"
+        if abandoned or time.monotonic() > shared.progress().deadline:
+            timed_out = True
             os.kill(pid, signal.SIGKILL)
             break
-        if time.monotonic() > beat + HEARTBEAT_SECONDS:
-            beat = time.monotonic()
+        if time.monotonic() > last_beat + HEARTBEAT_SECONDS:
+            last_beat = time.monotonic()
             heartbeat()
-    status = os.waitpid(pid, 0)[1]
-    if 0 in ready:
+    _, status = os.waitpid(pid, 0)
+    if abandoned:
         sys.exit(0)
     task, stage, phase, _ = shared.progress()
     if not status and phase == "exit":
         return None
-    if outcome == "timeout":
-        cause = "no answer in time"
-    elif os.WIFSIGNALED(status):
-        names = {int(number): number.name for number in signal.Signals}
-        cause = names.get(os.WTERMSIG(status), f"signal {os.WTERMSIG(status)}")
-    else:
-        cause = f"exit status {os.WEXITSTATUS(status)}"
+    cause = "no answer in time" if timed_out else _cause_of_death(status)
     message = f"{cause} at {phase}\n{shared.take_log()}".strip()
-    return {"job": task, "stage": stage, "phase": phase, "outcome": outcome, "message": message}
+    return Death(task, stage, phase, "timeout" if timed_out else "crash", message)
+
+
+def _cause_of_death(status: int) -> str:
+    if not os.WIFSIGNALED(status):
+        return f"exit status {os.WEXITSTATUS(status)}"
+    names = {int(number): number.name for number in signal.Signals}
+    return names.get(os.WTERMSIG(status), f"signal {os.WTERMSIG(status)}")

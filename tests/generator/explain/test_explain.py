@@ -25,7 +25,7 @@ def explained(make, opened, reference):
     def run(model, **how):
         case = make(model, per_operator=False, **how)["sample-0"]
         explanation = explain(case, opened, "CpuRef", reference=reference)
-        return explanation, explanation_text(explanation, opened.setup.policy, {})
+        return explanation, explanation_text(explanation, opened.settings.policy, {})
 
     return run
 

@@ -60,7 +60,7 @@ def test_hybrid_convolutions_fall_back(test_data, make, opened):
 
 def test_the_float_lstm_fails_from_its_second_step(test_data, make, opened):
     for result in opened.results([*make(test_data / "models/lstm_f32.tflite").values()], "CpuRef"):
-        assert [failure.steps[0] for failure in failures(result, opened.setup.policy, {})] == [1]
+        assert [failure.steps[0] for failure in failures(result, opened.settings.policy, {})] == [1]
 
 
 def test_the_int8_lstm_is_explained_and_reproduced(test_data, make, opened, tmp_path):

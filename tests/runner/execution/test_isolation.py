@@ -1,21 +1,19 @@
 """Faults injected into the real Arm NN cost their own case, and no other."""
 
-import subprocess
-from pathlib import Path
-
 import pytest
 
-from samples import relu, write_store
-
-HANG, SEGFAULT, NO_WRITE, DAMAGE_NEXT, DAMAGE_EXIT, WRONG_ONCE, QUIT, OFF_BY_ONE = range(101, 109)
-
-
-@pytest.fixture(scope="module")
-def faults(tmp_path_factory):
-    library = tmp_path_factory.mktemp("faults") / "faults.so"
-    source = Path(__file__).parents[2] / "faults.c"
-    subprocess.run(["gcc", "-shared", "-fPIC", "-Wall", "-Werror", source, "-o", library], check=True)
-    return library
+from samples import (
+    DAMAGE_EXIT,
+    DAMAGE_NEXT,
+    HANG,
+    NO_WRITE,
+    OFF_BY_ONE,
+    QUIT,
+    SEGFAULT,
+    WRONG_ONCE,
+    relu,
+    write_store,
+)
 
 
 @pytest.fixture

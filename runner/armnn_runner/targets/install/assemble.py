@@ -19,10 +19,8 @@ _DELEGATE = "libarmnnDelegate.so"
 # Importing also writes the bytecode, which Debian leaves to scripts that never run here.
 _IMPORTS = "import ctypes, dataclasses, faulthandler, hashlib, json, platform, subprocess, sys, traceback\n"
 _IMPORTS += "import numpy, tflite_runtime.interpreter\n"
-_PROOFS = {
-    "delegate": "ctypes.CDLL(sys.argv[1]).tflite_plugin_create_delegate",
-    "pyarmnn": "import pyarmnn; pyarmnn.ITfLiteParser()",
-}
+_LIBRARY_PROOF = "ctypes.CDLL(sys.argv[1]).tflite_plugin_create_delegate"
+_PACKAGE_PROOF = "import pyarmnn; pyarmnn.ITfLiteParser()"
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def _plan(name: str, arch_name: str | None, with_opencl: bool) -> _Plan:
 def _tools(plan: _Plan) -> list[host.Tool]:
     tools = [host.MMDEBSTRAP, *host.pip_tools()]
     if plan.release.compiled:
-        tools += [host.XZ] + [host.SWIG] * (plan.release.front_end == "pyarmnn")
+        tools += [host.XZ] if plan.release.front_end.takes_library else [host.XZ, host.SWIG]
     if plan.release.compiled or plan.opencl:
         tools.append(host.compiler(plan.arch))
     return tools + [host.QEMU] * plan.arch.foreign
@@ -95,14 +93,14 @@ def _build(plan: _Plan, mirror: str | None) -> None:
         needs = [front_end, interpreter.result(), *(each.result() for each in sysroots)]
 
     packages = [plan.python.path / "usr/lib/python3/dist-packages", interpreter.result()]
-    library = front_end / _DELEGATE if plan.release.front_end == "delegate" else None
+    library = front_end / _DELEGATE if plan.release.front_end.takes_library else None
     if not library:
         packages.append(front_end)
     adapter = opencl.adapter(plan.armnn) if plan.opencl else None
     python = wrapper.write(plan.folder, plan.python, plan.armnn, packages, adapter)
 
     host.say(f"{plan.name}: checking that it loads")
-    proof = _IMPORTS + _PROOFS[plan.release.front_end]
+    proof = _IMPORTS + (_LIBRARY_PROOF if library else _PACKAGE_PROOF)
     host.run(f"load {plan.name}", [python, "-c", proof, library or ""], env={"LD_LIBRARY_PATH": ""})
     backends = plan.armnn.armnn / f"armnn{plan.release.abi}"
     needs += [python, backends, *filter(None, (library, adapter))]
@@ -114,11 +112,11 @@ def _front_end(plan: _Plan, mirror: str | None) -> Path:
     if not plan.release.compiled:
         sysroot.unpack(plan.armnn, mirror)
         return plan.armnn.armnn
-    name = f"{plan.release.front_end}-23.08-{plan.arch.debian}"
+    name = f"{plan.release.front_end.name}-23.08-{plan.arch.debian}"
     linked = Sysroot(plan.release.suite, plan.arch)
     sysroot.unpack(linked, mirror)
     source_mirror = mirror or linked.mirror()
-    if plan.release.front_end == "pyarmnn":
+    if not plan.release.front_end.takes_library:
         source = sources.unpack(sources.ARMNN, source_mirror)
         sysroot.unpack(plan.python, mirror)
         return parts.part(name, "compiling", lambda folder: compile_pyarmnn(source, folder, plan.arch))

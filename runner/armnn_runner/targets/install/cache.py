@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from armnn_runner.targets.target import FrontEnd, Target
+from armnn_runner.targets.front_end import FRONT_ENDS, FrontEnd
+from armnn_runner.targets.target import Target
 
 _RECORD = "target.json"
 
@@ -41,7 +42,7 @@ def write_target(
 ) -> None:
     """Declare a target complete for as long as all that it needs exists."""
     record = {
-        "front_end": front_end,
+        "front_end": front_end.name,
         "library": library and relative(library),
         "backends": relative(backends),
         "emulated": emulated,
@@ -59,7 +60,7 @@ def read_target(folder: Path) -> Target | None:
             return None
         return Target(
             name=folder.name,
-            front_end=record["front_end"],
+            front_end=FRONT_ENDS[record["front_end"]],
             library=record["library"] and str(cache / record["library"]),
             python=(str(folder / "python"),),
             options={"dynamic-backends-path": str(cache / record["backends"])},

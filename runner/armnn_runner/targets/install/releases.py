@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from armnn_runner.targets.target import FrontEnd
+from armnn_runner.targets.front_end import DELEGATE, PYARMNN, FrontEnd
 
 PYTHON = "3.11"
 """The newest Python that tflite-runtime 2.14 has a wheel for. It hosts every release."""
@@ -22,7 +22,7 @@ class Release:
 _PARSER_AND_HEADERS = ("libarmnntfliteparser24t64", "libflatbuffers-dev")
 
 RELEASES = {
-    "armnn-23.08": Release("delegate", "trixie", 33, _PARSER_AND_HEADERS, compiled=True),
-    "pyarmnn-23.08": Release("pyarmnn", "trixie", 33, _PARSER_AND_HEADERS, compiled=True),
-    "pyarmnn-20.08": Release("pyarmnn", "bookworm", 22, ("python3-pyarmnn",), compiled=False),
+    "armnn-23.08": Release(DELEGATE, "trixie", 33, _PARSER_AND_HEADERS, compiled=True),
+    "pyarmnn-23.08": Release(PYARMNN, "trixie", 33, _PARSER_AND_HEADERS, compiled=True),
+    "pyarmnn-20.08": Release(PYARMNN, "bookworm", 22, ("python3-pyarmnn",), compiled=False),
 }

@@ -1,123 +1,34 @@
-"""Runs a model on TFLite's interpreter: as the reference, with the Arm NN delegate, or without it."""
+"""Runs a model on TFLite's interpreter, with Arm NN's classic delegate."""
 
 from __future__ import annotations
 
-import importlib
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+import ctypes
+from collections.abc import Callable, Mapping
 
-import numpy as np
-
-from armnn_runner.worker.front_ends.session import Session, Task, poison
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.front_ends.interpreter import TfLite
+from armnn_runner.worker.front_ends.session import Session, Unusable
+from armnn_runner.worker.messages import Setup, Task
 
 
-class TfLite:
-    """The first of several interpreter packages that can be imported."""
+def preload(setup: Setup) -> str:
+    if setup.library and not hasattr(ctypes.CDLL(setup.library), "tflite_plugin_create_delegate"):
+        raise Unusable("wrong_library", f"{setup.library} is not a TFLite external delegate")
+    return ""
 
-    def __init__(self, packages: Sequence[str]) -> None:
-        problems = []
-        for package in packages:
-            try:
-                self.module: Any = importlib.import_module(f"{package}.interpreter")
-            except ImportError as error:
-                problems.append(str(error))
-            else:
-                break
-        else:
-            raise ImportError(f"no TFLite interpreter: {'; '.join(problems)}")
-        version = getattr(sys.modules[package], "__version__", "unknown")
-        self.name = f"{package.replace('_', '-')} {version}"
-        details = self.module.Interpreter._get_tensor_details.__code__
-        self.main_subgraph = (0,) if "subgraph_index" in details.co_varnames else ()
 
-    def reference(self, task: Task) -> Session:
-        return _Session(self, task, self.module.OpResolverType.BUILTIN_REF, None)
-
-    def host(self, task: Task, delegate: Any = None) -> Session:
-        # The default resolvers add XNNPACK, whose nodes are called DELEGATE too.
-        return _Session(self, task, self.module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, delegate)
-
-    def delegate(self, library: str, backend: str, options: dict[str, str]) -> Any:
+def open_backend(
+    setup: Setup, tflite: TfLite | None, backend: str, options: Mapping[str, str]
+) -> Callable[[Task], Session]:
+    assert tflite
+    try:
         # Arm NN drops the options that come before `backends`.
-        return self.module.load_delegate(library, {"backends": backend, **options})
-
-
-class _Session(Session):
-    def __init__(self, tflite: TfLite, task: Task, resolver: Any, delegate: Any) -> None:
-        self._job = task
-        self._interpreter = interpreter = tflite.module.Interpreter(
-            model_content=task.model, experimental_op_resolver_type=resolver
-        )
-        self.delegated, self.unwritten = [], set()
-        self._written: set[int] = set()
-        # The public calls are slow, and raise on a model that lists -1 among its inputs.
-        # The core gets no name here, because the interpreter refuses to work while it has a second one.
-        for tensor, shape in self._bind(interpreter._interpreter, tflite.main_subgraph):
-            interpreter.resize_tensor_input(tensor, shape)
-        if delegate is not None:
-            # Only now, because Arm NN fixes the shapes when it takes the graph.
-            self._delegate(interpreter._interpreter, delegate)
-        interpreter.allocate_tensors()
-        for tensor, value in task.state.items():
-            interpreter.set_tensor(tensor, value)
-
-    def _bind(self, core: Any, subgraph: tuple[int, ...]) -> list[tuple[int, tuple[int, ...]]]:
-        """Finds the inputs and outputs, and returns the inputs that the job gives another shape."""
-        tensors = core.InputIndices().tolist()
-        self._inputs = [(tensors[position], steps) for position, steps in self._job.inputs.items()]
-        self._outputs = core.OutputIndices().tolist()
-        shapes = [(tensor, steps.shape[1:]) for tensor, steps in self._inputs]
-        return [(t, shape) for t, shape in shapes if tuple(core.TensorSize(t, *subgraph).tolist()) != shape]
-
-    def _delegate(self, core: Any, delegate: Any) -> None:
-        operators = core.NumNodes()
-        core.ModifyGraphWithDelegate(delegate._get_native_delegate_pointer())
-        # Each partition is a new node; it took what lies between its outputs and its inputs.
-        producers = {tensor: node for node in range(operators) for tensor in core.NodeOutputs(node).tolist()}
-        taken = set()
-        for partition in range(operators, core.NumNodes()):
-            if core.NodeName(partition) != "DELEGATE":
-                continue
-            fed, frontier = set(core.NodeInputs(partition).tolist()), core.NodeOutputs(partition).tolist()
-            self._written.update(frontier)
-            while frontier:
-                tensor = frontier.pop()
-                node = producers.get(tensor)
-                if node is not None and node not in taken and tensor not in fed:
-                    taken.add(node)
-                    frontier += core.NodeInputs(node).tolist()
-        self.delegated = sorted(taken)
-
-    def _poison(self, step: int) -> dict[int, Array]:
-        """Spoils what Arm NN has to write. TFLite computes some other outputs only once, at load."""
-        poisoned = {}
-        # ValueError: the tensor has no memory yet, or a shape or type that cannot pass anyway.
-        for tensor in self._written.difference(self._outputs):
-            with suppress(ValueError):
-                view = self._interpreter.tensor(tensor)()
-                view.fill(np.nan if view.dtype.kind == "f" else 0x5A)
-        for position, (tensor, golden) in enumerate(zip(self._outputs, self._job.goldens)):
-            if tensor in self._written:
-                poisoned[position] = poison(golden[step, ...])
-                with suppress(ValueError):
-                    self._interpreter.set_tensor(tensor, poisoned[position])
-        return poisoned
-
-    def step(self, step: int) -> list[Array]:
-        # Before the inputs are set, since an output may share memory with one.
-        poisoned = self._poison(step) if self._written else {}
-        for tensor, steps in self._inputs:
-            self._interpreter.set_tensor(tensor, steps[step, ...])
-        self._interpreter.invoke()
-        outputs = [np.asarray(self._interpreter.get_tensor(tensor)) for tensor in self._outputs]
-        for position, before in poisoned.items():
-            self.note_unwritten(position, outputs[position], before)
-        return outputs
-
-    def invoke(self) -> None:
-        self._interpreter.invoke()
+        delegate = tflite.module.load_delegate(setup.library, {"backends": backend, **options})
+    except ValueError as error:
+        # Text is all that the delegate's interface carries.
+        text = " ".join(str(error).split())
+        if "Unknown option" in text:
+            raise Unusable("bad_option", text[text.index("Unknown option") :]) from error
+        if "known backend" in text:
+            raise Unusable("no_backend", text) from error
+        raise
+    return lambda task: tflite.host(task, delegate)

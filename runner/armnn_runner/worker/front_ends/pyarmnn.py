@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from armnn_runner.worker import machine
-from armnn_runner.worker.front_ends.session import Refused, Session, Task, poison
+from armnn_runner.worker.front_ends.session import Refused, Session, Unusable, poison
+from armnn_runner.worker.messages import Setup, Task
 
 if TYPE_CHECKING:
     from armnn_golden.case import Array
@@ -35,8 +36,14 @@ _FP16 = "reduce-fp32-to-fp16"
 _OPTIONS = ("dynamic-backends-path", _FP16, *_MODEL_OPTIONS)
 
 
-def import_pyarmnn() -> Any:
-    return importlib.import_module("pyarmnn")
+def preload(setup: Setup) -> str:
+    return str(importlib.import_module("pyarmnn").GetVersion())
+
+
+def open_backend(
+    setup: Setup, tflite: Any, backend: str, options: Mapping[str, str]
+) -> Callable[[Task], Session]:
+    return _Parser(backend, options).load
 
 
 def _setting(name: str, text: str, kind: type) -> bool | int:
@@ -45,7 +52,7 @@ def _setting(name: str, text: str, kind: type) -> bool | int:
     if kind is int and text.isdecimal():
         return int(text)
     wanted = "true or false" if kind is bool else "a whole number"
-    raise ValueError(f"Unknown option value for PyArmNN: {name} takes {wanted}, not {text!r}")
+    raise Unusable("bad_option", f"the option {name} takes {wanted}, not {text!r}")
 
 
 @contextmanager
@@ -68,26 +75,26 @@ def _fits(info: Any, array: Array) -> bool:
     return _shape(info) in (array.shape, array.shape or (1,))
 
 
-class Parser:
+class _Parser:
     """The process's one Arm NN runtime, on one backend."""
 
-    def __init__(self, backend: str, options: dict[str, str]) -> None:
-        self.armnn = armnn = import_pyarmnn()
+    def __init__(self, backend: str, options: Mapping[str, str]) -> None:
+        self.armnn = armnn = importlib.import_module("pyarmnn")
         for name in options:
             if name not in _OPTIONS:
-                raise ValueError(f"Unknown option for PyArmNN: {name}; it takes {', '.join(_OPTIONS)}")
+                raise Unusable("bad_option", f"PyArmNN has no option {name}; it takes {', '.join(_OPTIONS)}")
         creation = armnn.CreationOptions()
         creation.m_DynamicBackendsPath = options.get("dynamic-backends-path", "")
         self.runtime = armnn.IRuntime(creation)
         if backend not in map(str, self.runtime.GetDeviceSpec().GetSupportedBackends()):
-            raise ValueError("No known backend specified.")
+            raise Unusable("no_backend", f"the runtime does not list {backend}")
         self.backends = [armnn.BackendId(backend)]
         self.options = armnn.OptimizerOptions()
         self.options.m_ReduceFp32ToFp16 = _setting(_FP16, options.get(_FP16, "false"), bool)
         for name, (key, kind, takers) in _MODEL_OPTIONS.items():
             if name in options and backend in takers:
                 if not hasattr(armnn, "BackendOptions"):
-                    raise ValueError(f"Unknown option for this release of PyArmNN: {name}")
+                    raise Unusable("bad_option", f"this release of PyArmNN cannot set the option {name}")
                 setting = armnn.BackendOptions(self.backends[0])
                 setting.AddOption(armnn.BackendOption(key, _setting(name, options[name], kind)))
                 self.options.m_ModelOptions = [*self.options.m_ModelOptions, setting]
@@ -111,9 +118,9 @@ class Parser:
 
 
 class _Session(Session):
-    def __init__(self, owner: Parser, task: Task) -> None:
+    def __init__(self, owner: _Parser, task: Task) -> None:
         self._network: int | None = None
-        self._owner, self._job = owner, task
+        self._owner, self._task = owner, task
         if any(value.any() for value in task.state.values()):
             raise Refused("the case starts from a given state, and the parser has no way to set one")
         parser, network = owner.parse(task.model)
@@ -158,7 +165,9 @@ class _Session(Session):
         # PyArmNN's own tensor classes refuse bool and allocate for themselves; their bases take a buffer.
         const_tensor, tensor = self._owner.armnn.ConstTensor.__base__, self._owner.armnn.Tensor.__base__
         fed = [np.array(steps[step, ...]) for _, steps in self._inputs]
-        outputs = [self._buffer(info, g[step, ...]) for (_, info), g in zip(self._outputs, self._job.goldens)]
+        outputs = [
+            self._buffer(info, g[step, ...]) for (_, info), g in zip(self._outputs, self._task.goldens)
+        ]
         before = [output.copy() for output in outputs]
         self._buffers = fed, outputs
         self._bound = (

@@ -1,29 +1,42 @@
-"""What the two front ends have in common: a job, and a loaded model that can be stepped."""
+"""What all front ends have in common: how one is opened, and a loaded model that can be stepped."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from armnn_runner.worker import wire
+from armnn_runner.worker.messages import Problem, Setup, Task
 
 if TYPE_CHECKING:
+    from typing import Protocol
+
     from armnn_golden.case import Array
+    from armnn_runner.worker.messages import ProblemKind
+
+    class FrontEnd(Protocol):
+        """The module of a front end."""
+
+        def preload(self, setup: Setup) -> str:
+            """Loads its libraries without starting them, and returns Arm NN's version if they tell it."""
+
+        def open_backend(
+            self, setup: Setup, tflite: Any, backend: str, options: Mapping[str, str]
+        ) -> Callable[[Task], Session]:
+            """Starts a backend, once in each child, and returns what loads a model on it."""
 
 
 class Refused(Exception):
     """The front end will not take the model, so nothing of it runs on the backend."""
 
 
-class Task:
-    def __init__(self, row: list[Any], blob: bytes, model: bytes) -> None:
-        _, inputs, state, goldens, self.limits, self.operator_count, self.seconds = row
-        self.model = model
-        self.inputs = {position: wire.array_at(blob, place) for position, place in inputs}
-        self.state = {tensor: wire.array_at(blob, place) for tensor, place in state}
-        self.goldens = [wire.array_at(blob, place) for place in goldens]
-        self.steps = max(map(len, [*self.inputs.values(), *self.goldens]), default=1)
+class Unusable(Exception):
+    """The front end or the backend cannot run any model."""
+
+    def __init__(self, kind: ProblemKind, text: str) -> None:
+        super().__init__(text)
+        self.problem = Problem(kind, text)
 
 
 class Session:

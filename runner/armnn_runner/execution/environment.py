@@ -1,0 +1,65 @@
+"""Describes what a run is made on, before any case runs."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from armnn_golden import __version__
+from armnn_golden.case import Entry
+from armnn_golden.storage.goldenfile import GoldenFile
+from armnn_runner.execution.open_target import OpenTarget, describe_armnn
+from armnn_runner.execution.request import RunRequest
+from armnn_runner.runs.run import Environment, Run, core_libraries
+from armnn_runner.targets.install import cache
+from armnn_runner.targets.options import BACKENDS_PATH
+
+Chosen = Sequence[tuple[GoldenFile, Sequence[Entry]]]
+
+
+def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
+    """The run that `request` makes on the open target, with no results yet."""
+    target, hello = request.settings.target, opened.worker.hello
+    store, expectations = request.golden_store, request.known_failures
+    armnn = describe_armnn(opened.worker, list(opened.probes.values()))
+    environment = Environment(
+        tool=f"armnn-golden {__version__}",
+        created=datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        label=request.label,
+        target=target.name,
+        target_flags=target.flags if target.flags.startswith("--") else f"--target {target.flags}",
+        front_end=target.front_end.name,
+        armnn=armnn,
+        interpreter=hello.interpreter,
+        backends=list(opened.backends),
+        left_out=opened.left_out,
+        # Where the backends lie is no part of how they behave; their hashes are among the libraries.
+        options={key: value for key, value in target.options.items() if key != BACKENDS_PATH},
+        machine=hello.machine,
+        emulated=opened.worker.emulated,
+        goldens={
+            "store": "" if store.is_builtin else str(store.root),
+            "version": request.manifest.number,
+            "hash": request.manifest.hash,
+        },
+        selection=list(request.patterns),
+        shard=request.shard,
+        repeat=request.repeat,
+        policy=request.settings.policy.sources,
+        expectations=expectations.as_json() if expectations else None,
+        require_delegation=request.require_delegation,
+        dies_at_exit=opened.dies_at_exit,
+        library=target.library or "",
+        warnings=list(_warnings(request, core_libraries(armnn["libraries"]))),
+    )
+    return Run(environment, [entry for _, entries in chosen for entry in entries], {})
+
+
+def _warnings(request: RunRequest, cores: Sequence[str]) -> Iterator[str]:
+    if not request.delegate:
+        return
+    for path in cores:
+        if Path(path).is_relative_to(cache.root().resolve()):
+            yield (
+                f"the delegate loaded the target's own libarmnn ({path}), not yours; "
+                "point LD_LIBRARY_PATH at yours"
+            )

@@ -1,0 +1,40 @@
+"""What the controller knows of each front end. Its code is the module of its name in worker/front_ends."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from armnn_runner.worker.messages import Problem
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    name: str
+    takes_library: bool
+    """Whether a target names a shared library to load."""
+    falls_back: bool
+    """Whether it runs inside TFLite, which computes what the backend declines."""
+    remedies: Mapping[str, str] = field(repr=False, compare=False)
+    """What to do about each kind of problem that keeps it from starting."""
+
+    def remedy(self, problem: Problem) -> str:
+        return self.remedies[problem.kind]
+
+
+DELEGATE = FrontEnd(
+    "delegate",
+    takes_library=True,
+    falls_back=True,
+    remedies={
+        "no_interpreter": "install tflite-runtime or ai-edge-litert in that Python",
+        "not_loaded": "check the path, that it is built for this machine, "
+        "and that LD_LIBRARY_PATH finds what it needs",
+        "wrong_library": "name Arm NN's libarmnnDelegate.so (the opaque delegate is not supported)",
+    },
+)
+PYARMNN = FrontEnd(
+    "pyarmnn",
+    takes_library=False,
+    falls_back=False,
+    remedies={"not_loaded": "install PyArmNN in that Python, or use a delegate"},
+)
+FRONT_ENDS = {each.name: each for each in (DELEGATE, PYARMNN)}

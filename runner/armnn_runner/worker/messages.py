@@ -1,0 +1,204 @@
+"""All that the controller and the worker say to each other. Each message is one frame of `wire`.
+
+    controller                        worker
+    Setup, with the worker's source   Hello, or Problem and then nothing more
+    Batch, with its tasks' data       Busy every few seconds; then BatchEnd, whose data are Answer frames
+    HashFiles                         Hashes
+
+Both ends come from one copy of this file, so no message needs a version.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from armnn_runner.worker import wire
+
+if TYPE_CHECKING:
+    from typing import Literal
+
+    from armnn_golden.case import Array
+
+    Stage = Literal["target", "reference", "host"]
+    Phase = Literal["setup", "load", "invoke", "unload", "exit"]
+    ProblemKind = Literal["no_interpreter", "not_loaded", "wrong_library", "bad_option", "no_backend"]
+
+STAGES: tuple[Stage, ...] = ("target", "reference", "host")
+"""Who runs a task: the front end under test, TFLite's reference kernels, or TFLite's usual ones."""
+PHASES: tuple[Phase, ...] = ("setup", "load", "invoke", "unload", "exit")
+
+
+class Setup(NamedTuple):
+    front_end: str
+    """The name of its module."""
+    needs_interpreter: bool
+    interpreters: Sequence[str]
+    """The packages to try, in order."""
+    library: str | None
+    plug_ins: str | None
+    """The folder of Arm NN's dynamic backends."""
+    preload: bool
+    """Whether to load Arm NN's libraries once, for all children."""
+
+
+class Hello(NamedTuple):
+    machine: Mapping[str, str]
+    emulated: bool
+    interpreter: str
+    armnn_version: str
+    """Empty if the front end does not tell."""
+    threaded: bool
+    """Preloading started threads, for which a forked child would wait for ever."""
+
+
+class Problem(NamedTuple):
+    """Why a front end or a backend cannot be used at all."""
+
+    kind: ProblemKind
+    text: str
+
+
+class Task(NamedTuple):
+    """One model to run. Tensors have a leading axis of steps, but for those of `state`."""
+
+    model: bytes
+    inputs: Mapping[int, Array]
+    state: Mapping[int, Array]
+    seconds: float
+    """How long a load, or one step, may take."""
+    goldens: Sequence[Array] = ()
+    limits: Sequence[float] = ()
+    """For each golden, the error beyond which the child is not trusted with another task."""
+    operator_count: int = 0
+
+    @property
+    def steps(self) -> int:
+        return max(map(len, [*self.inputs.values(), *self.goldens]), default=1)
+
+
+class Batch(NamedTuple):
+    """Asks for a fresh child, which runs each task through each stage."""
+
+    stages: Sequence[Stage]
+    backend: str = ""
+    options: Mapping[str, str] = {}
+    timed: bool = False
+    check_exit: bool = False
+    """Whether the child leaves as a program would, which is when a damaged heap tends to show."""
+    lifetime: float = 2.0
+    """The seconds after which the child starts no further task."""
+    list_libraries: bool = False
+    setup_seconds: float = 0.0
+    """How long the child may take to get to its first task."""
+    tasks: Sequence[Any] = ()
+    """From `pack_tasks`."""
+
+
+class StageAnswer(NamedTuple):
+    outcome: Literal["ran", "refused", "error"]
+    phase: Phase
+    """The last one that it entered."""
+    message: str
+    delegated: Sequence[int] | None
+    unwritten: Sequence[int]
+    outputs: Sequence[Any]
+    """Each one's place in the frame's data, or None if it is the golden bit for bit."""
+    seconds: tuple[float, float] | None
+    """Of a load and of an inference, if the batch is timed."""
+    problem: Problem | None
+
+
+class Answer(NamedTuple):
+    """How far a task has got. A later answer for the same task replaces it."""
+
+    task: int
+    stages: Mapping[Stage, StageAnswer]
+    libraries: Sequence[str] = ()
+
+
+class Death(NamedTuple):
+    task: int
+    stage: Stage
+    phase: Phase
+    outcome: Literal["crash", "timeout"]
+    message: str
+
+
+class Busy(NamedTuple):
+    """A heartbeat: silence means a lost connection, and never a fault of Arm NN's."""
+
+
+class BatchEnd(NamedTuple):
+    death: Death | None
+
+
+class HashFiles(NamedTuple):
+    paths: Sequence[str]
+
+
+class Hashes(NamedTuple):
+    sha256: Mapping[str, str]
+    """By path."""
+
+
+_TYPES = {kind.__name__: kind for kind in (Hello, Problem, Batch, Answer, Busy, BatchEnd, HashFiles, Hashes)}
+
+
+def encode(message: tuple[Any, ...], data: Sequence[bytes] = ()) -> list[bytes]:
+    return wire.frame([type(message).__name__, message], data)
+
+
+def decode(header: Any) -> Any:
+    """The message whose frame has this header."""
+    name, fields = header
+    message = _TYPES[name](*fields)
+    if isinstance(message, BatchEnd) and message.death:
+        return BatchEnd(Death(*message.death))
+    if isinstance(message, Answer):
+        stages = {stage: _stage_answer(row) for stage, row in message.stages.items()}
+        return Answer(message.task, stages, message.libraries)
+    return message
+
+
+def _stage_answer(row: Sequence[Any]) -> StageAnswer:
+    answer = StageAnswer(*row)
+    return answer._replace(problem=Problem(*answer.problem)) if answer.problem else answer
+
+
+def pack_tasks(tasks: Sequence[Task], blob: wire.Blob) -> list[Any]:
+    """The tasks as JSON, with their data in `blob`. Neighbours with one model share it."""
+    rows = []
+    model, model_place = None, [0, 0]
+    for task in tasks:
+        if task.model is not model:
+            model, model_place = task.model, blob.add(task.model)
+        inputs = [(position, blob.add_array(array)) for position, array in task.inputs.items()]
+        state = [(tensor, blob.add_array(array)) for tensor, array in task.state.items()]
+        goldens = [blob.add_array(array) for array in task.goldens]
+        rows.append((model_place, inputs, state, task.seconds, goldens, task.limits, task.operator_count))
+    return rows
+
+
+class TaskReader:
+    """Undoes `pack_tasks`, one task at a time, since a child may stop early."""
+
+    def __init__(self, blob: bytes) -> None:
+        self._blob = blob
+        self._model_place, self._model = None, b""
+
+    def read(self, row: Sequence[Any]) -> Task:
+        model_place, inputs, state, seconds, goldens, limits, operator_count = row
+        blob = self._blob
+        if model_place != self._model_place:
+            start, end = self._model_place = model_place
+            self._model = blob[start:end]
+        return Task(
+            self._model,
+            {position: wire.array_at(blob, place) for position, place in inputs},
+            {tensor: wire.array_at(blob, place) for tensor, place in state},
+            seconds,
+            [wire.array_at(blob, place) for place in goldens],
+            limits,
+            operator_count,
+        )
