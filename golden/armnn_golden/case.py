@@ -23,6 +23,11 @@ SOURCES: tuple[Source, ...] = get_args(Source)
 
 BACKENDS = ("CpuRef", "CpuAcc", "GpuAcc")
 
+# The operators that run another subgraph, whose own operators a case does not list.
+CALLING_OPERATORS = frozenset(
+    {"CALL_ONCE", "IF", "WHILE", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE", "STABLEHLO_WHILE"}
+)
+
 DTYPES = {
     name: np.dtype(name)
     for name in (

@@ -130,6 +130,7 @@ def _attempt(found: StageAnswer, blob: bytes, goldens: Sequence[Array]) -> Attem
         tuple(found.unwritten),
         outputs,
         deviations(outputs, goldens),
+        nested=found.nested,
     )
 
 

@@ -30,6 +30,12 @@ class Attempt(NamedTuple):
     outputs: tuple[Array, ...] = ()
     to_golden: tuple[Deviation, ...] = ()
     to_reference: tuple[Deviation, ...] = ()
+    nested: int = 0
+    """How many operators the backend ran inside branches, loops and composites."""
+
+    @property
+    def used_backend(self) -> bool:
+        return bool(self.delegated or self.nested)
 
 
 class Timing(NamedTuple):

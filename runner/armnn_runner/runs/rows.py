@@ -29,7 +29,7 @@ def _attempt_row(attempt: Attempt, blob: wire.Blob, goldens: Sequence[Golden]) -
     def is_golden(position: int, output: Array) -> bool:
         return position < len(goldens) and output is goldens[position].values
 
-    return [
+    row = [
         attempt.outcome,
         attempt.phase,
         attempt.message,
@@ -42,6 +42,15 @@ def _attempt_row(attempt: Attempt, blob: wire.Blob, goldens: Sequence[Golden]) -
         list(map(_deviation_row, attempt.to_golden)),
         list(map(_deviation_row, attempt.to_reference)),
     ]
+    return [*row, extras] if (extras := _extras(attempt)) else row
+
+
+def _extras(attempt: Attempt) -> dict[str, Any]:
+    """What format 2 adds to an attempt, where there is anything to say."""
+    extras: dict[str, Any] = {}
+    if attempt.nested:
+        extras["nested"] = attempt.nested
+    return extras
 
 
 def _deviation_row(deviation: Deviation) -> Any:
@@ -74,7 +83,8 @@ def _decode_golden(row: Sequence[Any], blob: bytes) -> Golden:
 
 
 def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) -> Attempt:
-    outcome, phase, message, delegated, unwritten, outputs, to_golden, to_reference = row
+    outcome, phase, message, delegated, unwritten, outputs, to_golden, to_reference, *rest = row
+    extras = rest[0] if rest else {}
     is_measured = 0 < len(to_golden) == len(goldens)
     if outcome not in _OUTCOMES or (outcome == "ran" and not is_measured):
         raise ValueError("an attempt has an unknown outcome, or lacks its measurements")
@@ -87,6 +97,7 @@ def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) 
         tuple([wire.array_at(blob, at) if at else goldens[n].values for n, at in enumerate(outputs)]),
         tuple(map(_decode_deviation, to_golden)),
         tuple(map(_decode_deviation, to_reference)),
+        nested=int(extras.get("nested", 0)),
     )
 
 

@@ -41,6 +41,9 @@ class Expectation:
 
     def allows(self, result: Result) -> bool:
         """Repeats may disagree, as two runs may, if each has a status that is listed."""
+        # Whether TFLite's own kernels get a declined model right says nothing of Arm NN.
+        if result.status == "host_error" and result.declined and "unsupported" in self.statuses:
+            return True
         return result.status in self.statuses or (bool(result.seen) and result.seen <= set(self.statuses))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
+from armnn_golden.case import CALLING_OPERATORS
 from armnn_golden.diff import Deviation
 from armnn_golden.policy import Limit, Policy
 from armnn_runner.runs.record import Attempt, Record, deviations
@@ -39,6 +40,11 @@ class Result(NamedTuple):
     @property
     def delegated(self) -> tuple[int, ...]:
         return (self.attempt.delegated or ()) if self.attempt else ()
+
+    @property
+    def declined(self) -> bool:
+        """Whether the backend took nothing, and TFLite ran the model to its end."""
+        return self.attempt is not None and self.attempt.outcome == "ran" and not self.attempt.used_backend
 
     @property
     def fallback(self) -> tuple[str, ...]:
@@ -79,7 +85,7 @@ def judge(record: Record, policy: Policy, options: Mapping[str, str]) -> Result:
 
 
 def _status(attempt: Attempt, record: Record, bounds: Sequence[Limit], reference: Agreement) -> Status:
-    if attempt.outcome == "refused" or (attempt.outcome == "ran" and not attempt.delegated):
+    if attempt.outcome == "refused":
         return "unsupported"
     whole = len(attempt.delegated or ()) == len(record.case.operators)
     right = (
@@ -88,13 +94,23 @@ def _status(attempt: Attempt, record: Record, bounds: Sequence[Limit], reference
         and (reference != "agrees" or within(attempt.to_reference, bounds))
     )
     if attempt.outcome == "ran" and right:
+        if not attempt.used_backend:
+            return "unsupported"
         return "pass" if whole else "partial"
-    if not whole and record.without_delegate and _fails_alike(attempt, record.without_delegate, bounds):
+    if not whole and _is_tflites_fault(attempt, record, bounds):
         return "host_error"
     # Whether a wrong answer also brings the process down is luck, and a status should not be.
-    if attempt.outcome == "ran" or (attempt.outputs and attempt.delegated and not right):
+    if attempt.outcome == "ran" or (attempt.outputs and attempt.used_backend and not right):
         return "mismatch"
     return attempt.outcome
+
+
+def _is_tflites_fault(attempt: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
+    if record.without_delegate:
+        return _fails_alike(attempt, record.without_delegate, bounds)
+    # A run of format 1 does not say what the backend took inside a subgraph.
+    took_nothing = not attempt.used_backend and CALLING_OPERATORS.isdisjoint(record.case.operators)
+    return attempt.outcome == "ran" and took_nothing
 
 
 def _fails_alike(attempt: Attempt, host: Attempt, bounds: Sequence[Limit]) -> bool:

@@ -143,7 +143,7 @@ class Child:
         steps = []
         for step in range(self._task.steps):
             self._enter(state, "invoke")
-            steps.append(session.step(step))
+            steps.append(session.step(step)[: self._task.outputs_wanted])
         state.outputs = self._pack([_stack(output) for output in zip(*steps)], state.stage)
         state.unwritten = sorted(session.unwritten)
         if self._batch.timed:

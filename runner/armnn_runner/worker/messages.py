@@ -71,6 +71,8 @@ class Task(NamedTuple):
     limits: Sequence[float] = ()
     """For each golden, the error beyond which the child is not trusted with another task."""
     operator_count: int = 0
+    outputs_wanted: int | None = None
+    """How many of the first outputs to send back; None for all."""
 
     @property
     def steps(self) -> int:
@@ -107,6 +109,7 @@ class StageAnswer(NamedTuple):
     seconds: tuple[float, float] | None
     """Of a load and of an inference, if the batch is timed."""
     problem: Problem | None
+    nested: int = 0
 
 
 class Answer(NamedTuple):
@@ -176,7 +179,18 @@ def pack_tasks(tasks: Sequence[Task], blob: wire.Blob) -> list[Any]:
         inputs = [(position, blob.add_array(array)) for position, array in task.inputs.items()]
         state = [(tensor, blob.add_array(array)) for tensor, array in task.state.items()]
         goldens = [blob.add_array(array) for array in task.goldens]
-        rows.append((model_place, inputs, state, task.seconds, goldens, task.limits, task.operator_count))
+        rows.append(
+            (
+                model_place,
+                inputs,
+                state,
+                task.seconds,
+                goldens,
+                task.limits,
+                task.operator_count,
+                task.outputs_wanted,
+            )
+        )
     return rows
 
 
@@ -188,7 +202,7 @@ class TaskReader:
         self._model_place, self._model = None, b""
 
     def read(self, row: Sequence[Any]) -> Task:
-        model_place, inputs, state, seconds, goldens, limits, operator_count = row
+        model_place, inputs, state, seconds, goldens, limits, operator_count, outputs_wanted = row
         blob = self._blob
         if model_place != self._model_place:
             start, end = self._model_place = model_place
@@ -201,4 +215,5 @@ class TaskReader:
             [wire.array_at(blob, place) for place in goldens],
             limits,
             operator_count,
+            outputs_wanted,
         )

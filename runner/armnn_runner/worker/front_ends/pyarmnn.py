@@ -153,10 +153,10 @@ class _Session(Session):
         if self._network is not None:
             self._owner.runtime.UnloadNetwork(self._network)
 
-    def _buffer(self, info: Any, golden: Array) -> Array:
+    def _buffer(self, info: Any, golden: Array | None) -> Array:
         # PyArmNN has no name for Arm NN's one other type.
         dtype = self._owner.dtypes.get(info.GetDataType(), np.dtype("int64"))
-        if dtype == golden.dtype and _fits(info, golden):
+        if golden is not None and dtype == golden.dtype and _fits(info, golden):
             return poison(golden)
         return np.zeros(_shape(info), dtype)
 
@@ -165,9 +165,8 @@ class _Session(Session):
         # PyArmNN's own tensor classes refuse bool and allocate for themselves; their bases take a buffer.
         const_tensor, tensor = self._owner.armnn.ConstTensor.__base__, self._owner.armnn.Tensor.__base__
         fed = [np.array(steps[step, ...]) for _, steps in self._inputs]
-        outputs = [
-            self._buffer(info, g[step, ...]) for (_, info), g in zip(self._outputs, self._task.goldens)
-        ]
+        goldens = dict(enumerate(golden[step, ...] for golden in self._task.goldens))
+        outputs = [self._buffer(info, goldens.get(n)) for n, (_, info) in enumerate(self._outputs)]
         before = [output.copy() for output in outputs]
         self._buffers = fed, outputs
         self._bound = (
@@ -175,7 +174,7 @@ class _Session(Session):
             [(i, tensor(info, a.reshape(-1).data)) for (i, info), a in zip(self._outputs, outputs)],
         )
         self.invoke()
-        for position, output in enumerate(outputs):
+        for position, output in enumerate(outputs[: len(goldens)]):
             self.note_unwritten(position, output, before[position])
         return [output.copy() for output in outputs]
 

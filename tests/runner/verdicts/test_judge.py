@@ -1,0 +1,38 @@
+"""Whose fault a wrong output is."""
+
+import pytest
+
+from armnn_golden.policy import Policy
+from armnn_runner.verdicts.expectations import Expectations
+from armnn_runner.verdicts.judge import judge
+from made_up_runs import GOLDEN, POLICY, attempt, record, spoilt
+
+
+def judged(output, operator="add", nested=0, host=None):
+    attempts = (attempt(output=output, delegated=())._replace(nested=nested),)
+    without = None if host is None else attempt(output=host, delegated=())
+    return judge(record(f"{operator}/one", attempts=attempts, without_delegate=without), Policy(POLICY), {})
+
+
+@pytest.mark.parametrize(
+    ("output", "how", "status"),
+    [
+        (GOLDEN, {}, "unsupported"),
+        (spoilt(9), {}, "host_error"),
+        (spoilt(9), {"host": GOLDEN}, "mismatch"),
+        (GOLDEN, {"operator": "if", "nested": 1}, "partial"),
+        (spoilt(9), {"operator": "if"}, "mismatch"),
+        (spoilt(9), {"operator": "if", "nested": 1, "host": GOLDEN}, "mismatch"),
+        (spoilt(9), {"operator": "if", "host": spoilt(9)}, "host_error"),
+    ],
+)
+def test_a_wrong_output_is_never_unsupported(output, how, status):
+    assert judged(output, **how).status == status
+
+
+def test_expecting_a_decline_excuses_tflites_fault_but_not_arm_nns():
+    (entry,) = Expectations(
+        [("x", '[[expect]]\ncases = "*"\nstatus = "unsupported"\nreason = "No."')]
+    ).entries
+    assert entry.allows(judged(spoilt(9)))
+    assert not entry.allows(judged(spoilt(9), host=GOLDEN))
