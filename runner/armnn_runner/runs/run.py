@@ -65,6 +65,8 @@ class Environment:
     """The delegate's path on the target, if the front end takes one."""
     warnings: Sequence[str] = ()
     """What was doubtful about how the run was set up."""
+    check_memory: bool = False
+    """Whether every case ran with freed memory unmapped, as the worker proved."""
 
     def build(self) -> Build:
         libraries = sorted(self.armnn["libraries"].values())
@@ -85,6 +87,7 @@ class Environment:
             "backends": list(self.backends),
             "options": build.options,
             "repeat": self.repeat,
+            "--check-memory": self.check_memory,
         }
 
     def differences(self, other: "Environment") -> list[str]:
