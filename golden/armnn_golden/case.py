@@ -11,11 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.own_limit import OwnLimit
+from armnn_golden.twin import Twin
 
 Array = NDArray[Any]
 
 ToleranceClass = Literal["exact", "elementwise", "accumulating", "model", "quantized-model"]
 TOLERANCE_CLASSES: tuple[ToleranceClass, ...] = get_args(ToleranceClass)
+
+WHOLE_MODEL_CLASSES: tuple[ToleranceClass, ...] = ("model", "quantized-model")
 
 # Who made the golden: the reference interpreter, a NumPy oracle, or a user's --trust-expected.
 Source = Literal["reference", "oracle", "expected"]
@@ -100,6 +104,9 @@ class Case:
     """Why the golden does not come from the reference."""
     made_by: str = ""
     """The reference interpreter and its version when the golden was made."""
+    own_limits: tuple[OwnLimit | None, ...] = field(default=(), repr=False)
+    """One for each output, or none at all. Like the class, they are terms, and no part of the content."""
+    twin: Twin | None = field(default=None, repr=False)
 
     @property
     def suite(self) -> str:
@@ -112,6 +119,9 @@ class Case:
     @property
     def steps(self) -> int:
         return len(self.outputs[0])
+
+    def own_limit(self, position: int) -> OwnLimit | None:
+        return self.own_limits[position] if self.own_limits else None
 
     def arrays(self) -> dict[str, Array]:
         """Every tensor, by its name in a golden file."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_golden.case import Array
+from armnn_golden.own_limit import OwnLimit
 
 
 class Deviation(NamedTuple):
@@ -13,7 +14,9 @@ class Deviation(NamedTuple):
     """The largest absolute error. Infinite where no tolerance can help: another shape or type, or a
     NaN or an infinity on one side only."""
     bias: float
-    """The mean signed error."""
+    """The mean signed error, over the elements that have one right value."""
+    share: float = 0.0
+    """The largest error as a share of its element's own limit; 0 if the golden carries none."""
 
 
 SAME = Deviation(0.0, 0.0)
@@ -53,6 +56,28 @@ def measure(actual: Array, wanted: Array) -> Deviation:
     if worst * error.size == math.inf:
         return Deviation(worst, 0.0)
     return Deviation(worst, float(error.sum()) / error.size)
+
+
+def measure_output(actual: Array, wanted: Array, golden: Array, own: OwnLimit | None) -> Deviation:
+    """As `measure`, on the terms of an output that has this golden. `wanted` need not be that golden."""
+    if own is None or not (comparable(actual, golden) and comparable(wanted, golden)):
+        return measure(actual, wanted)
+    actual, wanted = own.settled(actual, golden), own.settled(wanted, golden)
+    deviation = measure(actual, wanted)
+    if deviation == SAME or not math.isfinite(deviation.worst):
+        return deviation
+    error = errors(actual, wanted).reshape(golden.shape)
+    decided = error[~own.undecided(golden)]
+    bias = float(decided.mean()) if decided.size else 0.0
+    return Deviation(deviation.worst, bias, float(shares(error, own).max()))
+
+
+def shares(error: Array, own: OwnLimit | None) -> Array:
+    """Each element's error as a share of its own limit."""
+    if own is None or own.error is None:
+        return np.zeros(error.shape)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.asarray(np.nan_to_num(np.abs(error) / own.error, nan=0.0, posinf=math.inf))
 
 
 def magnitude(golden: Array) -> float:

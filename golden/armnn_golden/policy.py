@@ -7,13 +7,16 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from armnn_golden.case import BACKENDS, DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Case, Entry
-from armnn_golden.diff import Deviation, magnitude, measure
+from armnn_golden.diff import Deviation, magnitude, measure_output
+from armnn_golden.own_limit import OwnLimit
 from armnn_golden.patterns import Patterns
 from armnn_golden.tomlfile import Table, read_text
 
 DEFAULT_NAME = "default policy"
-_SETTINGS = ("relative", "absolute", "steps", "bias", "bias_from", "slower", "slower_ms")
+_SETTINGS = ("relative", "absolute", "steps", "bias", "bias_from", "spread", "slower", "slower_ms")
 _MATCH_KEYS = ("class", "dtype", "backend", "case", "operator", "option")
 _TRUE = ("true", "1", "yes", "on")
 
@@ -23,13 +26,36 @@ class Limit(NamedTuple):
 
     worst: float
     bias: float
+    share: float = math.inf
+    """The multiple of its own limit that each element may be off, if the golden carries one."""
 
     def allows(self, deviation: Deviation) -> bool:
         return (
             math.isfinite(deviation.worst)
             and deviation.worst <= self.worst
             and abs(deviation.bias) <= self.bias
+            and deviation.share <= self.share
         )
+
+    def by_element(self, own: OwnLimit | None) -> Array:
+        """How far off each element may be: one number, or an array of the output's shape."""
+        if own is None or own.error is None or math.isinf(self.share):
+            return np.asarray(self.worst)
+        return np.asarray(np.minimum(self.worst, self.share * own.error.astype(np.float64)))
+
+    def accepts_a_constant(self, golden: Array, own: OwnLimit | None) -> bool:
+        """Whether an output with one value throughout would pass, although the golden says more than that."""
+        finite = np.isfinite(golden)
+        values = golden[finite].astype(np.float64)
+        room = np.broadcast_to(self.by_element(own), golden.shape)[finite]
+        if not values.size or not finite.all():
+            return False
+        if values.min() == values.max():
+            any_value = 1 if golden.dtype.kind == "b" else 2 ** (8 * golden.itemsize - 1)
+            return bool(room.min() >= any_value)
+        lowest = max((values - room).max(), values.mean() - self.bias)
+        highest = min((values + room).min(), values.mean() + self.bias)
+        return bool(lowest <= highest)
 
 
 @dataclass(frozen=True)
@@ -41,20 +67,36 @@ class Tolerance:
     steps: float = 0.0
     bias: float = math.inf
     bias_from: float = 0.0
+    spread: float = 0.0
     slower: float = math.inf
     slower_ms: float = 0.0
     rules: Mapping[str, str] = field(default_factory=dict)
     """For each setting, the rule that set it."""
+    budgets: frozenset[str] = frozenset()
+    """The settings that were set by a later rule than `spread`, and so replace a golden's own limit."""
 
-    def limit(self, golden: Array, quantum: float, scale: float) -> Limit:
+    def has_budget(self, in_steps: bool) -> bool:
+        return not self.budgets.isdisjoint(("steps",) if in_steps else ("relative", "absolute"))
+
+    def limit(self, golden: Array, quantum: float, scale: float, own: OwnLimit | None = None) -> Limit:
         """`scale` is the golden's magnitude, and `quantum` as in Case.quanta."""
+        worst = self.worst(quantum, scale)
+        counted = own.decided_count(golden) if own else golden.size
+        bias = self.bias * quantum if quantum and counted >= self.bias_from else math.inf
+        if own is None or own.error is None or not self.spread or self.has_budget(bool(quantum)):
+            return Limit(worst, bias)
+        own_worst = self.spread * own.largest if own.largest else 0.0
+        worst = min(worst, own_worst) if own.only_tightens else own_worst
+        return Limit(worst, min(bias, self.spread * own.bias), self.spread)
+
+    def worst(self, quantum: float, scale: float) -> float:
+        """The largest error that the settings allow in an output without a limit of its own."""
         if not quantum:
             # Unquantized integers have a scale of 0, so a relative tolerance never loosens them.
-            return Limit((self.relative * scale if scale else 0.0) + self.absolute, math.inf)
+            return (self.relative * scale if scale else 0.0) + self.absolute
         # Dequantizing rounds to float, so two values one step apart can differ by a hair more.
         rounding = scale * 2.0**-22 if self.steps else 0.0
-        bias = self.bias * quantum if golden.size >= self.bias_from else math.inf
-        return Limit(self.steps * quantum + rounding, bias)
+        return self.steps * quantum + rounding
 
     def rule(self, *settings: str) -> str:
         """Names what set these settings, such as 'steps = 1 (default policy, rule 2)'."""
@@ -118,6 +160,15 @@ def _parse_rule(rule: Table) -> _Rule:
     )
 
 
+def _set_after_spread(rules: Sequence[_Rule]) -> frozenset[str]:
+    later: set[str] = set()
+    for rule in reversed(rules):
+        if "spread" in rule.settings:
+            return frozenset(later)
+        later.update(rule.settings)
+    return frozenset()
+
+
 def _parse_rules(name: str, text: str) -> list[_Rule]:
     file = Table.parse(text, name, ["rule"])
     return [_parse_rule(rule) for rule in file.tables("rule", ("match", *_SETTINGS))]
@@ -152,21 +203,22 @@ class Policy:
             self._known[key] = Tolerance(
                 **{name: value for rule in rules for name, value in rule.settings.items()},
                 rules={name: rule.name for rule in rules for name in rule.settings},
+                budgets=_set_after_spread(rules),
             )
         return self._known[key]
 
     def limits(self, case: Case) -> list[Limit]:
         """For each output of a case, its limit where no backend or option loosens it."""
         return [
-            self.tolerance(case, golden).limit(golden, quantum, magnitude(golden))
-            for golden, quantum in zip(case.outputs, case.quanta, strict=True)
+            self.tolerance(case, golden).limit(golden, case.quanta[n], magnitude(golden), case.own_limit(n))
+            for n, golden in enumerate(case.outputs)
         ]
 
     def accepts(self, case: Case, outputs: Sequence[Array]) -> bool:
         """Whether `outputs` are within those limits of the case's goldens."""
         return len(outputs) == len(case.outputs) and all(
-            limit.allows(measure(actual, golden))
-            for limit, actual, golden in zip(self.limits(case), outputs, case.outputs, strict=True)
+            limit.allows(measure_output(outputs[n], case.outputs[n], case.outputs[n], case.own_limit(n)))
+            for n, limit in enumerate(self.limits(case))
         )
 
     def warnings(self) -> list[str]:

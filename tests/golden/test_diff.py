@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from armnn_golden.diff import SAME, magnitude, measure
+from armnn_golden.diff import SAME, Deviation, magnitude, measure
 from armnn_golden.policy import Limit
 from strategies import pairs, tensors
 
@@ -25,7 +25,7 @@ def test_the_worst_error_is_that_of_plain_arithmetic(pair):
     found = measure(actual, wanted)
     assert found.worst == float(worst)
     assert abs(found.bias) <= found.worst * (1 + 1e-12)
-    assert measure(wanted, actual) == (found.worst, -found.bias)
+    assert measure(wanted, actual) == Deviation(found.worst, -found.bias)
 
 
 @given(tensors())
@@ -52,5 +52,5 @@ def test_what_no_tolerance_allows(actual, wanted):
 
 
 def test_neighbours_beyond_float_precision_differ():
-    assert measure(np.int64([2**62 + 1]), np.int64([2**62])) == (1, 1)
+    assert measure(np.int64([2**62 + 1]), np.int64([2**62])) == Deviation(1, 1)
     assert measure(np.int32([2**24]), np.int32([2**24 + 1])) == (1, -1)

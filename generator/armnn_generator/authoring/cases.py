@@ -94,7 +94,7 @@ def _accept(case: Case, answer: tuple[Array, ...] | GoldenError, policy: Policy)
     if isinstance(answer, GoldenError):
         raise GoldenError(f"case {case.id}: {answer}; {advice}")
     if not policy.accepts(case, answer):
-        worst, bias = max(map(measure, answer, case.outputs))
+        worst, bias, _ = max(map(measure, answer, case.outputs))
         gap = f"up to {worst:g} off the oracle, {bias:.2g} on average"
         raise GoldenError(f"case {case.id}: the reference is {gap}; {advice}")
     return replace(case, outputs=answer, source="reference")

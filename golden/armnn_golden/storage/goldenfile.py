@@ -1,7 +1,9 @@
 """The golden file: the cases of one suite, as HDF5."""
 
+import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -9,11 +11,14 @@ import numpy as np
 
 from armnn_golden.case import DTYPE_NAMES, DTYPES, Array, Case, Entry, check_id
 from armnn_golden.errors import GoldenError
+from armnn_golden.own_limit import ARRAY_PARTS, OwnLimit
 from armnn_golden.storage import datasets, sealed
 from armnn_golden.storage.datasets import Place
+from armnn_golden.twin import Twin
 
 KIND = "goldens"
 _INDEX = "index"
+_TWIN = "twin"
 
 
 def encode(cases: Sequence[Case]) -> memoryview:
@@ -23,29 +28,53 @@ def encode(cases: Sequence[Case]) -> memoryview:
         raise GoldenError("a golden file holds one suite of at least one case, and each id once")
 
     def fill(file: Any) -> None:
-        models: dict[bytes, Any] = {}
-        rows = [{**_index_row(case), "places": _put_case(file, case, models)} for case in ordered]
+        shared: dict[bytes, Any] = {}
+        rows = [_put_case(file, case, shared) for case in ordered]
         sealed.put_json(file, _INDEX, rows)
 
     return sealed.seal(KIND, fill)
 
 
-def _put_case(file: Any, case: Case, models: dict[bytes, Any]) -> dict[str, Place]:
-    """Writes a case's datasets, and says where they lie. `models` has those that are in the file already."""
+def _put_case(file: Any, case: Case, shared: dict[bytes, Any]) -> dict[str, Any]:
+    """Writes a case's datasets, and returns its row of the index.
+
+    `shared` has the models and twins that are in the file already, by their bytes.
+    """
     group = file.create_group(_group(case.id))
-    if case.model in models:
-        group["model"] = models[case.model]
-    else:
-        models[case.model] = sealed.put(group, "model", case.model)
-    places = {"model": datasets.place_of(models[case.model])}
-    for name, array in case.arrays().items():
+    places: dict[str, Place] = {}
+
+    def put_shared(name: str, content: bytes) -> None:
+        if content in shared:
+            group[name] = shared[content]
+        else:
+            shared[content] = sealed.put(group, name, content)
+        places[name] = datasets.place_of(shared[content])
+
+    def put(name: str, array: Array) -> list[Any]:
         places[name] = datasets.place_of(sealed.put(group, name, array))
-    return places
+        return [DTYPE_NAMES[array.dtype], array.shape]
+
+    def put_limit(position: int, own: OwnLimit) -> dict[str, Any]:
+        return own.as_json(lambda part, array: put(f"{part}_{position}", array))
+
+    put_shared("model", case.model)
+    for name, array in case.arrays().items():
+        put(name, array)
+    row = _index_row(case)
+    if case.own_limits:
+        row["limits"] = [own and put_limit(position, own) for position, own in enumerate(case.own_limits)]
+    if case.twin:
+        put_shared(_TWIN, json.dumps(case.twin.as_json(), separators=(",", ":"), allow_nan=False).encode())
+        row[_TWIN] = True
+    return {**row, "places": places}
 
 
-def _dataset_names(row: Any) -> tuple[str, ...]:
+def _dataset_names(row: Any) -> list[str]:
     """What the group of a case holds, according to its row of the index."""
-    return "model", *row["tensors"]
+    names = ["model", *row["tensors"]]
+    for position, limit in enumerate(row.get("limits", ())):
+        names += [f"{part}_{position}" for part in ARRAY_PARTS if part in (limit or ())]
+    return [*names, _TWIN] if row.get(_TWIN) else names
 
 
 def _index_row(case: Case) -> dict[str, Any]:
@@ -121,8 +150,7 @@ class GoldenFile:
         tensors: dict[str, dict[int, Array]] = {"input": {}, "output": {}, "state": {}}
         for name, (dtype, shape) in row["tensors"].items():
             role, _, number = name.partition("_")
-            data = datasets.read(file, self._places[f"{group}/{name}"])
-            tensors[role][int(number)] = np.frombuffer(data, DTYPES[dtype]).reshape(shape)
+            tensors[role][int(number)] = self._array(file, f"{group}/{name}", dtype, shape)
         case = Case(
             id=entry.id,
             model=model,
@@ -143,7 +171,30 @@ class GoldenFile:
             raise GoldenError(f"case {entry.id} has no steps, or tensors with different numbers of steps")
         if not all(0 <= quantum < math.inf for quantum in case.quanta):
             raise GoldenError(f"case {entry.id} has a quantization step that is negative or not finite")
+        if "limits" in row or _TWIN in row:
+            return replace(case, own_limits=self._own_limits(file, case), twin=self._twin(file, case))
         return case
+
+    def _array(self, file: BinaryIO, name: str, dtype: str, shape: Sequence[int]) -> Array:
+        return np.frombuffer(datasets.read(file, self._places[name]), DTYPES[dtype]).reshape(shape)
+
+    def _own_limits(self, file: BinaryIO, case: Case) -> tuple[OwnLimit | None, ...]:
+        def read_limit(position: int, values: Any) -> OwnLimit:
+            def get(part: str, form: Any) -> Array:
+                return self._array(file, f"{_group(case.id)}/{part}_{position}", *form)
+
+            return OwnLimit.from_json(values, get, case.outputs[position])
+
+        rows = self._rows[case.id].get("limits", ())
+        if rows and len(rows) != len(case.outputs):
+            raise GoldenError(f"case {case.id} has limits for other outputs than its own")
+        return tuple(None if row is None else read_limit(position, row) for position, row in enumerate(rows))
+
+    def _twin(self, file: BinaryIO, case: Case) -> Twin | None:
+        if not self._rows[case.id].get(_TWIN):
+            return None
+        values = datasets.read_json(file, self._places[f"{_group(case.id)}/{_TWIN}"])
+        return Twin.from_json(values, case.model, len(case.operators))
 
 
 def _group(case_id: str) -> str:

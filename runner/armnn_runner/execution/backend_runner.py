@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from armnn_golden.case import Array, Case, Entry
-from armnn_golden.diff import magnitude
+from armnn_golden.case import Case, Entry
 from armnn_golden.policy import Policy
-from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations
+from armnn_golden.twin import Twin
+from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations, goldens_of
 from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.verdicts.judge import Result, judge, limits
 from armnn_runner.worker import wire
@@ -28,6 +28,7 @@ class PreparedCase(NamedTuple):
 
     blank: Record
     task: Task
+    twin: Twin | None = None
 
 
 class BatchResult(NamedTuple):
@@ -57,12 +58,11 @@ class BackendRunner:
         return (10 if self.backend == "GpuAcc" else 1) * (5 if self.worker.emulated else 1)
 
     def prepare(self, entry: Entry, case: Case) -> PreparedCase:
-        goldens = tuple(map(Golden, case.outputs, case.quanta, map(magnitude, case.outputs)))
-        blank = Record(entry, self.backend, goldens)
+        blank = Record(entry, self.backend, goldens_of(case))
         bounds = [limit.worst for limit in limits(blank, self.policy, self.options)]
         seconds = self.timeout or self._default_timeout(case)
         task = Task(case.model, case.inputs, case.state, seconds, case.outputs, bounds, len(case.operators))
-        return PreparedCase(blank, task)
+        return PreparedCase(blank, task, case.twin)
 
     def _default_timeout(self, case: Case) -> float:
         bytes_of_a_step = sum([array.nbytes for array in case.inputs.values()]) / case.steps
@@ -105,8 +105,7 @@ class BackendRunner:
         return BatchResult(records, death, last.libraries, on_target.problem if on_target else None)
 
     def _record(self, blank: Record, answer: Answer, blob: bytes) -> Record:
-        goldens = [golden.values for golden in blank.goldens]
-        attempts = {stage: _attempt(found, blob, goldens) for stage, found in answer.stages.items()}
+        attempts = {stage: _attempt(found, blob, blank.goldens) for stage, found in answer.stages.items()}
         target, reference = attempts.get("target"), attempts.get("reference")
         return Record(
             blank.case,
@@ -120,8 +119,9 @@ class BackendRunner:
         )
 
 
-def _attempt(found: StageAnswer, blob: bytes, goldens: Sequence[Array]) -> Attempt:
-    outputs = tuple([wire.array_at(blob, at) if at else goldens[n] for n, at in enumerate(found.outputs)])
+def _attempt(found: StageAnswer, blob: bytes, goldens: Sequence[Golden]) -> Attempt:
+    wanted = [golden.values for golden in goldens]
+    outputs = tuple([wire.array_at(blob, at) if at else wanted[n] for n, at in enumerate(found.outputs)])
     return Attempt(
         found.outcome,
         found.phase,
@@ -129,7 +129,7 @@ def _attempt(found: StageAnswer, blob: bytes, goldens: Sequence[Array]) -> Attem
         None if found.delegated is None else tuple(found.delegated),
         tuple(found.unwritten),
         outputs,
-        deviations(outputs, goldens),
+        deviations(outputs, wanted, goldens),
         nested=found.nested,
     )
 
@@ -152,7 +152,7 @@ def against_reference(attempt: Attempt, reference: Attempt | None, record: Recor
     pairs = zip(reference.outputs, record.goldens, strict=False)
     if all(output is golden.values for output, golden in pairs):
         return attempt._replace(to_reference=attempt.to_golden)
-    return attempt._replace(to_reference=deviations(attempt.outputs, reference.outputs))
+    return attempt._replace(to_reference=deviations(attempt.outputs, reference.outputs, record.goldens))
 
 
 def _died(record: Record, stage: Stage, death: Death) -> Record:

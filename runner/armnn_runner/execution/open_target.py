@@ -11,7 +11,7 @@ from armnn_golden.case import BACKENDS, Case
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_runner.execution.backend_runner import BackendRunner
-from armnn_runner.execution.isolation import examine
+from armnn_runner.execution.observe import observe_cases
 from armnn_runner.execution.probe import Probe, probe
 from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.targets.options import backend_names, options_for
@@ -87,7 +87,7 @@ class OpenTarget:
         """Runs and judges cases that need not be in a store. Their ids must differ."""
         runner = self.runner(backend)
         prepared = [runner.prepare(case.entry(), case) for case in cases]
-        batches = examine(runner, prepared, expected=lambda result: False)
+        batches = observe_cases(runner, prepared, expected=lambda result: False)
         records = {record.case.id: record for batch in batches for record in batch}
         return [runner.judge(records[case.id]) for case in cases]
 

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator, Sequence
 from armnn_golden.case import Case, Entry
 from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.execution.environment import Chosen
-from armnn_runner.execution.isolation import examine
+from armnn_runner.execution.observe import observe_cases
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.runs.merge import combine
 from armnn_runner.runs.record import Record
@@ -48,12 +48,12 @@ def _records(runner: BackendRunner, batch: _Batch, gate: Gate, repeat: int) -> I
 
     prepared = [runner.prepare(entry, case) for entry, case in batch]
     if repeat < 2:
-        yield from examine(runner, prepared, expected)
+        yield from observe_cases(runner, prepared, expected)
         return
     # Pass after pass, so that a case's repeats differ in process and moment as two runs would.
     repeats = defaultdict(list)
     for _ in range(repeat):
-        for records in examine(runner, prepared, expected):
+        for records in observe_cases(runner, prepared, expected):
             for record in records:
                 repeats[record.key].append(record)
     yield list(map(combine, repeats.values()))

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from armnn_golden.case import Array, Entry
-from armnn_golden.diff import INCOMPARABLE, Deviation, measure
+from armnn_golden.case import DTYPES, Array, Case, Entry
+from armnn_golden.diff import INCOMPARABLE, Deviation, magnitude, measure, measure_output
+from armnn_golden.own_limit import OwnLimit
+from armnn_golden.twin import float_unit
 
 Outcome = Literal["ran", "refused", "error", "crash", "timeout"]
 DEATHS = ("crash", "timeout")
@@ -14,6 +16,33 @@ class Golden(NamedTuple):
     values: Array
     quantum: float
     scale: float
+    own: OwnLimit | None = None
+
+
+class Stretch(NamedTuple):
+    """Operators that give another result together than one by one, on the same operands."""
+
+    operators: tuple[int, ...]
+    error: float
+    """The largest difference in the first tensor that has one."""
+    units: float
+    """How many of that tensor's units honest rounding explains."""
+    dtype: str
+    quantized: bool
+    scale: float
+    """The tensor's magnitude."""
+
+    @property
+    def honest_error(self) -> float:
+        return self.units * float_unit(self.scale) if DTYPES[self.dtype].kind == "f" else self.units
+
+
+class TwinCheck(NamedTuple):
+    """What the exposed twin showed. With neither field set, its outputs were the plain run's."""
+
+    stretches: tuple[Stretch, ...] = ()
+    problem: str = ""
+    """Why it could not tell all."""
 
 
 class Attempt(NamedTuple):
@@ -32,6 +61,8 @@ class Attempt(NamedTuple):
     to_reference: tuple[Deviation, ...] = ()
     nested: int = 0
     """How many operators the backend ran inside branches, loops and composites."""
+    twin: TwinCheck | None = None
+    """None if the case has no twin, or if its outputs were the goldens or no outputs at all."""
 
     @property
     def used_backend(self) -> bool:
@@ -64,8 +95,23 @@ class Record(NamedTuple):
         return self.case.id, self.backend
 
 
-def deviations(outputs: Sequence[Array], wanted: Sequence[Array]) -> tuple[Deviation, ...]:
-    """One for each wanted output, or none if there are no outputs."""
+def goldens_of(case: Case) -> tuple[Golden, ...]:
+    return tuple(
+        [
+            Golden(each, case.quanta[n], magnitude(each), case.own_limit(n))
+            for n, each in enumerate(case.outputs)
+        ]
+    )
+
+
+def deviations(
+    outputs: Sequence[Array], wanted: Sequence[Array], goldens: Sequence[Golden] = ()
+) -> tuple[Deviation, ...]:
+    """One for each wanted output, or none if there are no outputs. `goldens` lend their own limits."""
     if len(outputs) != len(wanted):
         return (INCOMPARABLE,) * len(wanted) if outputs else ()
-    return tuple(map(measure, outputs, wanted))
+    if len(goldens) != len(wanted):
+        return tuple(map(measure, outputs, wanted))
+    return tuple(
+        [measure_output(outputs[n], wanted[n], each.values, each.own) for n, each in enumerate(goldens)]
+    )

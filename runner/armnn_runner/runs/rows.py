@@ -1,11 +1,13 @@
 """A record as a row of JSON, with its tensors in a blob. The manual's page on formats describes the row."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from armnn_golden.case import Array, Entry
+from armnn_golden.case import DTYPE_NAMES, DTYPES, Array, Entry
 from armnn_golden.diff import INCOMPARABLE, SAME, Deviation
-from armnn_runner.runs.record import Attempt, Golden, Outcome, Record, Timing
+from armnn_golden.own_limit import OwnLimit
+from armnn_runner.runs.record import Attempt, Golden, Outcome, Record, Stretch, Timing, TwinCheck
 from armnn_runner.worker import wire
 
 _OUTCOMES = get_args(Outcome)
@@ -16,13 +18,18 @@ def encode(record: Record, blob: wire.Blob) -> list[Any]:
     return [
         record.case.id,
         record.backend,
-        [(blob.add_array(golden.values), golden.quantum, golden.scale) for golden in goldens],
+        [_golden_row(golden, blob) for golden in goldens],
         [_attempt_row(attempt, blob, goldens) for attempt in record.attempts],
         record.reference and _attempt_row(record.reference, blob, goldens),
         record.without_delegate and _attempt_row(record.without_delegate, blob, goldens),
         record.timing,
         record.host,
     ]
+
+
+def _golden_row(golden: Golden, blob: wire.Blob) -> list[Any]:
+    row = [blob.add_array(golden.values), golden.quantum, golden.scale]
+    return [*row, golden.own.as_json(lambda _, array: blob.add_array(array))] if golden.own else row
 
 
 def _attempt_row(attempt: Attempt, blob: wire.Blob, goldens: Sequence[Golden]) -> list[Any]:
@@ -50,16 +57,31 @@ def _extras(attempt: Attempt) -> dict[str, Any]:
     extras: dict[str, Any] = {}
     if attempt.nested:
         extras["nested"] = attempt.nested
+    if attempt.twin:
+        stretches = [
+            {**each._asdict(), "error": _or_null(each.error), "units": _or_null(each.units)}
+            for each in attempt.twin.stretches
+        ]
+        extras["twin"] = {"stretches": stretches, "problem": attempt.twin.problem}
     return extras
+
+
+def _or_null(number: float) -> float | None:
+    """JSON has no infinity."""
+    return number if math.isfinite(number) else None
+
+
+def _or_infinity(number: float | None) -> float:
+    return math.inf if number is None else float(number)
 
 
 def _deviation_row(deviation: Deviation) -> Any:
     if deviation == SAME:
         return 0
-    # JSON has no infinity.
     if deviation.worst == INCOMPARABLE.worst:
         return None
-    return [deviation.worst, deviation.bias]
+    row = [deviation.worst, deviation.bias]
+    return [*row, _or_null(deviation.share)] if deviation.share else row
 
 
 def decode(row: Sequence[Any], blob: bytes, cases: Mapping[str, Entry]) -> Record:
@@ -78,8 +100,10 @@ def decode(row: Sequence[Any], blob: bytes, cases: Mapping[str, Entry]) -> Recor
 
 
 def _decode_golden(row: Sequence[Any], blob: bytes) -> Golden:
-    place, quantum, scale = row
-    return Golden(wire.array_at(blob, place), float(quantum), float(scale))
+    place, quantum, scale, *rest = row
+    values = wire.array_at(blob, place)
+    own = OwnLimit.from_json(rest[0], lambda _, at: wire.array_at(blob, at), values) if rest else None
+    return Golden(values, float(quantum), float(scale), own)
 
 
 def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) -> Attempt:
@@ -98,7 +122,23 @@ def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) 
         tuple(map(_decode_deviation, to_golden)),
         tuple(map(_decode_deviation, to_reference)),
         nested=int(extras.get("nested", 0)),
+        twin=_decode_twin(extras["twin"]) if "twin" in extras else None,
     )
+
+
+def _decode_twin(values: Mapping[str, Any]) -> TwinCheck:
+    stretches = [
+        Stretch(
+            tuple(map(int, each["operators"])),
+            _or_infinity(each["error"]),
+            _or_infinity(each["units"]),
+            DTYPE_NAMES[DTYPES[each["dtype"]]],
+            bool(each["quantized"]),
+            float(each["scale"]),
+        )
+        for each in values["stretches"]
+    ]
+    return TwinCheck(tuple(stretches), str(values["problem"]))
 
 
 def _decode_deviation(row: Any) -> Deviation:
@@ -106,5 +146,5 @@ def _decode_deviation(row: Any) -> Deviation:
         return INCOMPARABLE
     if row == 0:
         return SAME
-    worst, bias = row
-    return Deviation(float(worst), float(bias))
+    worst, bias, *share = row
+    return Deviation(float(worst), float(bias), *map(_or_infinity, share))

@@ -8,9 +8,9 @@ import numpy as np
 
 from armnn_golden.case import DTYPE_NAMES, Array
 from armnn_golden.diff import Deviation, comparable, errors
-from armnn_golden.policy import Policy
-from armnn_runner.runs.record import Attempt, Record
-from armnn_runner.verdicts.judge import Result
+from armnn_golden.policy import Policy, Tolerance
+from armnn_runner.runs.record import Attempt, Golden, Record, Stretch
+from armnn_runner.verdicts.judge import Result, stretch_limit
 
 _SHOWN = 5
 
@@ -48,6 +48,10 @@ class Failure:
     worst: tuple[Element, ...] = ()
     errors: Array | None = field(default=None, repr=False, compare=False)
     """Each element's signed error, in the golden's shape."""
+    limits: Array | None = field(default=None, repr=False, compare=False)
+    """Each element's limit, likewise."""
+    operators: tuple[int, ...] = ()
+    """Where the fault is, if the exposed twin found it."""
 
 
 def failures(result: Result, policy: Policy, options: Mapping[str, str]) -> list[Failure]:
@@ -65,7 +69,31 @@ def failures(result: Result, policy: Policy, options: Mapping[str, str]) -> list
             failure = _examine(result, policy, options, position, party, suspect, against, deviation)
             if failure:
                 found.setdefault((party, position), failure)
-    return list(found.values())
+    return [*found.values(), *(_of_stretch(each, record, policy, options) for each in result.wrong_stretches)]
+
+
+def _of_stretch(stretch: Stretch, record: Record, policy: Policy, options: Mapping[str, str]) -> Failure:
+    """Charged to the first output that the fault has moved."""
+    names = ", ".join(f"{index} {record.case.operators[index]}" for index in stretch.operators)
+    amount = f"{stretch.error:.3g}{' steps' if stretch.quantized else ''}"
+    if len(stretch.operators) > 1:
+        summary = f"operators {names} give a result that is up to {amount} off what they give one by one"
+    else:
+        summary = f"operator {names} gives a result that is up to {amount} off what it gives when all is kept"
+    moved = (n for attempt in record.attempts for n, each in enumerate(attempt.to_golden) if each.worst)
+    limit = stretch_limit(stretch, record, policy, options)
+    rule = "the rounding of those operators, against the exposed twin"
+    return Failure(
+        next(moved, 0),
+        "target",
+        "golden",
+        "values",
+        summary,
+        stretch.error,
+        limit,
+        rule,
+        operators=stretch.operators,
+    )
 
 
 def _describe(outputs: Sequence[Array], position: int, record: Record) -> str:
@@ -99,21 +127,21 @@ def _examine(
             f"is {_describe(suspect.outputs, position, record)}, not {_describe(goldens, position, record)}"
         )
         return Failure(*who, "shape", summary, math.inf, 0.0, "shape and type must match exactly")
-    error = errors(suspect.outputs[position], wanted).reshape(wanted.shape)
-    size = np.abs(error)
-    off = (size > limit.worst) | np.isinf(size) | unwritten
+    own = golden.own
+    actual = suspect.outputs[position]
+    if own:
+        actual, wanted = own.settled(actual, golden.values), own.settled(wanted, golden.values)
+    error = errors(actual, wanted).reshape(wanted.shape)
+    size, room = np.abs(error), np.broadcast_to(limit.by_element(own), error.shape)
+    off = (size > room) | np.isinf(size) | unwritten
+    # The wrong elements come first: a large error may be within a large element's limit.
+    order = np.lexsort((-size.ravel(), ~off.ravel()))
     wrong, unit = int(off.sum()), " steps" if golden.quantum == 1 else ""
     steps = tuple(np.flatnonzero(off.reshape(len(off), -1).any(axis=1)).tolist())
     if wrong:
-        kind, amount, bound = "unwritten" if unwritten else "values", deviation.worst, limit.worst
-        settings = (
-            ("steps",) if golden.quantum else ("relative", "absolute") if golden.scale else ("absolute",)
-        )
-        rule = (
-            tolerance.rule(*settings)
-            if bound or settings[0] in tolerance.rules
-            else "exact: no rule loosens it"
-        )
+        kind = "unwritten" if unwritten else "values"
+        amount, bound = float(size.flat[order[0]]), float(room.flat[order[0]])
+        rule = _rule(tolerance, golden, is_own=bound != tolerance.worst(golden.quantum, golden.scale))
         summary = f"{wrong} of {off.size} elements are off the {against} by up to {amount:.3g}{unit}"
         if unwritten:
             summary = "was never written"
@@ -121,13 +149,24 @@ def _examine(
             summary += f", first at step {steps[0] + 1} of {len(off)}"
     else:
         kind, amount, bound = "bias", deviation.bias, limit.bias
-        rule = tolerance.rule("bias", "bias_from")
-        summary = (
-            f"the mean signed error against the {against} is {amount:.3g}{unit} over {off.size} elements"
-        )
-    order = np.argsort(-size, axis=None, kind="stable")[: min(wrong or _SHOWN, _SHOWN)]
-    worst = tuple(_element(result, position, np.unravel_index(flat, size.shape)) for flat in order)
-    return Failure(*who, kind, summary, amount, bound, rule, wrong, off.size, steps, worst, error)
+        is_own = bound != tolerance.bias * golden.quantum
+        rule = _rule(tolerance, golden, is_own=True) if is_own else tolerance.rule("bias", "bias_from")
+        counted = own.decided_count(golden.values) if own else off.size
+        summary = f"the mean signed error against the {against} is {amount:.3g}{unit} over {counted} elements"
+    shown = order[: min(wrong or _SHOWN, _SHOWN)]
+    worst = tuple(_element(result, position, np.unravel_index(flat, size.shape)) for flat in shown)
+    return Failure(*who, kind, summary, amount, bound, rule, wrong, off.size, steps, worst, error, room)
+
+
+def _rule(tolerance: Tolerance, golden: Golden, *, is_own: bool) -> str:
+    """Where the limit on an element comes from."""
+    if is_own:
+        return f"this sample's honest rounding, times {tolerance.rule('spread')}"
+    unquantized = ["relative", "absolute"] if golden.scale else ["absolute"]
+    settings = ["steps"] if golden.quantum else unquantized
+    if tolerance.worst(golden.quantum, golden.scale) or settings[0] in tolerance.rules:
+        return tolerance.rule(*settings)
+    return "exact: no rule loosens it"
 
 
 def _element(result: Result, position: int, place: tuple[np.intp, ...]) -> Element:

@@ -3,12 +3,14 @@
 import fnmatch
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from armnn_golden.policy import Policy
 from armnn_runner.runs.run import Environment, Run
+from armnn_runner.verdicts.blind_spots import blind_spots
 from armnn_runner.verdicts.expectations import Expectation, Expectations, recorded_expectations
-from armnn_runner.verdicts.judge import WRONG, Result, judge_run
+from armnn_runner.verdicts.judge import RIGHT, WRONG, Result, judge_run
 
 
 class Ruling(NamedTuple):
@@ -72,6 +74,11 @@ class Verdict:
     """What fails a backend as a whole."""
     warnings: Sequence[str]
 
+    @cached_property
+    def blind_spots(self) -> list[str]:
+        """The right results that say little."""
+        return blind_spots(self.results, self.policy, self.run.environment.options)
+
     @property
     def problems(self) -> list[str]:
         """What fails the run and belongs to no case."""
@@ -96,7 +103,7 @@ def decide(run: Run, policy: Policy | None = None) -> Verdict:
     gate = Gate.of(run.environment)
     results = judge_run(run, policy)
     rulings = {result.record.key: gate.rule(result) for result in results}
-    tested = {r.record.backend for r in results if r.status == "pass" or rulings[r.record.key].expected}
+    tested = {r.record.backend for r in results if r.status in RIGHT or rulings[r.record.key].expected}
     problems = [
         f"nothing passed on {backend}" for backend in run.environment.backends if backend not in tested
     ]

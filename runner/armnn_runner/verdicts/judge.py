@@ -1,12 +1,15 @@
 """Turns a record into a status under a policy."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
+import numpy as np
+
 from armnn_golden.case import CALLING_OPERATORS
-from armnn_golden.diff import Deviation
+from armnn_golden.diff import Deviation, identical
 from armnn_golden.policy import Limit, Policy
-from armnn_runner.runs.record import Attempt, Record, deviations
+from armnn_runner.runs.record import Attempt, Golden, Record, Stretch, deviations
 from armnn_runner.runs.run import Run
 from armnn_runner.targets.options import options_for
 
@@ -36,6 +39,8 @@ class Result(NamedTuple):
     """The attempt that the status describes; of a flaky result, the worst."""
     seen: frozenset[Status] = frozenset()
     """The statuses that several attempts had."""
+    wrong_stretches: tuple[Stretch, ...] = ()
+    """Where the attempt differs from its exposed twin by more than rounding explains."""
 
     @property
     def delegated(self) -> tuple[int, ...]:
@@ -75,16 +80,48 @@ def judge(record: Record, policy: Policy, options: Mapping[str, str]) -> Result:
         reference = "agrees" if within(record.reference.to_golden, bounds) else "drifted"
     if not record.attempts:
         return Result(record, "missing", reference, None)
+    # Of several attempts with one status, the first stands for it.
+    seen: dict[Status, Result] = {}
+    for attempt in record.attempts:
+        stretches = _wrong_stretches(attempt, record, policy, options) if attempt.twin else ()
+        status = _status(attempt, record, bounds, reference, stretches)
+        seen.setdefault(status, Result(record, status, reference, attempt, wrong_stretches=stretches))
     if len(record.attempts) == 1:
-        return Result(
-            record, _status(record.attempts[0], record, bounds, reference), reference, record.attempts[0]
-        )
-    seen = {_status(attempt, record, bounds, reference): attempt for attempt in reversed(record.attempts)}
-    worst = max(seen, key=STATUSES.index)
-    return Result(record, "flaky" if len(seen) > 1 else worst, reference, seen[worst], frozenset(seen))
+        return seen[status]
+    worst = seen[max(seen, key=STATUSES.index)]
+    return worst._replace(status="flaky" if len(seen) > 1 else worst.status, seen=frozenset(seen))
 
 
-def _status(attempt: Attempt, record: Record, bounds: Sequence[Limit], reference: Agreement) -> Status:
+def stretch_limit(stretch: Stretch, record: Record, policy: Policy, options: Mapping[str, str]) -> float:
+    """What honest rounding explains, or the case's budget for such a tensor if that is more."""
+    tolerance = policy.tolerance(record.case, np.empty(0, stretch.dtype), record.backend, options)
+    if tolerance.has_budget(stretch.quantized):
+        return max(stretch.honest_error, tolerance.worst(float(stretch.quantized), stretch.scale))
+    # A budget for the outputs alone, such as a float one, still says that the user accepts such errors.
+    if all(_has_budget(golden, record, policy, options) for golden in record.goldens):
+        return math.inf
+    return stretch.honest_error * max(tolerance.spread, 1) if stretch.honest_error else 0.0
+
+
+def _has_budget(golden: Golden, record: Record, policy: Policy, options: Mapping[str, str]) -> bool:
+    tolerance = policy.tolerance(record.case, golden.values, record.backend, options)
+    return tolerance.has_budget(bool(golden.quantum))
+
+
+def _wrong_stretches(
+    attempt: Attempt, record: Record, policy: Policy, options: Mapping[str, str]
+) -> tuple[Stretch, ...]:
+    stretches = attempt.twin.stretches if attempt.twin else ()
+    return tuple(each for each in stretches if each.error > stretch_limit(each, record, policy, options))
+
+
+def _status(
+    attempt: Attempt,
+    record: Record,
+    bounds: Sequence[Limit],
+    reference: Agreement,
+    wrong_stretches: Sequence[Stretch],
+) -> Status:
     if attempt.outcome == "refused":
         return "unsupported"
     whole = len(attempt.delegated or ()) == len(record.case.operators)
@@ -94,6 +131,8 @@ def _status(attempt: Attempt, record: Record, bounds: Sequence[Limit], reference
         and (reference != "agrees" or within(attempt.to_reference, bounds))
     )
     if attempt.outcome == "ran" and right:
+        if wrong_stretches:
+            return "mismatch"
         if not attempt.used_backend:
             return "unsupported"
         return "pass" if whole else "partial"
@@ -107,13 +146,13 @@ def _status(attempt: Attempt, record: Record, bounds: Sequence[Limit], reference
 
 def _is_tflites_fault(attempt: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
     if record.without_delegate:
-        return _fails_alike(attempt, record.without_delegate, bounds)
+        return _fails_alike(attempt, record.without_delegate, record, bounds)
     # A run of format 1 does not say what the backend took inside a subgraph.
     took_nothing = not attempt.used_backend and CALLING_OPERATORS.isdisjoint(record.case.operators)
     return attempt.outcome == "ran" and took_nothing
 
 
-def _fails_alike(attempt: Attempt, host: Attempt, bounds: Sequence[Limit]) -> bool:
+def _fails_alike(attempt: Attempt, host: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
     if attempt.outcome != host.outcome:
         return False
     if attempt.outcome != "ran":
@@ -123,7 +162,7 @@ def _fails_alike(attempt: Attempt, host: Attempt, bounds: Sequence[Limit]) -> bo
     return (
         not attempt.unwritten
         and not within(host.to_golden, bounds)
-        and within(deviations(attempt.outputs, host.outputs), bounds)
+        and within(deviations(attempt.outputs, host.outputs, record.goldens), bounds)
     )
 
 
@@ -140,3 +179,46 @@ def judge_run(run: Run, policy: Policy) -> list[Result]:
         for case in run.due
         for backend in options
     ]
+
+
+def on_terms_of(record: Record, other: Record) -> Record:
+    """The record as it would be had it been made with the class, limits and twin that `other` has.
+
+    Both are of one content. What `other` lacks, the record keeps. Its own twin cannot be run afterwards,
+    but outputs that equal the other's bit for bit came about in the same way.
+    """
+    if not record.attempts or len(record.goldens) != len(other.goldens):
+        return record._replace(case=other.case)
+    goldens = tuple(
+        theirs._replace(values=ours.values, own=theirs.own or ours.own)
+        for ours, theirs in zip(record.goldens, other.goldens, strict=True)
+    )
+    wanted = [golden.values for golden in goldens]
+    has_limits = any(golden.own for golden in goldens)
+
+    def measured_again(attempt: Attempt) -> Attempt:
+        if not has_limits:
+            return attempt
+        attempt = attempt._replace(to_golden=deviations(attempt.outputs, wanted, goldens))
+        if attempt.to_reference and record.reference:
+            return attempt._replace(
+                to_reference=deviations(attempt.outputs, record.reference.outputs, goldens)
+            )
+        return attempt
+
+    def with_twin(attempt: Attempt) -> Attempt:
+        for theirs in other.attempts:
+            is_alike = len(attempt.outputs) == len(theirs.outputs) and all(
+                map(identical, attempt.outputs, theirs.outputs)
+            )
+            if is_alike and not attempt.twin:
+                return attempt._replace(twin=theirs.twin)
+        return attempt
+
+    return record._replace(
+        case=other.case,
+        goldens=goldens,
+        attempts=tuple(with_twin(measured_again(attempt)) for attempt in record.attempts),
+        reference=record.reference and measured_again(record.reference),
+        without_delegate=record.without_delegate and measured_again(record.without_delegate),
+    )

@@ -1,0 +1,78 @@
+"""The limit that a golden carries with it: what honest rounding can do to one output of one sample."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+ARRAY_PARTS = ("error", "alternatives")
+
+
+@dataclass(frozen=True, eq=False)
+class OwnLimit:
+    error: Array | None = field(default=None, repr=False)
+    """How far off each element may be, in the output's units: one number, or an array of the output's
+    shape. None if the policy alone says."""
+    only_tightens: bool = False
+    """Whether the limit of the case's class holds as well."""
+    bias: float = math.inf
+    """The largest mean signed error."""
+    alternatives: Array | None = field(default=None, repr=False)
+    """Values that are as right as the golden's, such as the other neighbour of a tie. Each row of the
+    leading axis is like the output, and repeats the golden where an element has no more."""
+
+    @cached_property
+    def largest(self) -> float:
+        return math.inf if self.error is None else float(self.error.max(initial=0))
+
+    def undecided(self, golden: Array) -> Array:
+        """Where more than one value is right."""
+        if self.alternatives is None:
+            return np.zeros(golden.shape, bool)
+        return np.asarray((self.alternatives != golden).any(axis=0))
+
+    def decided_count(self, golden: Array) -> int:
+        return golden.size - (0 if self.alternatives is None else int(self.undecided(golden).sum()))
+
+    def settled(self, output: Array, golden: Array) -> Array:
+        """The output, with the golden's value wherever it has an alternative."""
+        if self.alternatives is None or output.shape != golden.shape:
+            return output
+        return np.where((self.alternatives == output).any(axis=0), golden.astype(output.dtype), output)
+
+    def as_json(self, put: Callable[[str, Array], Any]) -> dict[str, Any]:
+        """`put` stores an array under a name, and returns the JSON that finds it again."""
+        values: dict[str, Any] = {}
+        if self.error is not None:
+            values["error"] = put("error", self.error)
+        if self.alternatives is not None:
+            values["alternatives"] = put("alternatives", self.alternatives)
+        if self.only_tightens:
+            values["only_tightens"] = True
+        if math.isfinite(self.bias):
+            values["bias"] = self.bias
+        return values
+
+    @classmethod
+    def from_json(
+        cls, values: Mapping[str, Any], get: Callable[[str, Any], Array], golden: Array
+    ) -> "OwnLimit":
+        """Undoes `as_json`, and checks that the limit fits its golden."""
+        error, alternatives = (get(n, values[n]) if n in values else None for n in ARRAY_PARTS)
+        bias = float(values.get("bias", math.inf))
+        if error is not None and (error.shape not in ((), golden.shape) or not (error >= 0).all()):
+            raise ValueError("a limit is negative, or has another shape than its output")
+        if alternatives is not None and (alternatives.shape[1:], alternatives.dtype) != (
+            golden.shape,
+            golden.dtype,
+        ):
+            raise ValueError("alternatives have another shape or type than their output")
+        if not bias >= 0:
+            raise ValueError("a limit on the mean error is negative")
+        return cls(error, bool(values.get("only_tightens")), bias, alternatives)
