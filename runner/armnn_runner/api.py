@@ -96,6 +96,7 @@ def run(
     shard: str | None = None,
     repeat: int = 0,
     resume: bool = False,
+    check_memory: bool = False,
 ) -> RunReport:
     """Does what `armnn-golden run` does. `select` is -k, and `expectations=False` is --no-expectations."""
     request = RunRequest(
@@ -105,6 +106,7 @@ def run(
         backends=_several(backends),
         options=Table({"options": dict(options)}, "run()", None).options("options"),
         timeout=timeout,
+        check_memory=check_memory,
         policy=_path(policy),
         store=_path(store),
         goldens=None if goldens is None else str(goldens),

@@ -52,6 +52,11 @@ target = group(
         metavar="SECONDS",
         help="For a load or a step; default: by the model's size and the backend.",
     ),
+    click.option(
+        "--check-memory",
+        is_flag=True,
+        help="Unmap freed memory, so that a use after free crashes its case. Several times slower.",
+    ),
 )
 store = click.option(
     "--store", type=FILE, metavar="DIR", help="Default: that of armnn-golden.toml, else the built-in one."
@@ -80,7 +85,10 @@ def request_of(given: Mapping[str, Any], **more: Any) -> RunRequest:
     """From the flags of `target`, `goldens` and `policy`; `more` are further fields."""
     names = ("target", "delegate", "pyarmnn", "backends", "timeout", "store", "goldens", "policy")
     return RunRequest(
-        options=parse_options(given["options"]), **{name: given[name] for name in names}, **more
+        options=parse_options(given["options"]),
+        check_memory=given["check_memory"],
+        **{name: given[name] for name in names},
+        **more,
     )
 
 

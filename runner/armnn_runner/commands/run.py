@@ -23,7 +23,8 @@ def _announce(run: Run, replaced: bool) -> None:
     environment = run.environment
     armnn = environment.armnn["release"] or f"ABI {environment.armnn['version']}"
     emulated = ", emulated" if environment.emulated else ""
-    parts = f"Arm NN {armnn}, {environment.front_end}, {environment.interpreter}{emulated}"
+    checked = ", freed memory unmapped" if environment.check_memory else ""
+    parts = f"Arm NN {armnn}, {environment.front_end}, {environment.interpreter}{emulated}{checked}"
     say(f"Target: {environment.target} ({parts})")
     if replaced:
         cores = core_libraries(environment.armnn["libraries"])

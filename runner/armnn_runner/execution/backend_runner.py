@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -54,8 +55,9 @@ class BackendRunner:
 
     @property
     def _slowness(self) -> float:
-        """A GPU compiles each kernel when it is first used, and an emulator is slow at everything."""
-        return (10 if self.backend == "GpuAcc" else 1) * (5 if self.worker.emulated else 1)
+        """A GPU compiles each kernel when first used; an emulator and a memory check slow everything."""
+        causes = ((self.backend == "GpuAcc", 10), (self.worker.emulated, 5), (self.worker.check_memory, 5))
+        return math.prod(factor for applies, factor in causes if applies)
 
     def prepare(self, entry: Entry, case: Case) -> PreparedCase:
         blank = Record(entry, self.backend, goldens_of(case))

@@ -50,11 +50,14 @@ def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
         dies_at_exit=opened.dies_at_exit,
         library=target.library or "",
         warnings=list(_warnings(request, core_libraries(armnn["libraries"]))),
+        check_memory=opened.worker.check_memory,
     )
     return Run(environment, [entry for _, entries in chosen for entry in entries], {})
 
 
 def _warnings(request: RunRequest, cores: Sequence[str]) -> Iterator[str]:
+    if request.check_memory and request.repeat:
+        yield "the repeats are not timed, since --check-memory slows every allocation"
     if not request.delegate:
         return
     for path in cores:

@@ -19,7 +19,6 @@ from armnn_runner.runs.runfile import (
     set_journal_aside,
     write_run,
 )
-from armnn_runner.targets.connection import WorkerConnection
 
 
 def execute(
@@ -35,10 +34,7 @@ def execute(
         check_unused(output)
     with ExitStack() as stack:
         # The workers start up while the goldens are checked.
-        workers = [
-            stack.enter_context(closing(WorkerConnection(request.settings.target)))
-            for _ in range(request.jobs)
-        ]
+        workers = [stack.enter_context(closing(request.settings.start_worker())) for _ in range(request.jobs)]
         chosen = request.golden_store.select(request.manifest, request.selection)
         opened = OpenTarget(workers[0], request.settings)
         run = blank_run(request, opened, chosen)

@@ -2,10 +2,13 @@
 
 import bisect
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from armnn_runner.execution.backend_runner import BackendRunner, BatchResult, PreparedCase, against_reference
 from armnn_runner.runs.record import DEATHS, Attempt, Record
+from armnn_runner.targets.connection import MemoryNotChecked
 from armnn_runner.verdicts.judge import WRONG, Result
 
 _FOREVER = 1e9
@@ -77,6 +80,25 @@ def _alone(runner: BackendRunner, case: PreparedCase, reference: Attempt | None 
     return record
 
 
+def _memory_fault(runner: BackendRunner, ran: Sequence[PreparedCase]) -> tuple[int, Record] | None:
+    """A case that crashes by itself once freed memory is unmapped, and its record. The last is tried first."""
+    worker = runner.worker.memory_checker
+    if worker is None:
+        return None
+    checker = replace(runner, worker=worker, timed=False)
+    for index in reversed(range(len(ran))):
+        with suppress(MemoryNotChecked):
+            death = checker.run([ran[index]], ["target"]).death
+            if not (death and death.outcome == "crash"):
+                continue
+            record = _alone(checker, ran[index])
+            (attempt,) = record.attempts
+            if attempt.outcome == "crash" and checker.judge(record).status in WRONG:
+                note = f"{attempt.message}\nseen with freed memory unmapped; --check-memory shows it again"
+                return index, record._replace(attempts=(attempt._replace(message=note),))
+    return None
+
+
 def _deadly_history(
     runner: BackendRunner, history: Sequence[PreparedCase], victim: PreparedCase
 ) -> int | None:
@@ -98,6 +120,9 @@ def _blame(
     runner: BackendRunner, ran: Sequence[PreparedCase], stray: _Stray, alone: Record
 ) -> tuple[int, Record]:
     """Which of the cases caused the last one's stray failure, and its record."""
+    # Whether a use after free kills depends on what ran before, so bisecting would blame one of those.
+    if fault := _memory_fault(runner, ran):
+        return fault
     *history, victim = ran
     # A wrong answer that depends on what ran before comes from reading stale memory: the case's own fault.
     count = _deadly_history(runner, history, victim) if stray.symptom.outcome in DEATHS else None

@@ -31,6 +31,11 @@ class RunSettings:
     """Empty for each that works."""
     policy: Policy = field(default_factory=load_policy)
     timeout: float | None = None
+    check_memory: bool = False
+    """Whether every case runs with freed memory unmapped."""
+
+    def start_worker(self) -> WorkerConnection:
+        return WorkerConnection(self.target, check_memory=self.check_memory)
 
 
 def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
@@ -81,6 +86,8 @@ class OpenTarget:
         runner = BackendRunner(
             worker or self.worker, backend, options, self.settings.policy, self.settings.timeout
         )
+        # With a system call for each allocation, a time says nothing about Arm NN.
+        timed = timed and not self.settings.check_memory
         return replace(runner, timed=timed, check_exit=self.probes[backend].exits_cleanly)
 
     def results(self, cases: Sequence[Case], backend: str) -> list[Result]:
@@ -94,5 +101,5 @@ class OpenTarget:
 
 @contextmanager
 def open_target(settings: RunSettings) -> Iterator[OpenTarget]:
-    with closing(WorkerConnection(settings.target)) as worker:
+    with closing(settings.start_worker()) as worker:
         yield OpenTarget(worker, settings)

@@ -31,6 +31,7 @@ class RunRequest:
     backends: Sequence[str] = ()
     options: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
+    check_memory: bool = False
     policy: Path | None = None
     store: Path | None = None
     goldens: str | None = None
@@ -58,7 +59,7 @@ class RunRequest:
     @cached_property
     def settings(self) -> RunSettings:
         target = find_target(self.target, self.delegate, self.pyarmnn, self.options)
-        return RunSettings(target, self.backends, load_policy(self.policy), self.timeout)
+        return RunSettings(target, self.backends, load_policy(self.policy), self.timeout, self.check_memory)
 
     @cached_property
     def golden_store(self) -> Store:

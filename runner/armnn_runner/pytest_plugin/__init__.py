@@ -11,6 +11,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--armnn-delegate", metavar="LIB.so", help="likewise, on this delegate")
     add("--armnn-pyarmnn", action="store_true", help="likewise, through PyArmNN and its parser")
     add("--armnn-timeout", metavar="SECONDS", type=float, help="for a load or a step")
+    add("--armnn-check-memory", action="store_true", help="unmap freed memory, to catch a use after free")
     add("--armnn-backend", metavar="B", action="append", default=[], help="default: each that works")
     add("--armnn-option", metavar="K=V", action="append", default=[], help="a delegate option")
     add("--armnn-store", metavar="DIR", help="default: that of armnn-golden.toml, else the built-in one")

@@ -21,6 +21,7 @@ def request_of(config: pytest.Config) -> RunRequest:
         backends=given.armnn_backend,
         options=parse_options(given.armnn_option),
         timeout=given.armnn_timeout,
+        check_memory=given.armnn_check_memory,
         policy=path(given.armnn_policy),
         store=path(given.armnn_store),
         goldens=given.armnn_goldens,

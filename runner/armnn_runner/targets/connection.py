@@ -16,6 +16,7 @@ from typing import Any
 
 from armnn_golden.errors import GoldenError
 from armnn_runner import worker
+from armnn_runner.targets import heap
 from armnn_runner.targets.options import BACKENDS_PATH
 from armnn_runner.targets.target import Target
 from armnn_runner.worker import messages, wire
@@ -38,9 +39,6 @@ INTERPRETER_VARIABLE = "ARMNN_GOLDEN_INTERPRETER"
 INTERPRETERS = ("tflite_runtime", "ai_edge_litert")
 # A working supervisor is never this quiet: it sends heartbeats.
 _SILENCE_SECONDS = 120
-# Fresh and freed memory then hold floats of ordinary size, not what an earlier case left there. So code
-# that reads such memory is wrong every time, rather than right by luck or wrong only in some order.
-_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=63"}
 _READY = b"\narmnn-golden worker\n"
 
 # Nothing has to be installed on the target: the worker's modules arrive on standard input.
@@ -69,6 +67,10 @@ class WorkerLost(GoldenError):
     """The worker could not be started or reached. That says nothing about any case."""
 
 
+class MemoryNotChecked(GoldenError):
+    """The worker was to unmap freed memory, and does not. That says nothing about any case."""
+
+
 @dataclass(frozen=True)
 class Reply:
     answers: list[tuple[Answer, bytes]]
@@ -91,8 +93,11 @@ def _sources() -> dict[str, str]:
 class WorkerConnection:
     """Starts the worker at once and in the background; the first use waits for it."""
 
-    def __init__(self, target: Target, interpreters: Sequence[str] = ()) -> None:
-        self.target = target
+    def __init__(
+        self, target: Target, interpreters: Sequence[str] = (), *, check_memory: bool = False
+    ) -> None:
+        self.target, self.check_memory = target, check_memory
+        self._checker: WorkerConnection | None = None
         chosen = os.environ.get(INTERPRETER_VARIABLE, "").replace("-", "_").split()
         self._setup = Setup(
             front_end=target.front_end.name,
@@ -101,14 +106,17 @@ class WorkerConnection:
             library=target.library,
             plug_ins=target.options.get(BACKENDS_PATH),
             preload=True,
+            check_memory=check_memory,
         )
         self._start(self._setup)
 
     def _start(self, setup: Setup) -> None:
         target = self.target
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        settings = heap.UNMAPPED if self.check_memory else heap.FILLED
+        program = heap.restart_under(settings) + _BOOTSTRAP
         try:
-            self._process = target.transport.start(_BOOTSTRAP, _HEAP, self._log)
+            self._process = target.transport.start(program, {heap.VARIABLE: settings}, self._log)
         except OSError as error:
             self._log.close()
             raise WorkerLost(
@@ -138,6 +146,11 @@ class WorkerConnection:
         while not noise.endswith(_READY):
             noise = noise[-len(_READY) :] + self._read(1)
         greeting: Hello | Problem = self._receive()[0]
+        if isinstance(greeting, Problem) and greeting.kind == "heap":
+            raise MemoryNotChecked(
+                f"target {self.target.name}: cannot check memory: {greeting.text}; it needs glibc 2.26 or "
+                f"later as the allocator, and {heap.VARIABLE} left unset for the target's Python"
+            )
         if isinstance(greeting, Problem):
             remedy = self.target.front_end.remedy(greeting)
             raise WorkerLost(f"target {self.target.name}: {greeting.text}; {remedy}")
@@ -146,6 +159,18 @@ class WorkerConnection:
     @cached_property
     def emulated(self) -> bool:
         return self.target.emulated or self.hello.emulated
+
+    @cached_property
+    def memory_checker(self) -> "WorkerConnection | None":
+        """A worker of this target that unmaps freed memory, if there can be one. It ends with this one."""
+        if self.check_memory:
+            return self
+        self._checker = WorkerConnection(self.target, self._setup.interpreters, check_memory=True)
+        try:
+            self._checker.hello  # noqa: B018
+        except MemoryNotChecked:
+            return None
+        return self._checker
 
     def run(self, batch: Batch, tasks: Sequence[Task]) -> Reply:
         """Has a fresh child run the tasks."""
@@ -157,6 +182,11 @@ class WorkerConnection:
         answers.update((answer.task, (answer, tensors)) for answer, tensors in _whole_answers(data))
         if not answers or sorted(answers) != list(range(len(answers))):
             raise self._lost("its answers were garbled")
+        if any(answer.heap_exhausted for answer, _ in answers.values()):
+            raise MemoryNotChecked(
+                f"target {self.target.name}: cannot check memory: a model needs more mappings than the "
+                "kernel allows; raise the limit there, as with 'sysctl vm.max_map_count=1000000'"
+            )
         return Reply([answers[task] for task in range(len(answers))], end.death)
 
     def hashes(self, paths: Iterable[str]) -> dict[str, str]:
@@ -221,6 +251,8 @@ class WorkerConnection:
     def interrupt(self) -> None:
         """Ends the worker now. Another thread that waits for it gets WorkerLost."""
         self._process.kill()
+        if self._checker:
+            self._checker.interrupt()
 
     def close(self) -> None:
         self._to.close()
@@ -228,6 +260,8 @@ class WorkerConnection:
         self._process.wait()
         self._from.close()
         self._log.close()
+        if self._checker:
+            self._checker.close()
 
 
 def _whole_answers(data: bytes) -> Iterator[tuple[Answer, bytes]]:

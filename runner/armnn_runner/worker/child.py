@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from armnn_runner.worker import machine, messages, wire
+from armnn_runner.worker import heap, machine, messages, wire
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Refused, Session, Unusable
 from armnn_runner.worker.messages import Answer, Batch, Problem, Setup, StageAnswer, Task
@@ -92,10 +92,16 @@ class Child:
             self._states.append(state)
             self._attempt(state)
         wanted = self._batch.list_libraries
-        self._send(machine.loaded_libraries(self._runtimes.setup.library) if wanted else ())
+        libraries = machine.loaded_libraries(self._runtimes.setup.library) if wanted else ()
+        heap_exhausted = self._runtimes.setup.check_memory and not heap.unmaps_freed_memory()
+        self._tainted |= heap_exhausted
+        # A later task may only have inherited a crowded heap. Unanswered, it comes first in the next child.
+        if index == 0 or not heap_exhausted:
+            self._send(libraries, heap_exhausted)
 
-    def _send(self, libraries: Sequence[str] = ()) -> None:
-        answer = Answer(self._index, {state.stage: state.answer() for state in self._states}, libraries)
+    def _send(self, libraries: Sequence[str] = (), heap_exhausted: bool = False) -> None:
+        stages = {state.stage: state.answer() for state in self._states}
+        answer = Answer(self._index, stages, libraries, heap_exhausted)
         for piece in messages.encode(answer, self._tensors.parts):
             self._shared.answers.write(piece)
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     Stage = Literal["target", "reference", "host"]
     Phase = Literal["setup", "load", "invoke", "unload", "exit"]
-    ProblemKind = Literal["no_interpreter", "not_loaded", "wrong_library", "bad_option", "no_backend"]
+    ProblemKind = Literal["no_interpreter", "not_loaded", "wrong_library", "bad_option", "no_backend", "heap"]
 
 STAGES: tuple[Stage, ...] = ("target", "reference", "host")
 """Who runs a task: the front end under test, TFLite's reference kernels, or TFLite's usual ones."""
@@ -40,6 +40,8 @@ class Setup(NamedTuple):
     """The folder of Arm NN's dynamic backends."""
     preload: bool
     """Whether to load Arm NN's libraries once, for all children."""
+    check_memory: bool = False
+    """Whether the worker has to prove, at its start and after each task, that it unmaps freed memory."""
 
 
 class Hello(NamedTuple):
@@ -118,6 +120,8 @@ class Answer(NamedTuple):
     task: int
     stages: Mapping[Stage, StageAnswer]
     libraries: Sequence[str] = ()
+    heap_exhausted: bool = False
+    """The task, in a child of its own, used up the mappings, and so freed memory was not unmapped."""
 
 
 class Death(NamedTuple):
@@ -160,7 +164,7 @@ def decode(header: Any) -> Any:
         return BatchEnd(Death(*message.death))
     if isinstance(message, Answer):
         stages = {stage: _stage_answer(row) for stage, row in message.stages.items()}
-        return Answer(message.task, stages, message.libraries)
+        return message._replace(stages=stages)
     return message
 
 

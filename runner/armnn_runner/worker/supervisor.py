@@ -22,7 +22,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from armnn_runner.worker import machine, messages, wire
+from armnn_runner.worker import heap, machine, messages, wire
 from armnn_runner.worker.child import Child, Runtimes
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Unusable
@@ -77,6 +77,8 @@ def _serve_one(runtimes: Runtimes, shared: Shared, replies: IO[bytes]) -> None:
 
 def _prepare(setup: Setup) -> tuple[Runtimes, Hello]:
     """Loads, once for all children, the code that they need."""
+    if setup.check_memory and not heap.unmaps_freed_memory():
+        raise Unusable("heap", "its Python keeps freed memory mapped")
     front_end: Any = importlib.import_module(f"armnn_runner.worker.front_ends.{setup.front_end}")
     tflite = _interpreter(setup)
     threads = machine.thread_count()
