@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from armnn_golden.case import Case, Entry
+from armnn_golden.case import CALLING_OPERATORS, Case, Entry
 from armnn_golden.policy import Policy
 from armnn_golden.twin import Twin
 from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations, goldens_of
@@ -64,7 +64,8 @@ class BackendRunner:
         bounds = [limit.worst for limit in limits(blank, self.policy, self.options)]
         seconds = self.timeout or self._default_timeout(case)
         task = Task(case.model, case.inputs, case.state, seconds, case.outputs, bounds, len(case.operators))
-        return PreparedCase(blank, task, case.twin)
+        calls_subgraphs = not CALLING_OPERATORS.isdisjoint(case.operators)
+        return PreparedCase(blank, task._replace(calls_subgraphs=calls_subgraphs), case.twin)
 
     def _default_timeout(self, case: Case) -> float:
         bytes_of_a_step = sum([array.nbytes for array in case.inputs.values()]) / case.steps

@@ -81,7 +81,7 @@ def _alone(runner: BackendRunner, case: PreparedCase, reference: Attempt | None 
 
 
 def _memory_fault(runner: BackendRunner, ran: Sequence[PreparedCase]) -> tuple[int, Record] | None:
-    """A case that crashes by itself once freed memory is unmapped, and its record. The last is tried first."""
+    """A case that crashes by itself once freed memory is unmapped, and its record; the latest first."""
     worker = runner.worker.memory_checker
     if worker is None:
         return None
@@ -137,5 +137,7 @@ def _blame(
     if reference_is_to_blame or runner.judge(record).status in WRONG:
         return culprit, record
     note = f"damages the process: {victim.blank.case.id} ends in {stray.summary} after it"
+    if runner.worker.memory_checker is None:
+        note += "\nor another case uses freed memory, which cannot be checked on this target"
     crashed = record.attempts[0]._replace(outcome="crash", phase="exit", message=note)
     return culprit, record._replace(attempts=(crashed,))

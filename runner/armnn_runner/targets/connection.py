@@ -168,7 +168,7 @@ class WorkerConnection:
         self._checker = WorkerConnection(self.target, self._setup.interpreters, check_memory=True)
         try:
             self._checker.hello  # noqa: B018
-        except MemoryNotChecked:
+        except (MemoryNotChecked, WorkerLost):
             return None
         return self._checker
 

@@ -7,6 +7,7 @@ import gc
 import os
 import resource
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -27,6 +28,13 @@ if TYPE_CHECKING:
 
 # The delegate never unloads a network, so a child ends once it has grown by this much.
 _GROWTH_KB = 150_000
+_ACTIVITIES = {
+    "setup": "starting the backend",
+    "load": "loading the model",
+    "invoke": "running the model",
+    "unload": "unloading the model",
+    "exit": "exiting",
+}
 
 
 class Runtimes(NamedTuple):
@@ -50,6 +58,7 @@ class _StageState:
         self.outputs: Sequence[Any] = ()
         self.seconds: tuple[float, float] | None = None
         self.problem: Problem | None = None
+        self.nested = 0
 
     def answer(self) -> StageAnswer:
         return StageAnswer(
@@ -61,6 +70,7 @@ class _StageState:
             self.outputs,
             self.seconds,
             self.problem,
+            self.nested,
         )
 
 
@@ -132,7 +142,7 @@ class Child:
         except Exception as error:
             # Keeps the frames alive: an interpreter that C++ threw through may not survive being freed.
             self._thrown.append(error)
-            lines = [str(error).strip() or type(error).__name__, self._shared.take_log()]
+            lines = [str(error).strip() or _unexplained(error, state.phase), self._shared.take_log()]
             state.message = "\n".join(filter(None, lines))
             state.outcome = "refused" if isinstance(error, Refused) else "error"
             state.problem = error.problem if isinstance(error, Unusable) else None
@@ -152,6 +162,9 @@ class Child:
             steps.append(session.step(step)[: self._task.outputs_wanted])
         state.outputs = self._pack([_stack(output) for output in zip(*steps)], state.stage)
         state.unwritten = sorted(session.unwritten)
+        if self._task.calls_subgraphs and state.stage == "target":
+            self._enter(state, "load")
+            state.nested = session.count_nested(lambda: self._enter(state, "invoke"))
         if self._batch.timed:
             state.seconds = self._time(state, load, session)
         self._enter(state, "unload")
@@ -199,6 +212,14 @@ class Child:
         libc.exit(0)
 
 
+def _unexplained(error: Exception, phase: Phase) -> str:
+    """What can be said of an exception without text: what was being done, and the call that raised it."""
+    if isinstance(error, MemoryError):
+        return f"out of memory while {_ACTIVITIES[phase]}"
+    call = traceback.extract_tb(error.__traceback__)[-1].name
+    return f"{_ACTIVITIES[phase]} failed: {call}() raised {type(error).__name__}, and gave no reason"
+
+
 def _peak_kilobytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
@@ -208,7 +229,7 @@ def _same_form(output: Array, golden: Array) -> bool:
 
 
 def _near(output: Array, golden: Array, limit: float) -> bool:
-    return bool(np.abs(np.subtract(output, golden, dtype="d")).max() <= limit)
+    return bool(np.abs(np.subtract(output, golden, dtype="d")).max(initial=0) <= limit)
 
 
 def _stack(steps: tuple[Array, ...]) -> Array:

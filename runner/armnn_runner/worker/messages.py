@@ -75,6 +75,8 @@ class Task(NamedTuple):
     operator_count: int = 0
     outputs_wanted: int | None = None
     """How many of the first outputs to send back; None for all."""
+    calls_subgraphs: bool = False
+    """Whether the model has a branch, a loop or a composite, inside which the backend may run operators."""
 
     @property
     def steps(self) -> int:
@@ -112,6 +114,7 @@ class StageAnswer(NamedTuple):
     """Of a load and of an inference, if the batch is timed."""
     problem: Problem | None
     nested: int = 0
+    """How many operators the backend ran in other subgraphs than the main one."""
 
 
 class Answer(NamedTuple):
@@ -193,6 +196,7 @@ def pack_tasks(tasks: Sequence[Task], blob: wire.Blob) -> list[Any]:
                 task.limits,
                 task.operator_count,
                 task.outputs_wanted,
+                task.calls_subgraphs,
             )
         )
     return rows
@@ -206,7 +210,7 @@ class TaskReader:
         self._model_place, self._model = None, b""
 
     def read(self, row: Sequence[Any]) -> Task:
-        model_place, inputs, state, seconds, goldens, limits, operator_count, outputs_wanted = row
+        model_place, inputs, state, seconds, goldens, *plain_fields = row
         blob = self._blob
         if model_place != self._model_place:
             start, end = self._model_place = model_place
@@ -217,7 +221,5 @@ class TaskReader:
             {tensor: wire.array_at(blob, place) for tensor, place in state},
             seconds,
             [wire.array_at(blob, place) for place in goldens],
-            limits,
-            operator_count,
-            outputs_wanted,
+            *plain_fields,
         )

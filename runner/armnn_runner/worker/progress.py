@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import mmap
+import re
 import struct
 import time
 from typing import IO, TYPE_CHECKING, NamedTuple
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 _PROGRESS = struct.Struct("iiid")
 _LOG_BYTES = 2000
-_GREETING = "Created TfLite ArmNN delegate"
+# What the delegate prints whenever it starts, and so is the cause of nothing.
+_GREETING = re.compile("Created TfLite ArmNN delegate|TfLiteArmnnDelegate: Added backend")
 
 
 class Progress(NamedTuple):
@@ -55,4 +57,4 @@ class Shared:
         lines = self.log.read().decode(errors="replace").splitlines()
         self.log.seek(0)
         self.log.truncate()
-        return "\n".join(line.strip() for line in lines if line.strip() and _GREETING not in line)
+        return "\n".join(line.strip() for line in lines if line.strip() and not _GREETING.search(line))

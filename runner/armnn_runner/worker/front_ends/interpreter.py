@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import importlib
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from armnn_runner.worker.front_ends.session import Session, poison
+from armnn_runner.worker.front_ends.subgraphs import DynamicTensors, NestedOperators
 from armnn_runner.worker.messages import Task
 
 if TYPE_CHECKING:
     from armnn_golden.case import Array
+
+# TFLite's errors begin with whatever was reported before them, such as this.
+_DECLINED = re.compile(r"Operator \w* \[\d+\] is not supported by armnn_delegate\.")
 
 
 class TfLite:
@@ -45,8 +50,10 @@ class TfLite:
 
 
 class _Session(Session):
-    def __init__(self, tflite: TfLite, task: Task, resolver: Any, delegate: Any) -> None:
-        self._task = task
+    def __init__(
+        self, tflite: TfLite, task: Task, resolver: Any, delegate: Any, observe: bool = False
+    ) -> None:
+        self._tflite, self._task, self._resolver, self._backend = tflite, task, resolver, delegate
         self._interpreter = interpreter = tflite.module.Interpreter(
             model_content=task.model, experimental_op_resolver_type=resolver
         )
@@ -59,6 +66,8 @@ class _Session(Session):
         if delegate is not None:
             # Only now, because Arm NN fixes the shapes when it takes the graph.
             self._delegate(interpreter._interpreter, delegate)
+        if observe:
+            self._nested = NestedOperators(interpreter._interpreter, task.operator_count)
         interpreter.allocate_tensors()
         for tensor, value in task.state.items():
             interpreter.set_tensor(tensor, value)
@@ -73,7 +82,12 @@ class _Session(Session):
 
     def _delegate(self, core: Any, delegate: Any) -> None:
         operators = core.NumNodes()
-        core.ModifyGraphWithDelegate(delegate._get_native_delegate_pointer())
+        try:
+            core.ModifyGraphWithDelegate(delegate._get_native_delegate_pointer())
+        except RuntimeError as error:
+            if _DECLINED.sub("", str(error)).strip():
+                raise
+            raise RuntimeError(f"the delegate could not be applied: {self._obstacle(core)}") from error
         # Each partition is a new node; it took what lies between its outputs and its inputs.
         producers = {tensor: node for node in range(operators) for tensor in core.NodeOutputs(node).tolist()}
         taken = set()
@@ -88,7 +102,28 @@ class _Session(Session):
                 if node is not None and node not in taken and tensor not in fed:
                     taken.add(node)
                     frontier += core.NodeInputs(node).tolist()
-        self.delegated = sorted(taken)
+        self.delegated = sorted(node for node in taken if node < self._task.operator_count)
+
+    def _obstacle(self, core: Any) -> str:
+        """Why TFLite refused the delegate. Only its debug builds say."""
+        self._dynamic = DynamicTensors(core)
+        if not self._dynamic.found:
+            return "TFLite refused it, and gave no reason"
+        # A dynamic tensor in a branch makes the outputs of its IF dynamic too, so the last is the cause.
+        found = max(self._dynamic.found.values())
+        where = f" of subgraph {found.subgraph}" if found.subgraph else f" ({core.NodeName(found.operator)})"
+        return (
+            f"tensor {found.tensor} {found.name!r}, an output of operator {found.operator}{where}, is "
+            "dynamic: its shape depends on values, and the delegate takes only models with fixed shapes"
+        )
+
+    def count_nested(self, before_step: Callable[[], None]) -> int:
+        # On a second copy, so that what is judged ran unobserved, and no C++ exception meets a callback.
+        copy = _Session(self._tflite, self._task, self._resolver, self._backend, observe=True)
+        for step in range(self._task.steps):
+            before_step()
+            copy.step(step)
+        return len(copy._nested.ran)
 
     def _poison(self, step: int) -> dict[int, Array]:
         """Spoils what Arm NN has to write. TFLite computes some other outputs only once, at load."""

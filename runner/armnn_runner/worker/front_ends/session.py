@@ -54,6 +54,10 @@ class Session:
         """Runs again on the inputs of the last step."""
         raise NotImplementedError
 
+    def count_nested(self, before_step: Callable[[], None]) -> int:
+        """How many operators of other subgraphs the backend runs in the task's steps, which it may repeat."""
+        return 0
+
     def note_unwritten(self, position: int, output: Array, poisoned: Array) -> None:
         # A bool's only other value can be an honest answer, so there the tolerance decides.
         if output.size and output.dtype.kind != "b" and output.tobytes() == poisoned.tobytes():
