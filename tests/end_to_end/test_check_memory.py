@@ -23,17 +23,17 @@ GUILTY = {
     f"conv_2d/runtime_{part}-{dtype}" for part in ("weights", "bias", "both") for dtype in ("float32", "int8")
 }
 
-# Leaves each child of the worker at the kernel's limit.
-CROWD = """
+# Does something in each child of the worker, as it starts.
+IN_EACH_CHILD = """
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 int Py_IsInitialized(void) __attribute__((weak));
-static void crowd(void) {
-    if (!Py_IsInitialized) return;
-    while (mmap(0, 1, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) != MAP_FAILED) {}
-}
-__attribute__((constructor)) static void start(void) { pthread_atfork(0, 0, crowd); }
+static void in_child(void) { if (Py_IsInitialized) { %s } }
+__attribute__((constructor)) static void start(void) { pthread_atfork(0, 0, in_child); }
 """
+USE_UP_MAPPINGS = "while (mmap(0, 1, 0, MAP_SHARED | MAP_ANONYMOUS, -1, 0) != MAP_FAILED) {} sleep(1);"
 
 
 @pytest.fixture(scope="module")
@@ -138,10 +138,15 @@ def test_it_is_refused_under_a_heap_that_keeps_freed_memory(cli, armnn, store, o
     cli(*words, env={"GLIBC_TUNABLES": own})
 
 
-def test_it_is_refused_once_the_mappings_run_out(cli, armnn, store, tmp_path):
-    if int(Path("/proc/sys/vm/max_map_count").read_text()) > 1 << 20:
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [(USE_UP_MAPPINGS, "vm.max_map_count"), ("mallopt(M_MMAP_MAX, 0);", "stopped unmapping")],
+    ids=["out of mappings", "settings changed"],
+)
+def test_a_heap_that_fails_later_is_neither_a_pass_nor_a_crash(cli, armnn, store, tmp_path, statement, cause):
+    if statement == USE_UP_MAPPINGS and int(Path("/proc/sys/vm/max_map_count").read_text()) > 1 << 20:
         pytest.skip("this kernel allows too many mappings to use them up")
-    build = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "crowd.so"]
-    subprocess.run(build, input=CROWD, text=True, check=True)
+    build = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "heap.so"]
+    subprocess.run(build, input=IN_EACH_CHILD % statement, text=True, check=True)
     words = ["run", "--target", armnn.name, "--store", store, "--check-memory"]
-    assert "vm.max_map_count" in cli.error(*words, env={"LD_PRELOAD": str(tmp_path / "crowd.so")})
+    assert cause in cli.error(*words, env={"LD_PRELOAD": str(tmp_path / "heap.so")})

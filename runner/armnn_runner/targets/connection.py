@@ -147,9 +147,9 @@ class WorkerConnection:
             noise = noise[-len(_READY) :] + self._read(1)
         greeting: Hello | Problem = self._receive()[0]
         if isinstance(greeting, Problem) and greeting.kind == "heap":
-            raise MemoryNotChecked(
-                f"target {self.target.name}: cannot check memory: {greeting.text}; it needs glibc 2.26 or "
-                f"later as the allocator, and {heap.VARIABLE} left unset for the target's Python"
+            raise self._unchecked(
+                f"{greeting.text}; it needs glibc 2.26 or later as the allocator, "
+                f"and {heap.VARIABLE} left unset for the target's Python"
             )
         if isinstance(greeting, Problem):
             remedy = self.target.front_end.remedy(greeting)
@@ -182,11 +182,13 @@ class WorkerConnection:
         answers.update((answer.task, (answer, tensors)) for answer, tensors in _whole_answers(data))
         if not answers or sorted(answers) != list(range(len(answers))):
             raise self._lost("its answers were garbled")
-        if any(answer.heap_exhausted for answer, _ in answers.values()):
-            raise MemoryNotChecked(
-                f"target {self.target.name}: cannot check memory: a model needs more mappings than the "
-                "kernel allows; raise the limit there, as with 'sysctl vm.max_map_count=1000000'"
+        if end.short_of_mappings:
+            raise self._unchecked(
+                "a model needs nearly as many mappings as the kernel allows; "
+                "raise the limit there, as with 'sysctl vm.max_map_count=1000000'"
             )
+        if any(answer.heap_failed for answer, _ in answers.values()):
+            raise self._unchecked("its Python stopped unmapping freed memory while it ran a model")
         return Reply([answers[task] for task in range(len(answers))], end.death)
 
     def hashes(self, paths: Iterable[str]) -> dict[str, str]:
@@ -247,6 +249,9 @@ class WorkerConnection:
             return WorkerLost(f"lost the connection to target {self.target.name} ({cause})")
         python = shlex.join(self.target.python)
         return WorkerLost(f"target {self.target.name}: its Python ({python}) did not start: {cause}")
+
+    def _unchecked(self, cause: str) -> MemoryNotChecked:
+        return MemoryNotChecked(f"target {self.target.name}: cannot check memory: {cause}")
 
     def interrupt(self) -> None:
         """Ends the worker now. Another thread that waits for it gets WorkerLost."""

@@ -103,15 +103,11 @@ class Child:
             self._attempt(state)
         wanted = self._batch.list_libraries
         libraries = machine.loaded_libraries(self._runtimes.setup.library) if wanted else ()
-        heap_exhausted = self._runtimes.setup.check_memory and not heap.unmaps_freed_memory()
-        self._tainted |= heap_exhausted
-        # A later task may only have inherited a crowded heap. Unanswered, it comes first in the next child.
-        if index == 0 or not heap_exhausted:
-            self._send(libraries, heap_exhausted)
+        self._send(libraries, self._runtimes.setup.check_memory and not heap.unmaps_freed_memory())
 
-    def _send(self, libraries: Sequence[str] = (), heap_exhausted: bool = False) -> None:
+    def _send(self, libraries: Sequence[str] = (), heap_failed: bool = False) -> None:
         stages = {state.stage: state.answer() for state in self._states}
-        answer = Answer(self._index, stages, libraries, heap_exhausted)
+        answer = Answer(self._index, stages, libraries, heap_failed)
         for piece in messages.encode(answer, self._tensors.parts):
             self._shared.answers.write(piece)
 

@@ -5,10 +5,14 @@ from __future__ import annotations
 import ctypes
 import errno
 import os
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 # An allocator keeps blocks of different sizes in different ways.
 _SIZES = (8, 200, 3000, 50_000)
+# At the kernel's limit `malloc` fails and `free` unmaps nothing. A child is only sampled, hence the margin.
+_MOST_OF_LIMIT = 0.75
 
 
 @lru_cache(maxsize=None)  # noqa: UP033
@@ -28,6 +32,13 @@ def unmaps_freed_memory() -> bool:
     finally:
         os.close(reading)
         os.close(writing)
+
+
+def is_short_of_mappings(pid: int) -> bool:
+    with suppress(OSError):
+        limit = int(Path("/proc/sys/vm/max_map_count").read_text())
+        return Path(f"/proc/{pid}/maps").read_bytes().count(b"\n") > _MOST_OF_LIMIT * limit
+    return False
 
 
 def _is_gone_once_freed(size: int, pipe: int) -> bool:

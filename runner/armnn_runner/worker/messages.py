@@ -123,8 +123,8 @@ class Answer(NamedTuple):
     task: int
     stages: Mapping[Stage, StageAnswer]
     libraries: Sequence[str] = ()
-    heap_exhausted: bool = False
-    """The task, in a child of its own, used up the mappings, and so freed memory was not unmapped."""
+    heap_failed: bool = False
+    """Freed memory was to be unmapped, and by the end of the task no longer was."""
 
 
 class Death(NamedTuple):
@@ -141,6 +141,8 @@ class Busy(NamedTuple):
 
 class BatchEnd(NamedTuple):
     death: Death | None
+    short_of_mappings: bool = False
+    """The child neared the kernel's limit while checking memory, so what became of it proves nothing."""
 
 
 class HashFiles(NamedTuple):
@@ -164,7 +166,7 @@ def decode(header: Any) -> Any:
     name, fields = header
     message = _TYPES[name](*fields)
     if isinstance(message, BatchEnd) and message.death:
-        return BatchEnd(Death(*message.death))
+        return message._replace(death=Death(*message.death))
     if isinstance(message, Answer):
         stages = {stage: _stage_answer(row) for stage, row in message.stages.items()}
         return message._replace(stages=stages)

@@ -69,10 +69,10 @@ def _serve_one(runtimes: Runtimes, shared: Shared, replies: IO[bytes]) -> None:
         _become_child(Child(runtimes, request, blob, shared), shared, replies)
     del blob
     os.close(alive)
-    death = _watch(pid, ended, shared, lambda: _reply(replies, Busy()))
+    end = _watch(pid, ended, shared, lambda: _reply(replies, Busy()), runtimes.setup.check_memory)
     os.close(ended)
     shared.answers.seek(0)
-    _reply(replies, BatchEnd(death), shared.answers.read())
+    _reply(replies, end, shared.answers.read())
 
 
 def _prepare(setup: Setup) -> tuple[Runtimes, Hello]:
@@ -134,9 +134,11 @@ def _become_child(child: Child, shared: Shared, replies: IO[bytes]) -> None:
         os._exit(1)
 
 
-def _watch(pid: int, ended: int, shared: Shared, heartbeat: Callable[[], None]) -> Death | None:
+def _watch(
+    pid: int, ended: int, shared: Shared, heartbeat: Callable[[], None], check_memory: bool
+) -> BatchEnd:
     """Waits for the child, and says how it died if it did."""
-    timed_out, last_beat = False, time.monotonic()
+    timed_out, short_of_mappings, last_beat = False, False, time.monotonic()
     while True:
         ready = select.select([ended, sys.stdin], [], [], 0.1)[0]
         # Nothing is sent while a batch runs, so input means that the controller has gone.
@@ -147,6 +149,7 @@ def _watch(pid: int, ended: int, shared: Shared, heartbeat: Callable[[], None]) 
             timed_out = True
             os.kill(pid, signal.SIGKILL)
             break
+        short_of_mappings |= check_memory and heap.is_short_of_mappings(pid)
         if time.monotonic() > last_beat + HEARTBEAT_SECONDS:
             last_beat = time.monotonic()
             heartbeat()
@@ -155,10 +158,12 @@ def _watch(pid: int, ended: int, shared: Shared, heartbeat: Callable[[], None]) 
         sys.exit(0)
     task, stage, phase, _ = shared.progress()
     if not status and phase == "exit":
-        return None
+        return BatchEnd(None, short_of_mappings)
     cause = "no answer in time" if timed_out else _cause_of_death(status)
     message = f"{cause} at {phase}\n{shared.take_log()}".strip()
-    return Death(task, stage, phase, "timeout" if timed_out else "crash", message)
+    return BatchEnd(
+        Death(task, stage, phase, "timeout" if timed_out else "crash", message), short_of_mappings
+    )
 
 
 def _cause_of_death(status: int) -> str:
