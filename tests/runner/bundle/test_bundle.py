@@ -229,3 +229,9 @@ def test_bad_input_is_refused_on_the_workstation(cli, small_store, flags, messag
     good = ("--arch", "aarch64", "--python", "3.11", "--store", small_store, "-o", "b.tar.gz")
     assert message in cli.error("bundle", *good, *flags)
     assert not (cli.folder / "b.tar.gz").exists()
+
+
+def test_a_bundle_checks_memory(board, bundle):
+    done = board.run(bundle, *board.armnn, "-k", "gather_nd/rows-int8", "--check-memory")
+    assert "freed memory unmapped" in done.stderr
+    assert "1 pass" in done.stdout
