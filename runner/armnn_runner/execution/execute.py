@@ -14,6 +14,7 @@ from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import (
     Journal,
     check_unused,
+    has_leftover_journal,
     journal_path,
     read_run,
     set_journal_aside,
@@ -85,6 +86,6 @@ def _start_journal(run: Run, output: Path, resume: bool) -> Journal | None:
     check_unused(output)
     if output.exists() and not output.is_file():
         return None
-    if not resume:
+    if not resume or has_leftover_journal(output):
         set_journal_aside(output)
     return Journal(output, run)

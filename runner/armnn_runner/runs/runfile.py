@@ -2,13 +2,14 @@
 
 import dataclasses
 import fcntl
+import hashlib
 import io
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from armnn_golden.atomic import write_atomically
 from armnn_golden.case import BACKENDS, Entry
@@ -91,18 +92,77 @@ def set_journal_aside(path: Path) -> None:
 
 
 def read_run(path: Path) -> Run:
-    """Reads a run file or a journal. A journal beside a run file is of a later run, and is read instead."""
-    if journal_path(path).exists():
-        return _read_journal(journal_path(path))
-    return _read_journal(path) if path.suffix == _JOURNAL_SUFFIX else _read_run_file(path)
+    """Reads a run file or a journal. If there are both, the run's warnings say which was read."""
+    if not journal_path(path).exists():
+        return _read_journal(path)[0] if path.suffix == _JOURNAL_SUFFIX else _read_run_file(path)
+    run, _, warning = _choose(path)
+    warnings = [*run.environment.warnings, warning] if warning else run.environment.warnings
+    return dataclasses.replace(run, environment=dataclasses.replace(run.environment, warnings=warnings))
 
 
-def _read_journal(path: Path) -> Run:
+def has_leftover_journal(path: Path) -> bool:
+    """Whether the journal beside a run file is of another run, whose place that file has taken."""
+    return journal_path(path).exists() and _choose(path).journal_is_leftover
+
+
+class _Choice(NamedTuple):
+    run: Run
+    journal_is_leftover: bool
+    warning: str
+
+
+def _choose(path: Path) -> _Choice:
+    """The later of a run file and its journal.
+
+    A board's clock may be wrong and copying changes times, so a journal also names the file that it was to
+    replace. If that and the times disagree, neither file is trusted.
+    """
+    journal = journal_path(path)
+    if not path.is_file():
+        return _Choice(_read_journal(journal)[0], False, f"{path} was never written, so {journal} was read")
+    # A copy can keep the time of its content, but not the time of its arrival.
+    file_is_later = path.stat().st_ctime_ns > journal.stat().st_mtime_ns
+    ignored = f"{journal} is left from an earlier run than {path}, and was ignored"
+    try:
+        journaled, replaces = _read_journal(journal)
+    except GoldenError:
+        if not file_is_later:
+            raise
+        return _Choice(_read_run_file(path), True, ignored)
+    file_was_there = replaces == _digest(path)
+    if not file_was_there:
+        with suppress(GoldenError):
+            stored = _read_run_file(path)
+            if stored.environment == journaled.environment:
+                # An interrupted run leaves both.
+                return _Choice(max(stored, journaled, key=lambda run: len(run.records)), False, "")
+    if replaces is not None and file_was_there == file_is_later:
+        raise GoldenError(
+            f"{path} and {journal} are of two runs, and it is not clear which is the later; "
+            "move away the one that you do not mean"
+        )
+    if file_is_later:
+        return _Choice(_read_run_file(path), True, ignored)
+    return _Choice(journaled, False, f"{journal} is of a later run than {path}, and was read in its place")
+
+
+def _digest(path: Path) -> str:
+    """Empty if there is no such file."""
     with sealed.parsing(path):
-        return parse_journal(path.read_bytes())
+        return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+
+
+def _read_journal(path: Path) -> tuple[Run, str | None]:
+    with sealed.parsing(path):
+        return _parse_journal(path.read_bytes())
 
 
 def parse_journal(data: bytes) -> Run:
+    return _parse_journal(data)[0]
+
+
+def _parse_journal(data: bytes) -> tuple[Run, str | None]:
+    """The run, and the digest of the run file that it was to replace. Format 1 does not record that."""
     stream, frames = io.BytesIO(data), []
     while (start := stream.tell()) < len(data):
         try:
@@ -118,7 +178,7 @@ def parse_journal(data: bytes) -> Run:
         raise GoldenError("is empty, damaged or not an armnn-golden journal; delete it to start again")
     header = frames[0][0]
     sealed.check_format(header["format"])
-    return _decode(header["environment"], header["cases"], frames[1:])
+    return _decode(header["environment"], header["cases"], frames[1:]), header.get("replaces")
 
 
 def _has_frame(data: bytes, start: int) -> bool:
@@ -134,11 +194,10 @@ def _has_frame(data: bytes, start: int) -> bool:
     return False
 
 
-def header_frame(run: Run) -> list[bytes]:
+def header_frame(run: Run, replaces: str = "") -> list[bytes]:
     environment = dataclasses.asdict(run.environment)
-    return wire.frame(
-        {"kind": "journal", "format": sealed.FORMAT, "environment": environment, "cases": run.cases}
-    )
+    header = {"kind": "journal", "format": sealed.FORMAT, "environment": environment, "cases": run.cases}
+    return wire.frame({**header, "replaces": replaces})
 
 
 def records_frame(records: Iterable[Record]) -> list[bytes]:
@@ -150,7 +209,7 @@ class Journal:
 
     def __init__(self, path: Path, run: Run) -> None:
         self.path = journal_path(path)
-        write_atomically(self.path, *header_frame(run), *records_frame(run.records.values()))
+        write_atomically(self.path, *header_frame(run, _digest(path)), *records_frame(run.records.values()))
         # Held open, so that these results can never reach a journal that has taken this one's name.
         self._file = self.path.open("ab")
         _lock(self._file)
