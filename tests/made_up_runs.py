@@ -1,6 +1,9 @@
 """Made-up runs, for what judges, compares and reports them. No Arm NN takes part."""
 
+import datetime
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -8,7 +11,10 @@ from armnn_golden.case import Entry
 from armnn_golden.diff import magnitude
 from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations
 from armnn_runner.runs.run import Environment, Run
+from armnn_runner.signoff.compare import compare
+from armnn_runner.signoff.waivers import load_waivers
 
+TODAY = datetime.date(2027, 6, 30)
 GOLDEN = np.linspace(0.1, 1.2, 12, dtype=np.float32).reshape(1, 3, 4)
 POLICY = (("default policy", "[[rule]]\nrelative = 1e-5\nslower = 1.25\nslower_ms = 0.5\n"),)
 ENVIRONMENT = Environment(
@@ -87,6 +93,37 @@ def run(*records, **changes):
     backends = list(dict.fromkeys(each.backend for each in records))
     environment = replace(ENVIRONMENT, backends=backends, **changes)
     return Run(environment, cases, {each.key: each for each in records if each.attempts})
+
+
+def add(status="pass", **changes):
+    return status and record("add/one", status, **changes)
+
+
+def built(libarmnn, **armnn):
+    """The changes to an environment that make it another build."""
+    return {"armnn": {**ENVIRONMENT.armnn, "libraries": {"/lib/libarmnn.so.33": libarmnn * 32}, **armnn}}
+
+
+def compared(old, new, base=None, candidate=None, **arguments):
+    """Compares one case, beside another that passes on both sides."""
+    sides = [
+        run(*filter(None, [each, record("mul/fine")]), **(changes or {}))
+        for each, changes in ((old, base), (new, candidate))
+    ]
+    return compare(*sides, **{"today": TODAY} | arguments)
+
+
+def between(*pair, **arguments):
+    """The change and the decision that `compared` gives."""
+    comparison = compared(*pair, **arguments)
+    (change,) = (each for each in comparison.outcomes if each.case != "mul/fine")
+    return change.change, comparison.decision
+
+
+def waivers(text):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "waivers.toml").write_text(text)
+        return load_waivers(Path(folder, "waivers.toml"))
 
 
 HOSTILE = (

@@ -35,8 +35,9 @@ def _several(words: str | Sequence[str]) -> Sequence[str]:
 
 
 def _render(subject: Verdict | Comparison, form: str) -> str:
-    if form not in reports.FORMATS:
-        raise GoldenError(f"unknown format {form!r}; {suggest(form, reports.FORMATS)}")
+    formats = reports.FORMATS if isinstance(subject, Verdict) else reports.COMPARISON_FORMATS
+    if form not in formats:
+        raise GoldenError(f"unknown format {form!r}; {suggest(form, formats)}")
     return reports.render(subject, form)
 
 
@@ -62,6 +63,7 @@ class SignOff:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison = comparison
         self.approved = comparison.approved
+        self.same_build = comparison.same_build
         self.warnings = list(comparison.warnings)
 
     def __bool__(self) -> bool:

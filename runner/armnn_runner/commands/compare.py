@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -12,8 +13,9 @@ from armnn_golden.policy import load_policy
 from armnn_golden.spelling import spell
 from armnn_runner import reports
 from armnn_runner.commands import flags
-from armnn_runner.commands.output import chosen_format, emit, report_flags
-from armnn_runner.execution.request import protect
+from armnn_runner.commands.output import destinations, emit, report_flags
+from armnn_runner.reports.caveats import alerts
+from armnn_runner.reports.wording import printable
 from armnn_runner.runs.runfile import read_run
 from armnn_runner.signoff.compare import compare
 from armnn_runner.signoff.waivers import load_waivers
@@ -31,6 +33,8 @@ def _backends(text: str) -> tuple[str, str]:
 @click.command(
     "compare",
     epilog="\b\nExamples:\n  armnn-golden compare old.h5 new.h5 --waivers waivers.toml -o sign-off.html\n"
+    "  armnn-golden compare old.h5 new.h5 -o sign-off.html -o junit.xml\n"
+    "  armnn-golden compare old.h5 new.h5 --format waivers -o draft.toml\n"
     "  armnn-golden compare board.h5 board.h5 --backends CpuRef:CpuAcc",
 )
 @click.argument("base", type=flags.FILE, metavar="BASE.h5")
@@ -38,7 +42,7 @@ def _backends(text: str) -> tuple[str, str]:
 @click.option("--backends", metavar="BASE:CANDIDATE", help="Two backends; default: each with itself.")
 @flags.policy
 @click.option("--waivers", type=flags.FILE, metavar="F", help="Changes to accept, with reasons and dates.")
-@report_flags(reports.FORMATS)
+@report_flags(reports.COMPARISON_FORMATS)
 def command(
     base: Path,
     candidate: Path,
@@ -46,14 +50,14 @@ def command(
     policy: Path | None,
     waivers: Path | None,
     form: str | None,
-    output: Path | None,
+    outputs: Sequence[Path],
 ) -> None:
     """Decide whether a candidate's run is as good as a base's.
 
     Exits 0 to approve the candidate, and 1 to reject it.
     """
     gc.disable()
-    protect(output, base, candidate, policy, waivers)
+    places = destinations(form, outputs, reports.COMPARISON_FORMATS, [base, candidate, policy, waivers])
     comparison = compare(
         read_run(base),
         read_run(candidate),
@@ -61,9 +65,10 @@ def command(
         waivers=load_waivers(waivers) if waivers else None,
         backends=None if backends is None else _backends(backends),
     )
-    emit(
-        reports.render(comparison, chosen_format(form, output, reports.FORMATS)), output, comparison.warnings
-    )
-    if output:
+    if outputs:
+        for alert in alerts(comparison):
+            flags.say(printable(alert))
+    emit(comparison, places, comparison.warnings)
+    if outputs:
         flags.say(f"Decision: {comparison.decision}")
     sys.exit(0 if comparison.approved else 1)

@@ -7,26 +7,31 @@ import click
 
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect
+from armnn_runner.reports.wording import printable
 from armnn_runner.runs.merge import merge
 from armnn_runner.runs.runfile import check_unused, read_run, set_journal_aside, write_run
 
 
 @click.command("merge", epilog="\b\nExample:\n  armnn-golden merge shard-*.h5 -o run.h5")
 @click.argument("runs", nargs=-1, required=True, type=flags.FILE, metavar="RUN.h5...")
-@click.option("-o", "--output", required=True, type=flags.FILE, metavar="RUN.h5")
-def command(runs: Sequence[Path], output: Path) -> None:
+@click.option("-o", "--output", "outputs", required=True, multiple=True, type=flags.FILE, metavar="RUN.h5")
+def command(runs: Sequence[Path], outputs: Sequence[Path]) -> None:
     """Join the shards of a run into one run file.
 
     What no shard ran is marked missing, which fails 'report' and 'compare'.
     """
-    # The whole holds all that its parts do, so it may take the place of one.
-    protect(output)
+    for output in outputs:
+        # The whole holds all that its parts do, so it may take the place of one.
+        protect(output)
+        check_unused(output)
     run = merge({str(path): read_run(path) for path in runs})
-    check_unused(output)
-    write_run(output, run)
-    set_journal_aside(output)
+    for warning in run.environment.warnings:
+        flags.say(f"Warning: {printable(warning)}")
+    for output in outputs:
+        write_run(output, run)
+        set_journal_aside(output)
     missing = len(run.cases) * len(run.environment.backends) - len(run.records)
     flags.say(
         f"Goldens: version {run.environment.goldens['version']} ({run.environment.goldens['hash'][:12]})"
     )
-    flags.say(f"Wrote {output}: {len(run.records)} results, {missing} missing")
+    flags.say(f"Wrote {', '.join(map(str, outputs))}: {len(run.records)} results, {missing} missing")

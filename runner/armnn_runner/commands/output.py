@@ -1,22 +1,30 @@
-"""The flags that choose a report's format and file, and what they do."""
+"""The flags that choose a report's formats and files, and what they do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import click
 
 from armnn_golden.atomic import write_atomically
+from armnn_golden.errors import GoldenError
+from armnn_runner import reports
 from armnn_runner.commands import flags
+from armnn_runner.execution.request import protect
 from armnn_runner.reports.wording import printable
+from armnn_runner.signoff.compare import Comparison
+from armnn_runner.verdicts.gate import Verdict
 
 _SUFFIXES = {
-    ".json": "json",
-    ".xml": "junit",
-    ".md": "markdown",
-    ".html": "html",
-    ".htm": "html",
-    ".toml": "expectations",
+    "json": [".json"],
+    "junit": [".xml"],
+    "markdown": [".md"],
+    "html": [".html", ".htm"],
+    "expectations": [".toml"],
+    "waivers": [".toml"],
 }
+
+# The format for each file, or for None, which is standard output.
+Destinations = Mapping[Path | None, str]
 
 
 def report_flags(formats: Sequence[str]) -> Callable[[flags.Command], flags.Command]:
@@ -27,21 +35,45 @@ def report_flags(formats: Sequence[str]) -> Callable[[flags.Command], flags.Comm
             type=click.Choice(formats, case_sensitive=False),
             help="Default: by the suffix of -o, else text.",
         ),
-        click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="Default: standard output."),
+        click.option(
+            "-o",
+            "--output",
+            "outputs",
+            type=flags.FILE,
+            multiple=True,
+            metavar="FILE",
+            help="May be given several times. Default: standard output.",
+        ),
     )
 
 
-def chosen_format(form: str | None, output: Path | None, formats: Sequence[str]) -> str:
-    implied = _SUFFIXES.get(output.suffix.lower(), "text") if output else "text"
-    return form or (implied if implied in formats else "text")
+def destinations(
+    form: str | None, outputs: Sequence[Path], formats: Sequence[str], inputs: Sequence[Path | None]
+) -> Destinations:
+    """Of several files, each goes by its suffix, and `form` is for those whose suffix names no format."""
+    for output in outputs:
+        protect(output, *inputs)
+    if not outputs:
+        return {None: form or "text"}
+    by_suffix = {suffix: name for name in formats for suffix in _SUFFIXES.get(name, ())}
+    if form and len(set(outputs)) == 1:
+        return {outputs[0]: form}
+    chosen: Destinations = {each: by_suffix.get(each.suffix.lower(), form or "text") for each in outputs}
+    if form and form not in chosen.values():
+        raise GoldenError(
+            f"--format {form} fits no -o, since each of several goes by its suffix; leave it out"
+        )
+    return chosen
 
 
-def emit(report: str, output: Path | None, warnings: Sequence[str]) -> None:
+def emit(subject: Verdict | Comparison, places: Destinations, warnings: Sequence[str]) -> None:
     for warning in warnings:
         flags.say(f"Warning: {printable(warning)}")
-    if output:
-        write_atomically(output, report.encode())
-        flags.say(f"Report: {output}")
-    else:
-        # As bytes, since XML and HTML say that they are UTF-8 whatever the locale.
-        click.echo(report.encode(), nl=False)
+    # As bytes, since XML and HTML say that they are UTF-8 whatever the locale.
+    rendered = {form: reports.render(subject, form).encode() for form in set(places.values())}
+    for output, form in places.items():
+        if output:
+            write_atomically(output, rendered[form])
+            flags.say(f"Report: {output}")
+        else:
+            click.echo(rendered[form], nl=False)

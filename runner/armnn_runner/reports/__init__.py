@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from armnn_runner.verdicts.gate import Verdict
 
 FORMATS = ("text", "json", "junit", "markdown", "html")
+COMPARISON_FORMATS = (*FORMATS, "waivers")
 
 
 def render(subject: Verdict | Comparison, form: str) -> str:
-    """`form` is one of FORMATS or, of a run, "expectations"."""
+    """`form` is one of FORMATS, or "expectations" of a run, or "waivers" of a comparison."""
     report: str = importlib.import_module(f"{__name__}.{form}").render(subject)
     return report

@@ -3,31 +3,42 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from armnn_golden.policy import Policy
-from armnn_runner.reports import provenance
-from armnn_runner.reports.findings import Finding, Row, Tone, group, symptom
+from armnn_runner.reports import caveats, provenance
+from armnn_runner.reports.findings import (
+    CHANGE_HEADINGS,
+    FINDING_HEADINGS,
+    Finding,
+    Row,
+    Tone,
+    group,
+    symptom,
+)
+from armnn_runner.reports.gaps import gaps
 from armnn_runner.reports.wording import counted, listed, sentence
-from armnn_runner.runs.run import Environment, Run
+from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.change import KINDS, Change
-from armnn_runner.signoff.latency import FEWEST_REPEATS
 from armnn_runner.verdicts.gate import Gate, Ruling, Verdict
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, Result
 
 if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison, WaiverUse
+    from armnn_runner.signoff.compare import Comparison
+    from armnn_runner.signoff.waivers import WaiverUse
 
 _REASONS = {
-    "regressed": "Wrong where the base was right, or newly crashing",
+    "regressed": "Wrong where the base was right",
     "new_failure": "Wrong where the base ran nothing",
     "lost_support": "No longer run by Arm NN",
     "slower": "Slower",
     "not_compared": "In the base, but not shown to work in the candidate",
+    "still_failing": "Still failing after a waiver has expired",
 }
+_WORSE = "Failing worse than in the base"
 _GAINS = ("fixed", "newly_supported")
 
 
@@ -48,6 +59,8 @@ class Report:
     caveats: Sequence[str]
     rows: Sequence[Row]
     waivers: Sequence[WaiverUse] = ()
+    alerts: Sequence[str] = ()
+    """What has to be read before the decision."""
 
     @property
     def is_comparison(self) -> bool:
@@ -56,6 +69,10 @@ class Report:
     @property
     def title(self) -> str:
         return ("Sign-off of {} to {}" if self.is_comparison else "Run of {}").format(*self.names)
+
+    @property
+    def finding_headings(self) -> Mapping[Tone, str]:
+        return CHANGE_HEADINGS if self.is_comparison else FINDING_HEADINGS
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -78,40 +95,7 @@ class Report:
     @cached_property
     def gaps(self) -> list[str]:
         """What was not tested."""
-        return [*self._untested(), *self._unasked()]
-
-    def _untested(self) -> Iterator[str]:
-        for backend in self.counts:
-            rows = [row for row in self.rows if row.backend == backend]
-            idle = [row for row in rows if not row.result or row.result.status in (*UNTESTED, "missing")]
-            ran = Counter(row.operator for row in rows) - Counter(row.operator for row in idle)
-            operators = sorted({row.operator for row in idle} - ran.keys())
-            if idle:
-                line = f"Arm NN did not run {len(idle):,} of {counted(len(rows), 'case')} on {backend}"
-                yield line + (f", and no case of {listed(operators, 30)}." if operators else ".")
-            if partial := sum(row.result.status == "partial" for row in rows if row.result):
-                yield f"In {counted(partial, 'case')} on {backend}, TFLite ran some of the operators."
-        right = (row.result for row in self.rows if row.result and row.result.status in RIGHT)
-        if alone := sum(result.reference != "agrees" for result in right):
-            yield (
-                f"{counted(alone, 'right result')} had only the golden to go by: "
-                "the live reference drifted or could not run."
-            )
-        if apart := sum(row.kind == "not_compared" for row in self.rows):
-            yield f"{counted(apart, 'result')} could not be compared with the other run."
-
-    def _unasked(self) -> Iterator[str]:
-        environment = self.environments[-1]
-        if absent := [b for b in environment.backends if b not in self.counts]:
-            yield f"Run, but not compared: {', '.join(absent)}."
-        for backend, cause in environment.left_out.items():
-            yield sentence(f"{backend} was left out: {cause}")
-        if cases := provenance.selected_cases(environment):
-            yield f"Only some cases were selected: {cases}."
-        if self.is_comparison and any(each.emulated for each in self.environments):
-            yield "Speed was not compared: emulated targets are not timed."
-        elif self.is_comparison and any(each.repeat < FEWEST_REPEATS for each in self.environments):
-            yield f"Speed was not compared: that takes --repeat {FEWEST_REPEATS} or more in both runs."
+        return list(gaps(self.rows, self.environments))
 
 
 def report_of(subject: Verdict | Comparison) -> Report:
@@ -122,13 +106,6 @@ def _tone(result: Result | None) -> Tone:
     if result is None or result.status in UNTESTED:
         return "untested"
     return "right" if result.status in RIGHT else "failing"
-
-
-def _caveats(what: str, run: Run) -> Iterator[str]:
-    if run.environment.emulated:
-        yield f"The {what} was emulated, so it says nothing of real hardware."
-    if len(hosts := {record.host for record in run.records.values()}) > 1:
-        yield f"The {what} has results of several hosts: {listed(sorted(hosts), 8)}."
 
 
 def _run_row(result: Result, ruling: Ruling) -> Row:
@@ -166,34 +143,45 @@ def _of_run(verdict: Verdict) -> Report:
         decision="passed" if verdict.passed else "failed",
         problems=problems,
         reasons=[*problems, *reasons],
-        caveats=list(_caveats("run", verdict.run)),
+        caveats=caveats.of_run(verdict.run),
         rows=rows,
     )
 
 
+def _cause(change: Change, gates: Sequence[Gate]) -> tuple[str, bool]:
+    """Why a result is as it is, and whether those are the words of the expectations."""
+    kind, new = change.change, change.candidate
+    if kind == "not_compared" and (new is None or new.status not in UNTESTED):
+        return change.note, False
+    witness, gate = (change.base, gates[0]) if kind == "fixed" else (new, gates[1])
+    if witness is None or (witness.status in RIGHT and kind not in ("lost_support", "still_failing")):
+        return "", False
+    # The expectations lend their words here, and have no say in the decision.
+    known = gate.rule(witness).expected
+    return ("was: " if kind == "fixed" else "") + (known or symptom(witness) or change.note), bool(known)
+
+
 def _change_row(change: Change, gates: Sequence[Gate]) -> Row:
     kind, old, new = change.change, change.base, change.candidate
-    either = new or old
-    assert either
     tone = "improved" if kind in _GAINS else _tone(new)
     if change.serious:
         tone = "waived" if change.waived else "blocking"
-    cause, known = change.note if kind == "not_compared" else "", ""
-    side = 0 if kind == "fixed" else 1
-    witness = (old, new)[side]
-    if witness and kind not in ("unchanged", "not_compared", "newly_supported", "bits_changed", "slower"):
-        # The expectations lend their words here, and have no say in the decision.
-        known = gates[side].rule(witness).expected
-        cause = ("was: " if kind == "fixed" else "") + (known or symptom(witness))
+    cause, known = _cause(change, gates)
     note = "" if change.note == cause else change.note
-    case = either.record.case
-    return Row(case, change.backend, kind, tone, new, old, cause, bool(known), note, change.waiver)
+    return Row(change.entry, change.backend, kind, tone, new, old, cause, known, note, change.waiver)
+
+
+def _meaning(row: Row) -> str:
+    """Why a blocking row rejects."""
+    if row.kind == "regressed" and row.base and row.base.status not in RIGHT:
+        return _WORSE
+    return _REASONS[row.kind]
 
 
 def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator[str]:
     blocking = [row for row in rows if row.tone == "blocking"]
-    for kind, meaning in _REASONS.items():
-        if operators := Counter(row.operator for row in blocking if row.kind == kind):
+    for meaning in (_REASONS["regressed"], _WORSE, *list(_REASONS.values())[1:]):
+        if operators := Counter(row.operator for row in blocking if _meaning(row) == meaning):
             names = listed((name for name, _ in operators.most_common()), 3)
             yield f"{meaning}: {counted(operators.total(), 'case')} of {names}."
     if waived := sum(row.tone == "waived" for row in rows):
@@ -202,18 +190,14 @@ def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator
         yield f"Nothing {'else ' if waived else ''}is worse than in the base."
         if failing := sum(row.kind == "still_failing" for row in rows if row.tone == "failing"):
             yield f"Still failing, as in the base: {counted(failing, 'case')}."
-    for waiver, state, covers in comparison.waivers:
-        if state == "expired" and covers and not comparison.approved:
-            yield f"A waiver of {counted(covers, 'change')} expired on {waiver.until}."
+    for use in comparison.waivers:
+        if use.lapsed:
+            yield f"A waiver of {counted(use.lapsed, 'change')} expired on {use.waiver.until}."
 
 
 def _of_comparison(comparison: Comparison) -> Report:
     environments = [comparison.base.environment, comparison.candidate.environment]
-    sides = [
-        (environment, [pair[side] for pair in comparison.backends if pair[side] in environment.backends])
-        for side, environment in enumerate(environments)
-    ]
-    facts, gates = provenance.facts(sides), list(map(Gate.of, environments))
+    gates = list(map(Gate.of, environments))
     rows = [_change_row(change, gates) for change in comparison.outcomes]
     names = list(map(provenance.title, environments))
     if comparison.backends[0][0] != comparison.backends[0][1]:
@@ -223,7 +207,7 @@ def _of_comparison(comparison: Comparison) -> Report:
     return Report(
         names=names,
         environments=environments,
-        facts=facts,
+        facts=provenance.compared_facts(comparison),
         policy=comparison.policy,
         basis=[
             ("Policy", f"{comparison.policy.name}, {comparison.policy_origin}"),
@@ -234,11 +218,8 @@ def _of_comparison(comparison: Comparison) -> Report:
         decision=comparison.decision,
         problems=problems,
         reasons=[*problems, *_comparison_reasons(comparison, rows)],
-        caveats=[
-            *provenance.differences(facts),
-            *_caveats("base", comparison.base),
-            *_caveats("candidate", comparison.candidate),
-        ],
+        caveats=caveats.of_comparison(comparison),
+        alerts=caveats.alerts(comparison),
         rows=rows,
         waivers=comparison.waivers,
     )

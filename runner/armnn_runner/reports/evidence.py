@@ -66,4 +66,5 @@ def evidence(report: Report, row: Row) -> Evidence:
         remarks.append(f"left to TFLite: {', '.join(result.fallback)}")
     remarks += filter(None, result.attempt.message.split("\n"))
     found = shown_failures(result, report.policy, environment)
-    return Evidence(remarks, found, rerun_command(environment, result.record))
+    command = rerun_command(environment, result.record, report.policy, row.kind == "lost_support")
+    return Evidence(remarks, found, command)

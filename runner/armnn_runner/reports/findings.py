@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from armnn_golden.case import Entry
-from armnn_runner.reports.wording import listed
+from armnn_runner.reports.wording import counted, listed
 from armnn_runner.signoff.change import KINDS
 from armnn_runner.verdicts.judge import UNTESTED, Result, Status
 
@@ -22,6 +22,9 @@ HEADINGS: Mapping[Tone, str] = {
     "improved": "Improved",
     "right": "Right",
 }
+# Findings leave out what passes or is unchanged, so two of their groups are a part of the total above.
+FINDING_HEADINGS: Mapping[Tone, str] = {**HEADINGS, "right": "With a remark"}
+CHANGE_HEADINGS: Mapping[Tone, str] = {**FINDING_HEADINGS, "untested": "Newly declined, or new"}
 
 # A wrong answer comes first, since nothing else will tell a user of it.
 _STATUSES: tuple[Status, ...] = ("mismatch", "crash", "timeout", "flaky", "error", "missing", *UNTESTED)
@@ -52,11 +55,11 @@ class Row(NamedTuple):
 
     @property
     def operator(self) -> str:
-        """A model of several operators goes by its suite."""
+        """A model of several operators goes by its suite, in words that cannot be taken for an operator."""
         operators, suite = self.case.operators, self.case.suite
         if len(set(operators)) == 1:
             return operators[0]
-        return suite.upper() if suite.upper() in operators else suite
+        return suite.upper() if suite.upper() in operators else f"models in {suite}/"
 
     @property
     def statuses(self) -> str:
@@ -80,6 +83,17 @@ class Finding:
     @property
     def backends(self) -> str:
         return ", ".join(dict.fromkeys(row.backend for row in self.rows))
+
+    @property
+    def cause(self) -> str:
+        """Where the cases' numbers differ, the first case's are marked as an example."""
+        cause = self.first.cause
+        return cause if all(row.cause == cause for row in self.rows) else f"for example, {cause}"
+
+    @property
+    def summary(self) -> str:
+        line = f"{self.first.kind}: {self.operators} on {self.backends}, {counted(len(self.rows), 'case')}"
+        return f"{line}: {self.cause}" if self.cause else line
 
 
 def symptom(result: Result) -> str:

@@ -9,6 +9,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from armnn_golden.policy import Policy
+from armnn_runner.reports.caveats import alerts, of_comparison
 from armnn_runner.reports.evidence import shown_failures
 from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.failure import Failure, Value
@@ -73,6 +74,8 @@ def _run(verdict: Verdict) -> dict[str, Any]:
 def _comparison(comparison: Comparison) -> dict[str, Any]:
     base, candidate, policy = comparison.base.environment, comparison.candidate.environment, comparison.policy
     return {
+        "same_build": comparison.same_build,
+        "notes": [*alerts(comparison), *of_comparison(comparison)],
         "decision": comparison.decision,
         "problems": comparison.problems,
         "policy": policy.name,
@@ -85,6 +88,7 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
                 "change": each.change,
                 "rejects": each.rejects,
                 "waived": each.waived,
+                "waiver": each.waiver,
                 "note": each.note,
                 "base": each.base and _result(each.base, policy, base),
                 "candidate": each.candidate and _result(each.candidate, policy, candidate),
@@ -93,12 +97,15 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
         ],
         "waivers": [
             {
-                "cases": waiver.cases.patterns,
-                "reason": waiver.reason,
-                "until": str(waiver.until),
-                "state": state,
-                "covers": covers,
+                "cases": use.waiver.cases.patterns,
+                "operators": use.waiver.operators,
+                "reason": use.waiver.reason,
+                "ticket": use.waiver.ticket,
+                "until": str(use.waiver.until),
+                "state": use.state,
+                "covers": use.covers,
+                "renewed": use.renewed,
             }
-            for waiver, state, covers in comparison.waivers
+            for use in comparison.waivers
         ],
     }

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def render(subject: Verdict | Comparison) -> str:
     report = report_of(subject)
-    root = Element("testsuites", name=printable(report.title))
+    root = Element("testsuites", name=printable(" ".join([*report.alerts, report.title])))
     suites = {backend: _suite(root, backend, report) for backend in report.counts}
     for row in report.rows:
         _case(suites[row.backend], report, row)
@@ -29,6 +29,8 @@ def render(subject: Verdict | Comparison) -> str:
         for name, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
             element.set(name, str(sum(1 for _ in element.iter(tag))))
         element.set("errors", "0")
+    # Jenkins' schema, junit-10.xsd, allows it only on a suite.
+    del root.attrib["skipped"]
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
@@ -40,10 +42,16 @@ def _add(parent: Element, tag: str, **attributes: str) -> Element:
 def _suite(root: Element, backend: str, report: Report) -> Element:
     suite = _add(root, "testsuite", name=backend)
     properties = _add(suite, "properties")
+    notes = [*report.alerts, *report.caveats]
+    for number, note in enumerate(notes, 1):
+        _add(properties, "property", name=f"Note {number}", value=note)
     for fact in report.facts:
         _add(properties, "property", name=fact.name, value=" -> ".join(dict.fromkeys(fact.values)))
     for name, value in report.basis:
         _add(properties, "property", name=name, value=value)
+    if notes:
+        # Jenkins shows a suite's output, but by default not its properties.
+        _add(suite, "system-out").text = "\n".join(map(printable, notes))
     return suite
 
 
@@ -52,7 +60,7 @@ def _case(suite: Element, report: Report, row: Row) -> None:
     if row.tone in ("right", "improved") and not row.cause:
         return
     kind = f"{row.kind} ({row.statuses})" if report.is_comparison else row.kind
-    message = ": ".join(filter(None, [kind, row.cause, row.waiver and f"waived: {row.waiver}"]))
+    message = ": ".join(filter(None, [kind, row.cause, row.note, row.waiver and f"waived: {row.waiver}"]))
     if row.tone == "blocking":
         failure = _add(case, "failure", type=row.kind, message=message)
         failure.text = "\n".join(map(printable, evidence(report, row).lines()))

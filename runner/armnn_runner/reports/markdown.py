@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence
-from armnn_runner.reports.findings import HEADINGS
 from armnn_runner.reports.wording import printable
 from armnn_runner.verdicts.gate import Verdict
 
@@ -46,6 +45,7 @@ def _code(lines: Iterable[str]) -> str:
 
 
 def _head(report: Report) -> Iterator[str]:
+    yield from (f"> **{_escape(alert)}**" for alert in report.alerts)
     yield f"# {_escape(report.title)}: {report.decision}"
     yield _bullets(report.reasons)
     yield from (f"> **Note:** {_escape(caveat)}" for caveat in report.caveats)
@@ -65,11 +65,11 @@ def _head(report: Report) -> Iterator[str]:
 def _findings(report: Report) -> Iterator[str]:
     for tone, group in itertools.groupby(report.findings, lambda finding: finding.first.tone):
         findings = list(group)
-        yield f"## {HEADINGS[tone]}"
+        yield f"## {report.finding_headings[tone]}"
         yield _table(
             ["Change" if report.is_comparison else "Status", "Operator", "Backend", "Cases", "Cause"],
             (
-                [each.first.kind, each.operators, each.backends, len(each.rows), each.first.cause]
+                [each.first.kind, each.operators, each.backends, len(each.rows), each.cause]
                 for each in findings
             ),
         )
@@ -85,7 +85,7 @@ def _waivers(report: Report) -> Iterator[str]:
         yield _table(
             ["State", "Until", "Cases", "Changes", "Reason"],
             (
-                [state, waiver.until, ", ".join(waiver.cases.patterns), covers, waiver.reason]
-                for waiver, state, covers in report.waivers
+                [use.standing, use.waiver.until, use.waiver.scope, use.covers, use.waiver.grounds]
+                for use in report.waivers
             ),
         )

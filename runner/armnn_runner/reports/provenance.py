@@ -1,10 +1,18 @@
 """Says what a run was made on, and how two runs differ in that."""
 
+from __future__ import annotations
+
+import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from armnn_runner.runs.run import Environment, core_libraries
 from armnn_runner.targets.options import options_for
+
+if TYPE_CHECKING:
+    from armnn_runner.signoff.compare import Comparison
+
+_FRONT_END_LIBRARIES = ("libarmnnDelegate", "libarmnnTfLiteParser")
 
 
 class Fact(NamedTuple):
@@ -45,9 +53,23 @@ def selected_cases(environment: Environment) -> str:
     return ", ".join(chosen)
 
 
+def _library(environment: Environment, path: str) -> str:
+    sha256 = environment.armnn["libraries"].get(path)
+    return f"{path} (SHA-256 {sha256[:12]})" if sha256 else path
+
+
+def _front_end_libraries(environment: Environment) -> list[str]:
+    """The delegate or the parser. Where the run names none, it is picked from those that were loaded."""
+    if environment.library:
+        return [environment.library]
+    loaded = environment.armnn["libraries"]
+    known = [path for path in loaded if os.path.basename(path).startswith(_FRONT_END_LIBRARIES)]
+    return known or [path for path in loaded if path not in core_libraries(loaded)]
+
+
 def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell]:
     armnn, machine, goldens = environment.armnn, environment.machine, environment.goldens
-    cores = [f"SHA-256 {armnn['libraries'][path][:12]}" for path in core_libraries(armnn["libraries"])]
+    cores = [_library(environment, path) for path in core_libraries(armnn["libraries"])]
     abi = f"ABI {armnn['version']}"
     store = f"store {goldens['store']}" if goldens["store"] else "built-in store"
     options = options_for(environment.options, backends[0]) if len(backends) == 1 else environment.options
@@ -57,8 +79,13 @@ def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell
         "Arm NN": _Cell(f"{armnn['release']} ({abi})" if armnn["release"] else abi),
         "libarmnn": _Cell(", ".join(cores) or "not a library of its own"),
         "Front end": _condition(environment.front_end),
+        "Library": _Cell(
+            ", ".join(_library(environment, path) for path in _front_end_libraries(environment))
+            or "not recorded"
+        ),
         "Backends": _condition(", ".join(backends)),
         "Options": _condition(_pairs(options)),
+        "Memory check": _condition("on" if environment.check_memory else "off"),
         "Interpreter": _condition(environment.interpreter),
         "Machine": _condition(
             f"{machine['host']}: {architecture}, {machine['cpu']}, kernel {machine['kernel']}"
@@ -80,6 +107,16 @@ def facts(sides: Sequence[tuple[Environment, Sequence[str]]]) -> list[Fact]:
         confounds = len({cell.condition for cell in cells}) > 1
         table.append(Fact(name, tuple(cell.text for cell in cells), confounds))
     return table
+
+
+def compared_facts(comparison: Comparison) -> list[Fact]:
+    environments = comparison.base.environment, comparison.candidate.environment
+    return facts(
+        [
+            (environment, [pair[side] for pair in comparison.backends if pair[side] in environment.backends])
+            for side, environment in enumerate(environments)
+        ]
+    )
 
 
 def differences(table: Sequence[Fact]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence
-from armnn_runner.reports.findings import Finding, Row
+from armnn_runner.reports.findings import Row
 from armnn_runner.reports.wording import counted, listed, printable
 from armnn_runner.verdicts.gate import Verdict
 
@@ -30,6 +30,7 @@ def run_text(verdict: Verdict, limit: int | None = None) -> str:
 
 
 def _head(report: Report) -> Iterator[str]:
+    yield from report.alerts
     yield report.title
     yield from (f"Note: {caveat}" for caveat in report.caveats)
     for fact in report.facts:
@@ -43,15 +44,9 @@ def _evidence(report: Report, row: Row) -> Iterator[str]:
     return (f"    {line}" for line in evidence(report, row).lines())
 
 
-def _summary(finding: Finding) -> str:
-    row = finding.first
-    line = f"{row.kind}: {finding.operators} on {finding.backends}, {counted(len(finding.rows), 'case')}"
-    return f"{line}: {row.cause}" if row.cause else line
-
-
 def _failures(report: Report, limit: int | None) -> Iterator[str]:
     if known := [finding for finding in report.findings if finding.first.tone == "failing"]:
-        yield from ("", "Expected failures:", *(f"  {_summary(finding)}" for finding in known))
+        yield from ("", "Expected failures:", *(f"  {finding.summary}" for finding in known))
     blocking = [finding.rows for finding in report.findings if finding.first.tone == "blocking"]
     # One of each finding in turn, so that the cases of one fault do not use up the limit.
     turns = [
@@ -73,7 +68,7 @@ def _changes(report: Report) -> Iterator[str]:
     for finding in report.findings:
         row = finding.first
         if row.tone == "blocking":
-            yield from ("", f"FAIL {_summary(finding)}", f"  {row.case.id}: {row.statuses}")
+            yield from ("", f"FAIL {finding.summary}", f"  {row.case.id}: {row.statuses}")
             yield from _evidence(report, row)
             if others := [each.case.id for each in finding.rows[1:] if each.case.id != row.case.id]:
                 yield f"  also {listed(others, _NAMED_CASES)}"
@@ -81,12 +76,12 @@ def _changes(report: Report) -> Iterator[str]:
         if row.tone != tone:
             yield ""
         tone = row.tone
-        yield f"WAIVED {_summary(finding)} (waiver: {row.waiver})" if row.waiver else _summary(finding)
+        yield f"WAIVED {finding.summary} (waiver: {row.waiver})" if row.waiver else finding.summary
     if report.waivers:
         yield from ("", "Waivers:")
-    for waiver, state, covers in report.waivers:
-        cases = ", ".join(waiver.cases.patterns)
-        yield f"  {state}, until {waiver.until}: {cases} ({counted(covers, 'change')}): {waiver.reason}"
+    for use in report.waivers:
+        waiver, covers = use.waiver, counted(use.covers, "change")
+        yield f"  {use.standing}, until {waiver.until}: {waiver.scope} ({covers}): {waiver.grounds}"
 
 
 def _foot(report: Report) -> Iterator[str]:
@@ -96,6 +91,6 @@ def _foot(report: Report) -> Iterator[str]:
     for backend, counts in report.counts.items():
         yield f"{backend}: " + ", ".join(f"{count} {kind}" for kind, count in counts.items())
     if report.is_comparison:
-        yield from (report.decision.upper(), *(f"  {reason}" for reason in report.reasons))
+        yield from (report.decision.upper(), *(f"  {reason}" for reason in (*report.alerts, *report.reasons)))
     else:
         yield f"{report.decision.upper()}: {' '.join(report.reasons)}"

@@ -39,9 +39,9 @@ def merge(parts: Mapping[str, Run]) -> Run:
     # A case that ran twice keeps both answers, so a disagreement shows as flaky.
     joined = {key: found[0] if len(found) == 1 else combine(found) for key, found in records.items()}
     dying = sorted({backend for part in parts.values() for backend in part.environment.dies_at_exit})
-    return Run(
-        replace(first.environment, shard=None, emulated=emulated, dies_at_exit=dying), first.cases, joined
-    )
+    warnings = list(dict.fromkeys(line for part in parts.values() for line in part.environment.warnings))
+    whole = replace(first.environment, shard=None, emulated=emulated, dies_at_exit=dying, warnings=warnings)
+    return Run(whole, first.cases, joined)
 
 
 def combine(repeats: Sequence[Record]) -> Record:
@@ -59,5 +59,5 @@ def combine(repeats: Sequence[Record]) -> Record:
 
 
 def _same(one: Attempt, other: Attempt) -> bool:
-    facts = [(a.outcome, a.phase, a.delegated, a.unwritten, len(a.outputs)) for a in (one, other)]
+    facts = [(a.outcome, a.phase, a.delegated, a.nested, a.unwritten, len(a.outputs)) for a in (one, other)]
     return facts[0] == facts[1] and all(map(identical, one.outputs, other.outputs))

@@ -1,12 +1,17 @@
 """Names what became of one case between a base and a candidate."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
+from armnn_golden.case import Entry
 from armnn_golden.diff import identical
 from armnn_golden.policy import Policy
 from armnn_runner.runs.record import DEATHS
+from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.latency import slowdown
+from armnn_runner.targets.front_end import FRONT_ENDS
+from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, WRONG, Result
 
 # Worst first.
@@ -53,6 +58,14 @@ class Change(NamedTuple):
     """What the statuses do not say, such as why the two were not compared, or how much slower one is."""
     waiver: str = ""
     """The reason of the waiver that accepts it."""
+    overdue: bool = False
+    """It is as in the base, and serious only because its waiver has expired."""
+
+    @property
+    def entry(self) -> Entry:
+        either = self.candidate or self.base
+        assert either
+        return either.record.case
 
     @property
     def waived(self) -> bool:
@@ -63,10 +76,29 @@ class Change(NamedTuple):
         return self.serious and not self.waiver
 
 
-def classify(
-    base: Result | None, candidate: Result, policy: Policy, options: Mapping[str, str], swing: float
-) -> Change:
-    """`options` are those that the candidate's backend ran with, and `swing` is as in latency.swing."""
+@dataclass(frozen=True)
+class Terms:
+    """What a candidate's results are held to."""
+
+    policy: Policy
+    environment: Environment
+    """The candidate's."""
+    swing: float | None
+    """As in latency.swing; None if the runs' times cannot be compared."""
+
+    def options(self, backend: str) -> Mapping[str, str]:
+        return options_for(self.environment.options, backend)
+
+    def why_declining_is_a_loss(self, candidate: Result) -> str:
+        """Empty where it is none, because TFLite may run what Arm NN declines."""
+        front_end = FRONT_ENDS.get(self.environment.front_end)
+        refused = candidate.attempt is not None and candidate.attempt.outcome == "refused"
+        if refused or (front_end and not front_end.falls_back):
+            return "there is no fallback"
+        return "it was run with --require-delegation" if self.environment.require_delegation else ""
+
+
+def classify(base: Result | None, candidate: Result, terms: Terms) -> Change:
     case, backend = candidate.record.key
     if candidate.status == "missing":
         return Change(case, backend, "not_compared", base, candidate, True, "the candidate never ran it")
@@ -74,36 +106,76 @@ def classify(
         note, worse = "the base never ran it" if base else "it is not in the base", False
     elif base.record.case.content_hash != candidate.record.case.content_hash:
         note = "its content differs between the two versions of the goldens"
-        # New content must not be a way to lose an operator unnoticed.
-        worse = base.status in RIGHT and STATUSES.index(candidate.status) > STATUSES.index(base.status)
+        worse = _runs_less_of_new_content(base, candidate, terms)
     else:
-        kind, note = _TABLE.get((base.status, candidate.status)), ""
-        if kind is None:
-            kind, note = _both_right(base, candidate, policy, options, swing)
-        elif kind == "still_failing" and _dies(candidate) and not _dies(base):
-            kind = "regressed"
+        kind, note = _same_content(base, candidate, terms)
         return Change(case, backend, kind, base, candidate, kind in _REJECTING, note)
     if candidate.status in WRONG:
         return Change(case, backend, "new_failure", base, candidate, True, note)
     return Change(case, backend, "not_compared", base, candidate, worse, note)
 
 
+def _runs_less_of_new_content(base: Result, candidate: Result, terms: Terms) -> bool:
+    """New content must not be a way to lose an operator unnoticed."""
+    if base.status in WRONG:
+        return candidate.status in UNTESTED and bool(terms.why_declining_is_a_loss(candidate))
+    if base.status not in RIGHT:
+        return False
+    same_operators = base.record.case.operators == candidate.record.case.operators
+    is_lower = STATUSES.index(candidate.status) > STATUSES.index(base.status)
+    return is_lower or (same_operators and bool(_lost_operators(base, candidate)))
+
+
+def _same_content(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
+    kind = _TABLE.get((base.status, candidate.status))
+    if kind is None:
+        return _both_right(base, candidate, terms)
+    if kind == "still_failing":
+        return _both_wrong(base, candidate, terms)
+    declines_more = kind == "now_declined" or (kind == "fixed" and _lost_operators(base, candidate))
+    if declines_more and (why := terms.why_declining_is_a_loss(candidate)):
+        what = "it" if kind == "now_declined" else "part of it"
+        return "lost_support", f"the base took it and got it wrong; the candidate declines {what}, and {why}"
+    return kind, ""
+
+
+def _lost_operators(base: Result, candidate: Result) -> str:
+    """Says what the base's backend took and the candidate's did not, where both got far enough to tell."""
+    before, after = base.attempt, candidate.attempt
+    if not (before and after) or before.delegated is None or after.delegated is None:
+        return ""
+    if lost := set(before.delegated) - set(after.delegated):
+        operators = enumerate(base.record.case.operators)
+        names = dict.fromkeys(name for index, name in operators if index in lost)
+        return f"no longer delegated: {', '.join(names)}"
+    if after.outcome == "ran" and after.nested < before.nested:
+        return f"operators delegated inside branches and loops: {after.nested}, in the base {before.nested}"
+    return ""
+
+
 def _dies(result: Result) -> bool:
     return result.status in DEATHS or not result.seen.isdisjoint(DEATHS)
 
 
-def _both_right(
-    base: Result, candidate: Result, policy: Policy, options: Mapping[str, str], swing: float
-) -> tuple[Kind, str]:
-    moved = base.delegated != candidate.delegated
-    if moved and not set(base.delegated) <= set(candidate.delegated):
-        return "lost_support", ""
+def _both_wrong(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
+    if note := _lost_operators(base, candidate):
+        return "lost_support", note
+    if _dies(candidate) and not _dies(base):
+        return "regressed", ""
+    return "still_failing", ""
+
+
+def _both_right(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
+    if note := _lost_operators(base, candidate):
+        return "lost_support", note
     record = candidate.record
-    if base.record.timing and record.timing:
-        tolerance = policy.tolerance(record.case, record.goldens[0].values, record.backend, options)
-        if note := slowdown(base.record.timing, record.timing, tolerance, swing):
+    if base.record.timing and record.timing and terms.swing is not None:
+        options = terms.options(record.backend)
+        tolerance = terms.policy.tolerance(record.case, record.goldens[0].values, record.backend, options)
+        if note := slowdown(base.record.timing, record.timing, tolerance, terms.swing):
             return "slower", note
-    if moved:
+    assert base.attempt and candidate.attempt
+    if _lost_operators(candidate, base):
         return "newly_supported", ""
-    before, after = (each.attempt.outputs if each.attempt else () for each in (base, candidate))
-    return "unchanged" if all(map(identical, before, after)) else "bits_changed", ""
+    same_bits = all(map(identical, base.attempt.outputs, candidate.attempt.outputs))
+    return "unchanged" if same_bits else "bits_changed", ""

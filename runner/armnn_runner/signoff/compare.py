@@ -4,24 +4,17 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_runner.runs.run import Run
 from armnn_runner.signoff import latency
-from armnn_runner.signoff.change import Change, classify
-from armnn_runner.signoff.waivers import Waiver
+from armnn_runner.signoff.change import Change, Terms, classify
+from armnn_runner.signoff.waivers import Waiver, WaiverUse, waive
 from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.gate import Gate, dying
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, judge, judge_run
-
-
-class WaiverUse(NamedTuple):
-    waiver: Waiver
-    state: Literal["used", "unused", "expired"]
-    covers: int
-    """How many changes it accepts, or would accept had it not expired."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +47,19 @@ class Comparison:
         return "approve" if self.approved else "reject"
 
     @property
+    def same_build(self) -> bool:
+        return self.base.environment.build() == self.candidate.environment.build()
+
+    @property
+    def run_warnings(self) -> list[str]:
+        """What was doubtful about how each side was run."""
+        sides = {"base": self.base, "candidate": self.candidate}
+        return [f"in the {side}, {line}" for side, run in sides.items() for line in run.environment.warnings]
+
+    @property
     def warnings(self) -> list[str]:
-        lapses = [
-            f"{waiver.where} " + (f"expired on {waiver.until}" if state == "expired" else "matches nothing")
-            for waiver, state, _ in self.waivers
-            if state != "used"
-        ]
-        return [*self.policy.warnings(), *lapses]
+        lapses = [use.warning for use in self.waivers if use.warning]
+        return [*self.run_warnings, *self.policy.warnings(), *lapses]
 
 
 def compare(
@@ -77,8 +76,9 @@ def compare(
     policy, origin = (policy, "given for this comparison") if policy else _common_policy(base, candidate)
     pairs = _pairs(base, candidate, backends)
     swing = max(latency.swing(run.records.values()) for run in (base, candidate))
-    outcomes = list(_outcomes(base, candidate, dict(pairs), policy, swing))
-    uses = _waive(outcomes, waivers or (), today)
+    timed_alike = base.environment.check_memory == candidate.environment.check_memory
+    terms = Terms(policy, candidate.environment, swing if timed_alike else None)
+    outcomes, uses = waive(list(_outcomes(base, candidate, dict(pairs), terms)), waivers or (), today)
     problems = list(_problems(base, candidate, pairs, outcomes))
     return Comparison(base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems)
 
@@ -103,27 +103,25 @@ def _pairs(base: Run, candidate: Run, backends: tuple[str, str] | None) -> list[
     return [backends]
 
 
-def _outcomes(
-    base: Run, candidate: Run, partners: dict[str, str], policy: Policy, swing: float
-) -> Iterator[Change]:
+def _outcomes(base: Run, candidate: Run, partners: dict[str, str], terms: Terms) -> Iterator[Change]:
+    policy = terms.policy
     before = {
         (result.record.case.id, partners[result.record.backend]): result
         for result in judge_run(base, policy)
         if result.record.backend in partners
     }
-    options = {name: options_for(candidate.environment.options, name) for name in partners.values()}
     same_build = base.environment.build() == candidate.environment.build()
     twin = Gate.of(base.environment) if same_build else None
     for new in judge_run(candidate, policy):
         case, backend = new.record.case, new.record.backend
-        if backend not in options:
+        if backend not in partners.values():
             continue
         old = before.pop((case.id, backend), None)
         if old and old.record.case != case and old.record.case.content_hash == case.content_hash:
             # Another version of the goldens can put equal content in another tolerance class.
             own = options_for(base.environment.options, old.record.backend)
             old = judge(old.record._replace(case=case), policy, own)
-        change = classify(old, new, policy, options[backend], swing)
+        change = classify(old, new, terms)
         yield _unless_chance(change, twin) if twin and change.change in ("regressed", "fixed") else change
     for (case_id, backend), old in before.items():
         yield Change(case_id, backend, "not_compared", old, None, True, "it is not in the candidate")
@@ -139,21 +137,6 @@ def _unless_chance(change: Change, gate: Gate) -> Change:
         return change
     note = f"both runs are of one build, which is known to give {old.status} or {new.status} by chance"
     return change._replace(change="still_failing", serious=False, note=note)
-
-
-def _waive(outcomes: list[Change], waivers: Sequence[Waiver], today: datetime.date) -> list[WaiverUse]:
-    """Marks in `outcomes` the changes that are waived."""
-    serious = [index for index, each in enumerate(outcomes) if each.serious]
-    uses = []
-    for waiver in waivers:
-        covered = [index for index in serious if waiver.covers(outcomes[index])]
-        if waiver.until < today:
-            uses.append(WaiverUse(waiver, "expired", len(covered)))
-            continue
-        for index in covered:
-            outcomes[index] = outcomes[index]._replace(waiver=outcomes[index].waiver or waiver.reason)
-        uses.append(WaiverUse(waiver, "used" if covered else "unused", len(covered)))
-    return uses
 
 
 def _problems(

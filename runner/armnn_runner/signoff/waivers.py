@@ -1,15 +1,18 @@
 """Waivers: the changes that a sign-off accepts, each for a reason and until a date."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from armnn_golden.case import BACKENDS
 from armnn_golden.patterns import Patterns
 from armnn_golden.tomlfile import Table, read_text
-from armnn_runner.signoff.change import KINDS, Change
+from armnn_runner.signoff.change import KINDS, Change, Kind
+from armnn_runner.verdicts.judge import WRONG
 
-_KEYS = ("cases", "change", "backend", "reason", "until")
+_KEYS = ("cases", "operator", "change", "backend", "reason", "ticket", "until")
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,24 +24,125 @@ class Waiver:
     reason: str
     until: datetime.date
     """The last day on which it holds."""
+    operators: tuple[str, ...] = ()
+    ticket: str = ""
 
-    def covers(self, change: Change) -> bool:
+    @property
+    def grounds(self) -> str:
+        return f"{self.reason} ({self.ticket})" if self.ticket else self.reason
+
+    @property
+    def scope(self) -> str:
+        """The results that it is about, in words."""
+        operators = f" with {' or '.join(self.operators)}" if self.operators else ""
+        backends = f" on {', '.join(self.backends)}" if self.backends else ""
+        return ", ".join(self.cases.patterns) + operators + backends
+
+    def _is_about(self, change: Change) -> bool:
         return (
-            (not self.changes or change.change in self.changes)
-            and (not self.backends or change.backend in self.backends)
+            (not self.backends or change.backend in self.backends)
+            and (not self.operators or not set(self.operators).isdisjoint(change.entry.operators))
             and self.cases.match(change.case)
         )
 
+    def covers(self, change: Change) -> bool:
+        return (not self.changes or change.change in self.changes) and self._is_about(change)
+
+    def is_still_needed_by(self, change: Change) -> bool:
+        """Whether what it accepted lasts. Once a waived release is the base, that is no longer a change."""
+        if change.candidate is None or change.candidate.status == "pass":
+            return False
+        if change.candidate.status in WRONG:
+            return set(self.changes) != {"slower"} and self._is_about(change)
+        is_as_before = change.change in ("unchanged", "bits_changed")
+        return is_as_before and "lost_support" in self.changes and self._is_about(change)
+
+
+class WaiverUse(NamedTuple):
+    waiver: Waiver
+    state: Literal["used", "unused", "expired"]
+    covers: int
+    """How many results it accepts, or would accept had it not expired."""
+    lapsed: int = 0
+    """Of an expired one, how many of those no other waiver accepts."""
+
+    @property
+    def renewed(self) -> bool:
+        return self.state == "expired" and self.covers > 0 and not self.lapsed
+
+    @property
+    def standing(self) -> str:
+        return "renewed" if self.renewed else self.state
+
+    @property
+    def warning(self) -> str:
+        if self.state != "expired":
+            return f"{self.waiver.where} matches nothing" if self.state == "unused" else ""
+        advice = "" if self.lapsed else ", and is no longer needed"
+        return f"{self.waiver.where} expired on {self.waiver.until}{advice}"
+
+
+def waive(
+    changes: Sequence[Change], waivers: Sequence[Waiver], today: datetime.date
+) -> tuple[list[Change], list[WaiverUse]]:
+    """The changes as the waivers leave them, and what each waiver did."""
+    outcomes = list(changes)
+    matches = {waiver: _matches(waiver, changes) for waiver in waivers}
+    expired = [waiver for waiver in waivers if waiver.until < today]
+    for waiver in sorted(expired, key=lambda waiver: waiver.until, reverse=True):
+        for index in matches[waiver]:
+            outcomes[index] = _lapsed(outcomes[index], waiver)
+    for waiver in waivers:
+        if waiver not in expired:
+            for index in matches[waiver]:
+                outcomes[index] = _accepted(outcomes[index], waiver)
+
+    def use(waiver: Waiver) -> WaiverUse:
+        found = matches[waiver]
+        if waiver in expired:
+            return WaiverUse(waiver, "expired", len(found), sum(outcomes[index].rejects for index in found))
+        return WaiverUse(waiver, "used" if found else "unused", len(found))
+
+    return outcomes, list(map(use, waivers))
+
+
+def _matches(waiver: Waiver, changes: Sequence[Change]) -> list[int]:
+    return [
+        index
+        for index, change in enumerate(changes)
+        if (waiver.covers(change) if change.serious else waiver.is_still_needed_by(change))
+    ]
+
+
+def _lapsed(change: Change, waiver: Waiver) -> Change:
+    if change.serious:
+        return change
+    kind: Kind = "still_failing" if change.change == "still_failing" else "lost_support"
+    note = f"as in the base, under a waiver that expired on {waiver.until}: {waiver.grounds}"
+    return change._replace(change=kind, serious=True, note=note, overdue=True)
+
+
+def _accepted(change: Change, waiver: Waiver) -> Change:
+    if not change.serious:
+        return change._replace(note=change.note or f"waived until {waiver.until}: {waiver.grounds}")
+    if change.waived:
+        return change
+    note = f"as in the base, under a waiver that was renewed until {waiver.until}"
+    return change._replace(waiver=waiver.grounds, note=note if change.overdue else change.note)
+
 
 def _parse(table: Table) -> Waiver:
-    table.require("cases", "reason", "until")
+    table.require("operator" if "operator" in table and "cases" not in table else "cases", "reason", "until")
+    ticket = table.values.get("ticket")
     return Waiver(
         table.where,
-        Patterns(table.texts("cases")),
+        Patterns(table.texts("cases") or ["*"]),
         table.words("change", KINDS),
         table.words("backend", BACKENDS),
         " ".join(table.text("reason").split()),
         table.date("until"),
+        tuple(name.upper() for name in table.texts("operator")),
+        str(ticket) if type(ticket) is int else table.text("ticket").strip(),
     )
 
 

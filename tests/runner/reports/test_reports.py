@@ -195,3 +195,50 @@ def test_the_command_judges_again_under_another_policy(cli):
     assert strict_json(done.stdout)["results"][0]["status"] == "pass"
     assert done.stderr == "Warning: loose.toml, rule 2 matches nothing\n"
     assert "[[expect]]" in cli("report", "run.h5", "--format", "expectations").stdout
+
+
+@pytest.mark.parametrize("words", [("report", "new.h5"), ("compare", "old.h5", "new.h5")], ids=str)
+def test_each_output_is_written_in_its_own_format(cli, words):
+    write_run(cli.folder / "old.h5", run(record("add/one")))
+    write_run(cli.folder / "new.h5", run(record("add/one", "mismatch")))
+    starts = {"a.html": "<!doctype", "a.xml": "<?xml", "a.toml": "# ", "a.out": '{"format"'}
+    outputs = [word for name in starts for word in ("-o", name)]
+    assert "is an input" in cli.error(*words, *outputs, "-o", "new.h5")
+    assert "fits no -o" in cli.error(*words, *outputs[:4], "--format", "json")
+    assert not list(cli.folder.glob("a.*"))
+    cli(*words, *outputs, "--format", "json", code=1)
+    for name, start in starts.items():
+        assert (cli.folder / name).read_text().startswith(start)
+
+
+def test_junit_keeps_to_what_jenkins_allows(comparison):
+    counts = {"name", "tests", "failures", "errors"}
+    # Of each element that is used: the attributes that junit-10.xsd requires, the others, and the children.
+    rules = {
+        "testsuites": (set(), counts, {"testsuite"}),
+        "testsuite": (counts, {"skipped"}, {"properties", "testcase", "system-out"}),
+        "properties": (set(), set(), {"property"}),
+        "property": ({"name", "value"}, set(), set()),
+        "testcase": ({"name"}, {"classname"}, {"failure", "skipped", "system-out"}),
+        "failure": (set(), {"type", "message"}, set()),
+        "skipped": (set(), {"type", "message"}, set()),
+        "system-out": (set(), set(), set()),
+    }
+    for subject in (comparison, decide(candidate()), decide(run(record("add/one", "unsupported")))):
+        for element in ElementTree.fromstring(render(subject, "junit")).iter():
+            required, optional, children = rules[element.tag]
+            assert required <= element.attrib.keys() <= required | optional
+            assert {child.tag for child in element} <= children
+
+
+@pytest.mark.parametrize(
+    ("store", "shown"),
+    [("{}/here/goldens", "goldens"), ("{}/beside", "../beside"), ("{}/absent", None), ("/board/store", None)],
+)
+def test_the_rerun_command_names_a_store_nearby_relatively(store, shown, tmp_path, monkeypatch):
+    for name in ("here", "beside"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    made = run(record("add/one"), goldens={"store": store.format(tmp_path), "version": 1, "hash": "ab"})
+    words = shlex.split(rerun_command(made.environment, made.records["add/one", "CpuRef"]))
+    assert words[words.index("--store") + 1] == (shown or store.format(tmp_path))

@@ -1,6 +1,5 @@
 """The table of changes, what rejects, waivers and latency, on made-up runs."""
 
-import datetime
 import json
 
 import numpy as np
@@ -10,8 +9,7 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy
 from armnn_runner.runs.runfile import write_run
 from armnn_runner.signoff.compare import compare
-from armnn_runner.signoff.waivers import load_waivers
-from made_up_runs import ENVIRONMENT, GOLDEN, POLICY, attempt, record, run, timed
+from made_up_runs import ENVIRONMENT, GOLDEN, POLICY, add, attempt, between, record, run, timed, waivers
 
 UNTESTED = ("unsupported", "host_error")
 WRONG = ("mismatch", "error", "crash", "timeout", "flaky")
@@ -35,32 +33,7 @@ TABLE = [
     (["pass", *UNTESTED, *WRONG], [None], "not_compared", True),
 ]
 LOOSE = (*POLICY, ("loose.toml", "[[rule]]\nabsolute = 1\n"))
-TODAY = datetime.date(2027, 6, 30)
 WAIVER = '[[waive]]\ncases = ["add/*"]\nchange = "regressed"\nreason = "Unused."\nuntil = 2027-06-30\n'
-
-
-def between(old, new, base=None, candidate=None, **arguments):
-    """Compares one case, beside another that passes on both sides."""
-    sides = [
-        run(*filter(None, [each, record("mul/fine")]), **(changes or {}))
-        for each, changes in ((old, base), (new, candidate))
-    ]
-    comparison = compare(*sides, today=arguments.pop("today", TODAY), **arguments)
-    (change,) = (each for each in comparison.outcomes if each.case != "mul/fine")
-    return change.change, comparison.decision
-
-
-def add(status="pass", **changes):
-    return status and record("add/one", status, **changes)
-
-
-@pytest.fixture
-def waivers(tmp_path):
-    def load(text):
-        (tmp_path / "waivers.toml").write_text(text)
-        return load_waivers(tmp_path / "waivers.toml")
-
-    return load
 
 
 @pytest.mark.parametrize(
@@ -78,6 +51,30 @@ def test_a_change_within_tolerance_is_only_noted():
 
 def test_gaining_one_operator_does_not_make_up_for_losing_another():
     assert between(add("partial"), add(attempts=(attempt(delegated=(1,)),))) == ("lost_support", "reject")
+
+
+@pytest.mark.parametrize("old", WRONG)
+@pytest.mark.parametrize("candidate", [{"front_end": "pyarmnn"}, {"require_delegation": True}], ids=str)
+def test_declining_a_wrong_case_loses_it_where_nothing_else_may_run_it(old, candidate):
+    assert between(add(old), add("unsupported"), None, candidate) == ("lost_support", "reject")
+    assert between(add(old), add("unsupported", content="new"), None, candidate) == ("not_compared", "reject")
+    assert between(add(old), add("partial"), None, candidate) == ("lost_support", "reject")
+    assert between(add(old), add(), None, candidate) == ("fixed", "approve")
+    assert between(add(old), add("unsupported"), candidate, None) == ("now_declined", "approve")
+
+
+def test_a_refusal_is_never_a_fallback():
+    refused = add(attempts=(attempt("refused", delegated=None),))
+    assert between(add("mismatch"), refused) == ("lost_support", "reject")
+
+
+@pytest.mark.parametrize("status", ["pass", "mismatch"])
+@pytest.mark.parametrize("fewer", [{"nested": 2}, {"delegated": (0,)}], ids=str)
+def test_fewer_delegated_operators_are_lost_whether_right_or_wrong(status, fewer):
+    whole = add(status).attempts[0]._replace(nested=3)
+    before, after = add(attempts=(whole,)), add(attempts=(whole._replace(**fewer),))
+    assert between(before, after) == ("lost_support", "reject")
+    assert between(after, before) == ("newly_supported" if status == "pass" else "still_failing", "approve")
 
 
 def test_a_flaky_result_that_now_crashes_has_regressed():
@@ -149,7 +146,7 @@ FULL = record("add/one"), record("mul/fine")
         (run(add("mismatch")), run(add("unsupported")), "nothing to compare"),
     ],
 )
-def test_no_waiver_approves_what_never_ran(base, candidate, problem, waivers):
+def test_no_waiver_approves_what_never_ran(base, candidate, problem):
     everything = waivers('[[waive]]\ncases = "*"\nreason = "All."\nuntil = 2999-01-01\n')
     comparison = compare(base, candidate, waivers=everything)
     assert comparison.decision == "reject"
@@ -164,39 +161,6 @@ def test_two_backends_of_one_run():
     assert not compare(both, run(add())).approved
     with pytest.raises(GoldenError, match=r"candidate was not run on GpuAcc \(it has: CpuRef, CpuAcc\)"):
         compare(both, both, backends=("CpuRef", "GpuAcc"))
-
-
-@pytest.mark.parametrize(
-    ("text", "state"),
-    [
-        (WAIVER, "used"),
-        (WAIVER.replace("2027-06-30", '"2027-06-30"').replace("regressed", "Regressed"), "used"),
-        (WAIVER.replace("06-30", "06-29"), "expired"),
-        (WAIVER.replace("regressed", "new_failure"), "unused"),
-        (WAIVER.replace("add/*", "add"), "unused"),
-        (WAIVER + 'backend = "GpuAcc"\n', "unused"),
-    ],
-)
-def test_a_waiver_holds_for_what_it_names_through_its_last_day(text, state, waivers):
-    comparison = compare(run(add()), run(add("mismatch")), waivers=waivers(text), today=TODAY)
-    assert [use.state for use in comparison.waivers] == [state]
-    assert comparison.approved == comparison.changes[0].waived == (state == "used")
-    assert len(comparison.warnings) == (state != "used")
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (WAIVER.replace("Unused.", " "), "'reason' is missing"),
-        (WAIVER.partition("until")[0], "'until' is missing"),
-        (WAIVER.replace("2027-06-30", '"soon"'), "must be a date"),
-        (WAIVER.replace("regressed", "regresed"), "did you mean 'regressed'"),
-        (WAIVER.replace("until", "untill"), "did you mean 'until'"),
-    ],
-)
-def test_a_bad_waiver_is_refused(text, message, waivers):
-    with pytest.raises(GoldenError, match=rf"waivers\.toml, waive 1: .*{message}"):
-        waivers(text)
 
 
 @pytest.mark.parametrize(
@@ -215,6 +179,12 @@ def test_a_bad_waiver_is_refused(text, message, waivers):
 def test_slower(before, after, machine, slower):
     outcome = between(timed("add/one", before), timed("add/one", after, machine))
     assert outcome == (("slower", "reject") if slower else ("unchanged", "approve"))
+
+
+def test_the_time_that_a_memory_check_takes_is_not_the_candidates():
+    pair, checked = (timed("add/one", [10] * 3), timed("add/one", [60] * 3)), {"check_memory": True}
+    assert between(*pair, None, checked) == ("unchanged", "approve")
+    assert between(*pair, checked, checked) == ("slower", "reject")
 
 
 def test_a_swing_in_the_other_cases_explains_one_that_was_slow_throughout():

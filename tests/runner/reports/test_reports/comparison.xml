@@ -1,13 +1,19 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="Sign-off of board to 23.08 rc2" tests="9" failures="5" skipped="2" errors="0">
+<testsuites name="Sign-off of board to 23.08 rc2" tests="9" failures="5" errors="0">
   <testsuite name="CpuRef" tests="9" failures="5" skipped="2" errors="0">
     <properties>
+      <property name="Note 1" value="Front end differs: pyarmnn in the base, delegate in the candidate." />
+      <property name="Note 2" value="Options differ: none in the base, number-of-threads=4 in the candidate." />
+      <property name="Note 3" value="Both runs loaded the same Arm NN libraries." />
+      <property name="Note 4" value="The candidate has results of several hosts: one, two." />
       <property name="Target" value="board -&gt; board (23.08 rc2)" />
       <property name="Arm NN" value="23.08 (ABI 33.0)" />
-      <property name="libarmnn" value="SHA-256 abababababab" />
+      <property name="libarmnn" value="/lib/libarmnn.so.33 (SHA-256 abababababab)" />
       <property name="Front end" value="pyarmnn -&gt; delegate" />
+      <property name="Library" value="not recorded" />
       <property name="Backends" value="CpuRef" />
       <property name="Options" value="none -&gt; number-of-threads=4" />
+      <property name="Memory check" value="off" />
       <property name="Interpreter" value="tflite-runtime 2.14.0" />
       <property name="Machine" value="one: aarch64, A76, kernel Linux 6" />
       <property name="Goldens" value="built-in store, version 3 (cdcdcdcdcdcd)" />
@@ -18,6 +24,10 @@
       <property name="Speed" value="repeats varied by a factor of 1.02, which would hide a smaller slowdown" />
       <property name="Decided on" value="2026-02-01" />
     </properties>
+    <system-out>Front end differs: pyarmnn in the base, delegate in the candidate.
+Options differ: none in the base, number-of-threads=4 in the candidate.
+Both runs loaded the same Arm NN libraries.
+The candidate has results of several hosts: one, two.</system-out>
     <testcase classname="CpuRef.add" name="add/one">
       <failure type="regressed" message="regressed (pass -&gt; mismatch): wrong values">host: one
 target output 0: 2 of 12 elements are off the golden by up to 0.6
@@ -37,7 +47,7 @@ rerun: armnn-golden run --target board --backend CpuRef -k 'add/tw[o]' --option 
     <testcase classname="CpuRef.gelu" name="gelu/one">
       <failure type="lost_support" message="lost_support (pass -&gt; unsupported): the delegate leaves it to TFLite">host: one
 left to TFLite: GELU, GELU
-rerun: armnn-golden run --target board --backend CpuRef -k 'gelu/on[e]' --option number-of-threads=4 --goldens cdcdcdcdcdcd --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --target board --backend CpuRef -k 'gelu/on[e]' --option number-of-threads=4 --goldens cdcdcdcdcdcd --repeat 3 --require-delegation --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.mean" name="mean/one">
       <skipped message="regressed (pass -&gt; crash): SIGSEGV at invoke: waived: No model of ours has MEAN." />
@@ -49,7 +59,7 @@ rerun: armnn-golden run --target board --backend CpuRef -k 'gelu/on[e]' --option
       <system-out>fixed (mismatch -&gt; pass): was: wrong values</system-out>
     </testcase>
     <testcase classname="CpuRef.tanh" name="tanh/one">
-      <failure type="slower" message="slower (pass -&gt; pass)">inference takes 20.2 ms, 2.00 times the base's 10.1 ms, with 0.3 ms of noise; slower = 1.25, slower_ms = 0.5 (default policy, rule 1)
+      <failure type="slower" message="slower (pass -&gt; pass): inference takes 20.2 ms, 2.00 times the base's 10.1 ms, with 0.3 ms of noise; slower = 1.25, slower_ms = 0.5 (default policy, rule 1)">inference takes 20.2 ms, 2.00 times the base's 10.1 ms, with 0.3 ms of noise; slower = 1.25, slower_ms = 0.5 (default policy, rule 1)
 host: one
 rerun: armnn-golden run --target board --backend CpuRef -k 'tanh/on[e]' --option number-of-threads=4 --goldens cdcdcdcdcdcd --repeat 3 --no-expectations</failure>
     </testcase>

@@ -1,13 +1,16 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="Run of 23.08 rc2" tests="8" failures="4" skipped="2" errors="0">
+<testsuites name="Run of 23.08 rc2" tests="8" failures="4" errors="0">
   <testsuite name="CpuRef" tests="8" failures="4" skipped="2" errors="0">
     <properties>
+      <property name="Note 1" value="The run has results of several hosts: one, two." />
       <property name="Target" value="board (23.08 rc2)" />
       <property name="Arm NN" value="23.08 (ABI 33.0)" />
-      <property name="libarmnn" value="SHA-256 abababababab" />
+      <property name="libarmnn" value="/lib/libarmnn.so.33 (SHA-256 abababababab)" />
       <property name="Front end" value="delegate" />
+      <property name="Library" value="not recorded" />
       <property name="Backends" value="CpuRef" />
       <property name="Options" value="number-of-threads=4" />
+      <property name="Memory check" value="off" />
       <property name="Interpreter" value="tflite-runtime 2.14.0" />
       <property name="Machine" value="one: aarch64, A76, kernel Linux 6" />
       <property name="Goldens" value="built-in store, version 3 (cdcdcdcdcdcd)" />
@@ -17,6 +20,7 @@
       <property name="Policy" value="default policy" />
       <property name="Expectations" value="known.toml" />
     </properties>
+    <system-out>The run has results of several hosts: one, two.</system-out>
     <testcase classname="CpuRef.add" name="add/one">
       <failure type="mismatch" message="mismatch: wrong values">host: one
 target output 0: 2 of 12 elements are off the golden by up to 0.6

@@ -1,0 +1,55 @@
+"""What a reader has to know before trusting a decision."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from armnn_runner.reports import provenance
+from armnn_runner.reports.wording import listed, sentence
+from armnn_runner.runs.run import Run, core_libraries
+
+if TYPE_CHECKING:
+    from armnn_runner.signoff.compare import Comparison
+
+
+def alerts(comparison: Comparison) -> list[str]:
+    """What every format says before anything else."""
+    if not comparison.same_build:
+        return []
+    old, new = comparison.backends[0]
+    consequence = "no new Arm NN was tested" if old == new else f"this compares only {new} with {old}"
+    return [f"The base and the candidate are the same build, so {consequence}."]
+
+
+def of_run(run: Run) -> list[str]:
+    return [*_conditions("run", run), *(sentence(f"warning: {each}") for each in run.environment.warnings)]
+
+
+def of_comparison(comparison: Comparison) -> list[str]:
+    return [
+        *provenance.differences(provenance.compared_facts(comparison)),
+        *map(sentence, comparison.run_warnings),
+        *_shared_libraries(comparison),
+        *_conditions("base", comparison.base),
+        *_conditions("candidate", comparison.candidate),
+    ]
+
+
+def _conditions(what: str, run: Run) -> Iterator[str]:
+    if run.environment.emulated:
+        yield f"The {what} was emulated, so it says nothing of real hardware."
+    if len(hosts := {record.host for record in run.records.values()}) > 1:
+        yield f"The {what} has results of several hosts: {listed(sorted(hosts), 8)}."
+
+
+def _shared_libraries(comparison: Comparison) -> Iterator[str]:
+    """A new delegate on the old libarmnn is the usual way to test half of a candidate."""
+    if comparison.same_build:
+        return
+    old, new = (run.environment.armnn["libraries"] for run in (comparison.base, comparison.candidate))
+    old_cores, new_cores = ({hashes[path] for path in core_libraries(hashes)} for hashes in (old, new))
+    if old and sorted(old.values()) == sorted(new.values()):
+        yield "Both runs loaded the same Arm NN libraries."
+    elif old_cores and old_cores == new_cores:
+        yield "Both runs loaded the same libarmnn."

@@ -1,0 +1,70 @@
+"""Says what a run or a comparison did not test."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from armnn_golden.case import BACKENDS
+from armnn_runner.reports.findings import Row
+from armnn_runner.reports.provenance import selected_cases
+from armnn_runner.reports.wording import counted, listed, sentence
+from armnn_runner.runs.run import Environment
+from armnn_runner.signoff.latency import FEWEST_REPEATS
+from armnn_runner.verdicts.judge import RIGHT, UNTESTED
+
+
+def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[str]:
+    """`environments` are the run's, or the base's and the candidate's."""
+    backends = list(dict.fromkeys(row.backend for row in rows))
+    for backend in backends:
+        yield from _not_run(backend, [row for row in rows if row.backend == backend])
+    right = (row.result for row in rows if row.result and row.result.status in RIGHT)
+    if alone := sum(result.reference != "agrees" for result in right):
+        yield (
+            f"{counted(alone, 'right result')} had only the golden to go by: "
+            "the live reference drifted or could not run."
+        )
+    if apart := sum(row.kind == "not_compared" for row in rows):
+        yield f"{counted(apart, 'result')} could not be compared with the other run."
+    yield from _not_asked_for(environments[-1], backends)
+    if len(environments) > 1 and (why := _why_not_timed(*environments)):
+        yield f"Speed was not compared: {why}."
+
+
+def _not_run(backend: str, rows: Sequence[Row]) -> Iterator[str]:
+    idle = [row for row in rows if not row.result or row.result.status in (*UNTESTED, "missing")]
+    # The two kinds are counted apart, as the totals count them.
+    accepted = sum(row.tone == "untested" for row in idle)
+    if accepted:
+        yield f"Arm NN did not run {accepted:,} of {counted(len(rows), 'case')} on {backend}."
+    if objected := len(idle) - accepted:
+        also = "also " if accepted else ""
+        yield f"Of the blocking or waived cases, Arm NN {also}did not run {objected:,} on {backend}."
+    ran = Counter(row.operator for row in rows) - Counter(row.operator for row in idle)
+    if operators := sorted({row.operator for row in idle} - ran.keys()):
+        yield f"On {backend} it ran no case of {listed(operators, 30)}."
+    if partial := sum(row.result.status == "partial" for row in rows if row.result):
+        yield f"In {counted(partial, 'case')} on {backend}, TFLite ran some of the operators."
+
+
+def _not_asked_for(environment: Environment, reported: Sequence[str]) -> Iterator[str]:
+    if absent := [backend for backend in environment.backends if backend not in reported]:
+        yield f"Run, but not compared: {', '.join(absent)}."
+    for backend, cause in environment.left_out.items():
+        yield sentence(f"{backend} was left out: {cause}")
+    tried = {*environment.backends, *environment.left_out}
+    if untried := [backend for backend in BACKENDS if backend not in tried]:
+        yield f"Left out by --backend: {', '.join(untried)}."
+    if cases := selected_cases(environment):
+        yield f"Only some cases were selected: {cases}."
+
+
+def _why_not_timed(base: Environment, candidate: Environment) -> str:
+    if base.emulated or candidate.emulated:
+        return "emulated targets are not timed"
+    if min(base.repeat, candidate.repeat) < FEWEST_REPEATS:
+        return f"that takes --repeat {FEWEST_REPEATS} or more in both runs"
+    return (
+        "only one run has --check-memory, which slows it"
+        if base.check_memory != candidate.check_memory
+        else ""
+    )

@@ -1,0 +1,49 @@
+"""Drafts a waiver for each finding that rejects. The file does not load until someone has completed it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import tomli_w
+
+from armnn_runner.reports.content import report_of
+from armnn_runner.reports.findings import Finding
+from armnn_runner.reports.wording import printable
+
+if TYPE_CHECKING:
+    from armnn_runner.signoff.compare import Comparison
+
+_ADVICE = (
+    "Delete each entry that you do not accept. Give the others a reason and a last day, such as 2027-06-30.",
+    'An entry may also carry ticket = "...".',
+)
+
+
+def render(comparison: Comparison) -> str:
+    report = report_of(comparison)
+    blocking = [finding for finding in report.findings if finding.first.tone == "blocking"]
+    head = _comments(
+        *report.alerts,
+        f"{report.title}: {report.decision}.",
+        *report.caveats,
+        *(f"No waiver can accept this: {problem}" for problem in report.problems),
+        *(_ADVICE if blocking else ["There is nothing to waive."]),
+    )
+    return "\n".join([head, *map(_entry, blocking)])
+
+
+def _comments(*lines: str) -> str:
+    return "".join(f"# {printable(line)}\n" for line in lines)
+
+
+def _entry(finding: Finding) -> str:
+    backends = list(dict.fromkeys(row.backend for row in finding.rows))
+    entry = {
+        "cases": list(dict.fromkeys(row.case.id for row in finding.rows)),
+        "change": finding.first.kind,
+        "backend": backends if len(backends) > 1 else backends[0],
+        "reason": "",
+        "until": "",
+    }
+    # The header is written here, since a short entry would become an inline table, which cannot be appended.
+    return f"{_comments(finding.summary)}[[waive]]\n{tomli_w.dumps(entry)}"
