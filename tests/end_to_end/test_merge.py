@@ -5,9 +5,13 @@ from samples import relu, write_store
 LOOSE = "[[rule]]\nabsolute = 1.0\n"
 
 
-def test_shards_merge_only_under_one_policy_wherever_its_file_lies(cli, armnn, tmp_path):
+def test_shards_merge_only_under_one_policy_whatever_its_file_and_comments(cli, armnn, tmp_path):
     write_store(tmp_path / "store", [relu("s/one", wrong_by=0.5), relu("s/two", wrong_by=0.5)])
-    for name, text in {"loose": LOOSE, "copy": LOOSE, "looser": LOOSE.replace("1.0", "2.0")}.items():
+    for name, text in {
+        "loose": LOOSE,
+        "copy": f"# Ours.\n{LOOSE}".replace("1.0", "1"),
+        "looser": LOOSE.replace("1.0", "2.0"),
+    }.items():
         (tmp_path / f"{name}.toml").write_text(text)
     run = ["run", "--target", armnn.name, "--store", "store"]
     cli(*run, "--shard=1/2", "--policy=loose.toml", "-o", "first.h5")

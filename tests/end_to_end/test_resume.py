@@ -108,6 +108,16 @@ def test_resume_refuses_another_run_and_loses_nothing(cli, words, interrupted, j
     assert journal.with_name("run.h5.previous.journal").read_bytes() == before
 
 
+def test_resume_goes_on_from_a_run_file_that_was_copied_later(
+    cli, session_cli, words, unbroken, interrupted, journal
+):
+    leftover = journal.read_bytes()
+    (cli.folder / "run.h5").write_bytes((session_cli.folder / "run.h5").read_bytes())
+    assert cli.statuses("run.h5") == unbroken
+    assert f"Resuming after {CASES} results" in cli(*words, "--resume", code=1).stderr
+    assert journal.with_name("run.h5.previous.journal").read_bytes() == leftover
+
+
 def test_a_second_run_cannot_take_over_the_file_of_a_live_one(cli, words, start, unbroken):
     process = start(*words)
     process.send_signal(signal.SIGSTOP)

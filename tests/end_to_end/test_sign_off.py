@@ -1,5 +1,6 @@
 """Sign-offs between real releases of Arm NN, and the PyArmNN front end that the old one needs."""
 
+import itertools
 import json
 import shlex
 from dataclasses import replace
@@ -9,7 +10,11 @@ import pytest
 from armnn_generator.tflite.flatbuffer import read_model, write_model
 from armnn_golden.storage.store import builtin_store
 from armnn_runner.execution.open_target import RunSettings, open_target
+from armnn_runner.runs.runfile import read_run
+from armnn_runner.signoff.compare import compare
 from armnn_runner.targets import install
+from armnn_runner.targets.install.compile import compile_delegate
+from armnn_runner.targets.install.sources import ARMNN
 
 OLD, NEW = "pyarmnn-20.08", "pyarmnn-23.08"
 SOME = ("-k", "gather_nd/rows-*", "-k", "resize_bilinear/half_pixel_*")
@@ -50,6 +55,53 @@ def test_the_delegate_fixes_half_pixel_resize(cli, runs, armnn):
 def test_a_second_run_of_a_target_is_approved(cli, runs):
     cli("run", "--target", NEW, "-o", "again.h5")
     assert set(changes(cli, runs[NEW], "again.h5", 0).values()) == {"still_failing"}
+
+
+def approve_one_another(cli, files):
+    made = [read_run(cli.folder / file) for file in files]
+    for base, candidate in itertools.permutations(made, 2):
+        assert [each for each in compare(base, candidate).outcomes if each.rejects] == []
+
+
+def test_stray_memory_does_not_reject_a_build_that_has_no_expectations(cli, armnn):
+    stray = ("-k", "conv_2d/grouped-*", "-k", "unidirectional_sequence_lstm/*projection*")
+    words = ("run", "--target", armnn.name, "--backend", "CpuRef", *stray, "--no-expectations")
+    cli(*words, "-o", "filled.h5", code=1)
+    cli(*words, "-o", "unfilled.h5", code=1, env={"GLIBC_TUNABLES": ""})
+    approve_one_another(cli, ["filled.h5", "unfilled.h5"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [OLD, NEW, "armnn-23.08"])
+def test_three_runs_of_a_target_and_one_of_a_rebuild_approve_one_another(cli, name):
+    variants = [[], ["-j", 2], ["--no-expectations"]]
+    if install.install(name).library:
+        compile_delegate(ARMNN.path, cli.folder / "rebuilt.so")
+        with (cli.folder / "rebuilt.so").open("ab") as library:
+            library.write(b"another hash, even from a reproducible build")
+        variants.append(["--delegate", "./rebuilt.so"])
+    for number, flags in enumerate(variants):
+        cli("run", "--target", name, *flags, "-o", f"{number}.h5", code=None)
+    approve_one_another(cli, [f"{number}.h5" for number in range(len(variants))])
+
+
+def test_a_known_failure_that_grows_is_rejected_and_rerun_under_the_stricter_policy(cli, armnn):
+    (cli.folder / "exact.toml").write_text("[[rule]]\nrelative = 0\nabsolute = 0\n")
+    words = (
+        "run",
+        "--target",
+        armnn.name,
+        "--backend",
+        "CpuRef",
+        "-k",
+        "tanh/*-float32",
+        "--no-expectations",
+    )
+    cli(*words, "--policy", "exact.toml", "-o", "old.h5", code=1)
+    cli(*words, "--option", "reduce-fp32-to-fp16=true", "-o", "new.h5")
+    report = cli("compare", "old.h5", "new.h5", code=1).stdout
+    assert "The policies differ" in report.splitlines()[1] and "Failing worse than in the base" in report
+    cli(*shlex.split(report.partition("rerun: ")[2].splitlines()[0])[1:], code=1)
 
 
 def test_a_failure_is_rerun_by_its_command_and_then_expected(cli, runs):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from armnn_runner.reports import provenance
 from armnn_runner.reports.wording import listed, sentence
 from armnn_runner.runs.run import Run, core_libraries
+from armnn_runner.signoff.stricter import parts_of
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison
@@ -28,12 +29,22 @@ def of_run(run: Run) -> list[str]:
 
 def of_comparison(comparison: Comparison) -> list[str]:
     return [
+        *_policies(comparison),
         *provenance.differences(provenance.compared_facts(comparison)),
         *map(sentence, comparison.run_warnings),
         *_shared_libraries(comparison),
         *_conditions("base", comparison.base),
         *_conditions("candidate", comparison.candidate),
     ]
+
+
+def _policies(comparison: Comparison) -> Iterator[str]:
+    if comparison.policies_differ:
+        old, new = (policy.name for policy in parts_of(comparison.policy))
+        yield (
+            f"The policies differ in their rules: {old} in the base, {new} in the candidate. "
+            "Each output is held to the stricter of the two limits."
+        )
 
 
 def _conditions(what: str, run: Run) -> Iterator[str]:

@@ -95,7 +95,7 @@ class Report:
     @cached_property
     def gaps(self) -> list[str]:
         """What was not tested."""
-        return list(gaps(self.rows, self.environments))
+        return list(gaps(self.rows, self.environments, self.policy))
 
 
 def report_of(subject: Verdict | Comparison) -> Report:

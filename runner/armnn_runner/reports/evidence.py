@@ -8,9 +8,10 @@ from armnn_runner.reports.content import Report
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.rerun import rerun_command
 from armnn_runner.runs.run import Environment
+from armnn_runner.signoff.stricter import parts_of
 from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.failure import Element, Failure, Value, failures
-from armnn_runner.verdicts.judge import Result
+from armnn_runner.verdicts.judge import Result, judge
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,18 @@ def shown_failures(result: Result, policy: Policy, environment: Environment) -> 
     return list(map(shortened, failures(result, policy, options)))
 
 
+def _policy_to_rerun(result: Result, policy: Policy, environment: Environment) -> Policy:
+    """`run` takes one policy. Of two that a result was held to, this is one that gives its status."""
+    *others, candidates = parts_of(policy)
+    if not others:
+        return policy
+    options = options_for(environment.options, result.record.backend)
+    alike = (
+        each for each in (candidates, *others) if judge(result.record, each, options).status == result.status
+    )
+    return next(alike, candidates)
+
+
 def evidence(report: Report, row: Row) -> Evidence:
     result, environment = row.result, report.environments[-1]
     remarks = [row.note] if row.note else []
@@ -66,5 +79,6 @@ def evidence(report: Report, row: Row) -> Evidence:
         remarks.append(f"left to TFLite: {', '.join(result.fallback)}")
     remarks += filter(None, result.attempt.message.split("\n"))
     found = shown_failures(result, report.policy, environment)
-    command = rerun_command(environment, result.record, report.policy, row.kind == "lost_support")
+    policy = _policy_to_rerun(result, report.policy, environment)
+    command = rerun_command(environment, result.record, policy, row.kind == "lost_support")
     return Evidence(remarks, found, command)

@@ -111,6 +111,10 @@ def symptom(result: Result) -> str:
         shapes = [(each.shape, each.dtype) for each in attempt.outputs]
         if shapes != [(each.values.shape, each.values.dtype) for each in result.record.goldens]:
             return "an output has the wrong shape or type"
+        if result.wrong_stretches and not attempt.unwritten:
+            operators = result.record.case.operators
+            names = (operators[index] for each in result.wrong_stretches for index in each.operators)
+            return f"wrong values, unlike the exposed twin's, from {listed(names, 4)}"
         return "an output is never written" if attempt.unwritten else "wrong values"
     if status == "unsupported" and attempt.outcome == "ran":
         return "the delegate leaves it to TFLite"

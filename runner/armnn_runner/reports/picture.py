@@ -49,10 +49,11 @@ def error_map(failure: Failure) -> Map | None:
     splits = range(1, len(shape) + 1)
     split = min(splits, key=lambda at: abs(math.log(size / math.prod(shape[:at]) ** 2 / _ASPECT)))
     sizes = np.abs(failure.errors).reshape(math.prod(shape[:split]), -1)
-    sizes = _pool(_pool(sizes, 0, _MOST_ROWS), 1, _MOST_COLUMNS)
+    limits = failure.limit if failure.limits is None else failure.limits.reshape(sizes.shape)
+    off = (sizes > (0 if failure.kind == "bias" else limits)) | np.isinf(sizes)
+    sizes = _pool(_pool(np.where(off, sizes, 0), 0, _MOST_ROWS), 1, _MOST_COLUMNS)
     largest = sizes[np.isfinite(sizes)].max(initial=0.0) or 1.0
-    off = (sizes > (0 if failure.kind == "bias" else failure.limit)) | np.isinf(sizes)
-    levels = np.where(off, 1 + np.digitize(sizes, [largest / 3, largest * 2 / 3]), 0)
+    levels = np.where(sizes > 0, 1 + np.digitize(sizes, [largest / 3, largest * 2 / 3]), 0)
     paths = [""] * 4
     for y, line in enumerate(levels.tolist()):
         x = 0

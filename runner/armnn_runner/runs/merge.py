@@ -7,16 +7,22 @@ from dataclasses import replace
 from armnn_golden.diff import identical
 from armnn_golden.errors import GoldenError
 from armnn_runner.runs.record import Attempt, Record, Timing
+from armnn_runner.runs.recorded_policy import common_default, same_rules, users_sources
 from armnn_runner.runs.run import Environment, Run
 
 
-def _terms(environment: Environment) -> object:
-    """What the results are judged by. Files may lie in another place on each host."""
-    expectations = environment.expectations and (
-        [text for _, text in environment.expectations["sources"]],
-        environment.expectations["suites"],
+def _judged_alike(one: Environment, other: Environment) -> bool:
+    """Files may lie in another place on each host, and a policy may have other comments."""
+    return (
+        same_rules(users_sources(one), users_sources(other))
+        and _expected(one) == _expected(other)
+        and one.require_delegation == other.require_delegation
     )
-    return [text for _, text in environment.policy], expectations, environment.require_delegation
+
+
+def _expected(environment: Environment) -> object:
+    found = environment.expectations
+    return found and ([text for _, text in found["sources"]], found["suites"])
 
 
 def merge(parts: Mapping[str, Run]) -> Run:
@@ -27,7 +33,7 @@ def merge(parts: Mapping[str, Run]) -> Run:
         differences = part.environment.differences(first.environment)
         if not differences and list(part.cases) != list(first.cases):
             differences.append("selection")
-        if _terms(part.environment) != _terms(first.environment):
+        if not _judged_alike(part.environment, first.environment):
             differences.append("policy or expectations")
         if differences:
             raise GoldenError(
@@ -40,7 +46,13 @@ def merge(parts: Mapping[str, Run]) -> Run:
     joined = {key: found[0] if len(found) == 1 else combine(found) for key, found in records.items()}
     dying = sorted({backend for part in parts.values() for backend in part.environment.dies_at_exit})
     warnings = list(dict.fromkeys(line for part in parts.values() for line in part.environment.warnings))
-    whole = replace(first.environment, shard=None, emulated=emulated, dies_at_exit=dying, warnings=warnings)
+    policy = [
+        common_default([part.environment for part in parts.values()]),
+        *users_sources(first.environment),
+    ]
+    whole = replace(
+        first.environment, policy=policy, shard=None, emulated=emulated, dies_at_exit=dying, warnings=warnings
+    )
     return Run(whole, first.cases, joined)
 
 
@@ -59,5 +71,7 @@ def combine(repeats: Sequence[Record]) -> Record:
 
 
 def _same(one: Attempt, other: Attempt) -> bool:
-    facts = [(a.outcome, a.phase, a.delegated, a.nested, a.unwritten, len(a.outputs)) for a in (one, other)]
+    facts = [
+        (a.outcome, a.phase, a.delegated, a.nested, a.twin, a.unwritten, len(a.outputs)) for a in (one, other)
+    ]
     return facts[0] == facts[1] and all(map(identical, one.outputs, other.outputs))

@@ -105,6 +105,8 @@ class Run:
     """All that were selected, those of other shards too."""
     records: Mapping[tuple[str, str], Record]
     """By case id and backend, for those that ran."""
+    counts_nested: bool = True
+    """False of format 1, which does not say what the backend ran inside branches and loops."""
 
     @property
     def due(self) -> Sequence[Entry]:

@@ -33,7 +33,10 @@ def _encode(records: Iterable[Record]) -> tuple[list[Any], list[bytes]]:
 def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterable[tuple[Any, bytes]]) -> Run:
     entries = {row[0]: Entry.parse(*row) for row in cases}
     records = (rows.decode(row, blob, entries) for chunk, blob in chunks for row in chunk)
-    run = Run(Environment(**environment), list(entries.values()), {record.key: record for record in records})
+    by_key = {record.key: record for record in records}
+    # Format 1 has no such key.
+    counts_nested = "library" in environment
+    run = Run(Environment(**environment), list(entries.values()), by_key, counts_nested)
     number, count = run.environment.shard or (1, 1)
     backends = run.environment.identity()["backends"]
     has_known_backends = backends and set(run.environment.backends) <= set(BACKENDS)

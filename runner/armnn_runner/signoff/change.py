@@ -9,7 +9,9 @@ from armnn_golden.diff import identical
 from armnn_golden.policy import Policy
 from armnn_runner.runs.record import DEATHS
 from armnn_runner.runs.run import Environment
+from armnn_runner.signoff.growth import growth
 from armnn_runner.signoff.latency import slowdown
+from armnn_runner.signoff.stricter import parts_of
 from armnn_runner.targets.front_end import FRONT_ENDS
 from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, WRONG, Result
@@ -30,6 +32,7 @@ Kind = Literal[
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 _REJECTING = KINDS[:4]
+_NO_FALLBACK_OPTION = "disable-tflite-runtime-fallback"
 
 # By the base's statuses and the candidate's. Two right results need a closer look.
 _CELLS: Mapping[tuple[tuple[str, ...], tuple[str, ...]], Kind] = {
@@ -93,7 +96,8 @@ class Terms:
         """Empty where it is none, because TFLite may run what Arm NN declines."""
         front_end = FRONT_ENDS.get(self.environment.front_end)
         refused = candidate.attempt is not None and candidate.attempt.outcome == "refused"
-        if refused or (front_end and not front_end.falls_back):
+        is_turned_off = self.options(candidate.record.backend).get(_NO_FALLBACK_OPTION) in ("true", "1")
+        if refused or is_turned_off or (front_end and not front_end.falls_back):
             return "there is no fallback"
         return "it was run with --require-delegation" if self.environment.require_delegation else ""
 
@@ -132,6 +136,8 @@ def _same_content(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, 
         return _both_right(base, candidate, terms)
     if kind == "still_failing":
         return _both_wrong(base, candidate, terms)
+    if kind == "unchanged" and (note := _lost_operators(base, candidate)):
+        return "lost_support", note
     declines_more = kind == "now_declined" or (kind == "fixed" and _lost_operators(base, candidate))
     if declines_more and (why := terms.why_declining_is_a_loss(candidate)):
         what = "it" if kind == "now_declined" else "part of it"
@@ -157,25 +163,51 @@ def _dies(result: Result) -> bool:
     return result.status in DEATHS or not result.seen.isdisjoint(DEATHS)
 
 
+def _fails_to_load(result: Result) -> bool:
+    return result.status == "error" and result.attempt is not None and result.attempt.phase == "load"
+
+
+def _answers_wrongly(result: Result) -> bool:
+    return result.status == "mismatch" or "mismatch" in result.seen
+
+
 def _both_wrong(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
     if note := _lost_operators(base, candidate):
         return "lost_support", note
     if _dies(candidate) and not _dies(base):
-        return "regressed", ""
+        return "regressed", "it crashes or hangs, and the base did neither"
+    no_longer_loads = _fails_to_load(candidate) and any(each.outputs for each in base.record.attempts)
+    if no_longer_loads and (why := terms.why_declining_is_a_loss(candidate)):
+        return "lost_support", f"the base ran it and got it wrong; the candidate cannot load it, and {why}"
+    if _answers_wrongly(candidate):
+        if not _answers_wrongly(base):
+            return "regressed", "the base failed loudly, and the candidate gives a wrong answer in silence"
+        if note := growth(base, candidate, terms.policy, terms.options(candidate.record.backend)):
+            return "regressed", note
+    if note := _slowdown(base, candidate, terms):
+        return "slower", note
     return "still_failing", ""
 
 
 def _both_right(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
     if note := _lost_operators(base, candidate):
         return "lost_support", note
-    record = candidate.record
-    if base.record.timing and record.timing and terms.swing is not None:
-        options = terms.options(record.backend)
-        tolerance = terms.policy.tolerance(record.case, record.goldens[0].values, record.backend, options)
-        if note := slowdown(base.record.timing, record.timing, tolerance, terms.swing):
-            return "slower", note
-    assert base.attempt and candidate.attempt
+    if note := _slowdown(base, candidate, terms):
+        return "slower", note
     if _lost_operators(candidate, base):
         return "newly_supported", ""
+    assert base.attempt and candidate.attempt
     same_bits = all(map(identical, base.attempt.outputs, candidate.attempt.outputs))
     return "unchanged" if same_bits else "bits_changed", ""
+
+
+def _slowdown(base: Result, candidate: Result, terms: Terms) -> str:
+    record = candidate.record
+    if not (base.record.timing and record.timing) or terms.swing is None:
+        return ""
+    options = terms.options(record.backend)
+    for policy in parts_of(terms.policy):
+        tolerance = policy.tolerance(record.case, record.goldens[0].values, record.backend, options)
+        if note := slowdown(base.record.timing, record.timing, tolerance, terms.swing):
+            return note
+    return ""

@@ -7,14 +7,15 @@ from functools import cached_property
 from typing import Literal
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.policy import Policy, load_policy
-from armnn_runner.runs.run import Run
-from armnn_runner.signoff import latency
-from armnn_runner.signoff.change import Change, Terms, classify
+from armnn_golden.policy import Policy
+from armnn_runner.runs.recorded_policy import common_default, same_rules, users_sources
+from armnn_runner.runs.run import Environment, Run
+from armnn_runner.signoff import latency, pairing
+from armnn_runner.signoff.change import Change, Terms
+from armnn_runner.signoff.stricter import StricterPolicy
 from armnn_runner.signoff.waivers import Waiver, WaiverUse, waive
-from armnn_runner.targets.options import options_for
-from armnn_runner.verdicts.gate import Gate, dying
-from armnn_runner.verdicts.judge import RIGHT, UNTESTED, judge, judge_run
+from armnn_runner.verdicts.gate import dying
+from armnn_runner.verdicts.judge import RIGHT, UNTESTED
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class Comparison:
         return self.base.environment.build() == self.candidate.environment.build()
 
     @property
+    def policies_differ(self) -> bool:
+        return isinstance(self.policy, StricterPolicy)
+
+    @property
     def run_warnings(self) -> list[str]:
         """What was doubtful about how each side was run."""
         sides = {"base": self.base, "candidate": self.candidate}
@@ -73,21 +78,29 @@ def compare(
 ) -> Comparison:
     """`backends` names the base's and the candidate's; without it each backend is compared with itself."""
     today = today or datetime.date.today()
-    policy, origin = (policy, "given for this comparison") if policy else _common_policy(base, candidate)
+    origin = "given for this comparison"
+    if policy is None:
+        policy, origin = _common_policy(base.environment, candidate.environment)
     pairs = _pairs(base, candidate, backends)
     swing = max(latency.swing(run.records.values()) for run in (base, candidate))
     timed_alike = base.environment.check_memory == candidate.environment.check_memory
     terms = Terms(policy, candidate.environment, swing if timed_alike else None)
-    outcomes, uses = waive(list(_outcomes(base, candidate, dict(pairs), terms)), waivers or (), today)
+    outcomes, uses = waive(list(pairing.changes(base, candidate, dict(pairs), terms)), waivers or (), today)
     problems = list(_problems(base, candidate, pairs, outcomes))
     return Comparison(base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems)
 
 
-def _common_policy(base: Run, candidate: Run) -> tuple[Policy, str]:
-    ours, theirs = ([text for _, text in run.environment.policy] for run in (base, candidate))
-    if ours == theirs:
-        return candidate.environment.load_policy(), "as both runs recorded it"
-    return load_policy(), "since the two runs recorded different policies"
+def _common_policy(base: Environment, candidate: Environment) -> tuple[Policy, str]:
+    default = common_default([base, candidate])
+    old, new = users_sources(base), users_sources(candidate)
+    if not same_rules(old, new):
+        parts = [Policy([default, *old]), Policy([default, *new])]
+        return StricterPolicy(parts), "since the base and the candidate recorded different rules"
+    is_recorded = all(same_rules([default], each.policy[:1]) for each in (base, candidate))
+    origin = (
+        "as both runs recorded it" if is_recorded else "with today's default, since a run recorded another"
+    )
+    return Policy([default, *new]), origin
 
 
 def _pairs(base: Run, candidate: Run, backends: tuple[str, str] | None) -> list[tuple[str, str]]:
@@ -101,42 +114,6 @@ def _pairs(base: Run, candidate: Run, backends: tuple[str, str] | None) -> list[
                 "correct --backends"
             )
     return [backends]
-
-
-def _outcomes(base: Run, candidate: Run, partners: dict[str, str], terms: Terms) -> Iterator[Change]:
-    policy = terms.policy
-    before = {
-        (result.record.case.id, partners[result.record.backend]): result
-        for result in judge_run(base, policy)
-        if result.record.backend in partners
-    }
-    same_build = base.environment.build() == candidate.environment.build()
-    twin = Gate.of(base.environment) if same_build else None
-    for new in judge_run(candidate, policy):
-        case, backend = new.record.case, new.record.backend
-        if backend not in partners.values():
-            continue
-        old = before.pop((case.id, backend), None)
-        if old and old.record.case != case and old.record.case.content_hash == case.content_hash:
-            # Another version of the goldens can put equal content in another tolerance class.
-            own = options_for(base.environment.options, old.record.backend)
-            old = judge(old.record._replace(case=case), policy, own)
-        change = classify(old, new, terms)
-        yield _unless_chance(change, twin) if twin and change.change in ("regressed", "fixed") else change
-    for (case_id, backend), old in before.items():
-        yield Change(case_id, backend, "not_compared", old, None, True, "it is not in the candidate")
-
-
-def _unless_chance(change: Change, gate: Gate) -> Change:
-    """Between two runs of one build, a known fault with undefined behaviour is no change of Arm NN's."""
-    old, new = change.base, change.candidate
-    if not (old and new and gate.expectations and old.record.backend == new.record.backend):
-        return change
-    entries = gate.expectations.about(old.record, gate.interpreter) or ()
-    if not any(entry.allows(old) and entry.allows(new) for entry in entries):
-        return change
-    note = f"both runs are of one build, which is known to give {old.status} or {new.status} by chance"
-    return change._replace(change="still_failing", serious=False, note=note)
 
 
 def _problems(

@@ -34,9 +34,10 @@ class Waiver:
     @property
     def scope(self) -> str:
         """The results that it is about, in words."""
+        cases = ", ".join(self.cases.patterns)
         operators = f" with {' or '.join(self.operators)}" if self.operators else ""
         backends = f" on {', '.join(self.backends)}" if self.backends else ""
-        return ", ".join(self.cases.patterns) + operators + backends
+        return ("any case" if cases == "*" and operators else cases) + operators + backends
 
     def _is_about(self, change: Change) -> bool:
         return (

@@ -1,6 +1,6 @@
 """The table of changes, what rejects, waivers and latency, on made-up runs."""
 
-import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy
 from armnn_runner.runs.runfile import write_run
 from armnn_runner.signoff.compare import compare
-from made_up_runs import ENVIRONMENT, GOLDEN, POLICY, add, attempt, between, record, run, timed, waivers
+from made_up_runs import GOLDEN, add, attempt, between, record, run, timed, waivers
 
 UNTESTED = ("unsupported", "host_error")
 WRONG = ("mismatch", "error", "crash", "timeout", "flaky")
@@ -25,14 +25,15 @@ TABLE = [
     (UNTESTED, WRONG, "new_failure", True),
     (WRONG, ["pass", "partial"], "fixed", False),
     (WRONG, UNTESTED, "now_declined", False),
-    (WRONG, ["mismatch", "error", "flaky"], "still_failing", False),
+    (WRONG, ["error"], "still_failing", False),
+    (["mismatch", "flaky"], ["mismatch", "flaky"], "still_failing", False),
+    (["error", "crash", "timeout"], ["mismatch", "flaky"], "regressed", True),
     (["crash", "timeout"], ["crash", "timeout"], "still_failing", False),
     (["mismatch", "error", "flaky"], ["crash", "timeout"], "regressed", True),
     ([None], ["pass", "partial", *UNTESTED], "not_compared", False),
     ([None], WRONG, "new_failure", True),
     (["pass", *UNTESTED, *WRONG], [None], "not_compared", True),
 ]
-LOOSE = (*POLICY, ("loose.toml", "[[rule]]\nabsolute = 1\n"))
 WAIVER = '[[waive]]\ncases = ["add/*"]\nchange = "regressed"\nreason = "Unused."\nuntil = 2027-06-30\n'
 
 
@@ -61,6 +62,29 @@ def test_declining_a_wrong_case_loses_it_where_nothing_else_may_run_it(old, cand
     assert between(add(old), add("partial"), None, candidate) == ("lost_support", "reject")
     assert between(add(old), add(), None, candidate) == ("fixed", "approve")
     assert between(add(old), add("unsupported"), candidate, None) == ("now_declined", "approve")
+
+
+def test_an_operator_is_lost_even_where_tflite_spoils_the_model():
+    spoiled = attempt("error", delegated=(0,), message="TFLite has no such kernel")
+    before = add("host_error", attempts=(spoiled,))
+    assert between(before, before) == ("unchanged", "approve")
+    assert between(before, add("host_error")) == ("lost_support", "reject")
+
+
+def test_what_format_1_did_not_count_is_neither_lost_nor_gained():
+    counted = run(add(attempts=(attempt(delegated=())._replace(nested=2),)), record("mul/fine"))
+    none = run(add("unsupported"), record("mul/fine"))
+    uncounted = replace(none, counts_nested=False)
+    assert compare(counted, uncounted).changes == compare(uncounted, counted).changes == []
+    assert [each.change for each in compare(counted, none).changes] == ["lost_support"]
+
+
+def test_an_exception_at_load_is_a_refusal_by_another_name():
+    thrown = add(attempts=(attempt("error", delegated=None)._replace(phase="load"),))
+    assert between(add("mismatch"), thrown) == ("still_failing", "approve")
+    for candidate in ({"front_end": "pyarmnn"}, {"options": {"disable-tflite-runtime-fallback": "true"}}):
+        assert between(add("mismatch"), thrown, None, candidate) == ("lost_support", "reject")
+        assert between(add("error"), thrown, None, candidate) == ("still_failing", "approve")
 
 
 def test_a_refusal_is_never_a_fallback():
@@ -98,35 +122,6 @@ def test_another_tolerance_class_is_no_change_of_arm_nn():
     loose = add("mismatch")
     loose = loose._replace(case=loose.case._replace(tolerance="model"))
     assert between(loose, add("mismatch"), policy=policy) == ("still_failing", "approve")
-
-
-def test_both_runs_are_judged_under_one_policy():
-    pair = add(), add("mismatch")
-    assert between(*pair, {"policy": LOOSE}, {"policy": LOOSE}) == ("bits_changed", "approve")
-    assert between(*pair, None, {"policy": LOOSE}) == ("regressed", "reject")
-    assert between(*pair, policy=Policy(LOOSE)) == ("bits_changed", "approve")
-
-
-def expecting(statuses, build="ab"):
-    text = f'[[expect]]\ncases = ["add/*"]\nstatus = {json.dumps(statuses)}\nreason = "Known."\n'
-    return {
-        "expectations": {"sources": [("known.toml", text)], "suites": None},
-        "armnn": {**ENVIRONMENT.armnn, "libraries": {"/lib/libarmnn.so.33": build * 32}},
-    }
-
-
-def test_an_expectation_never_waives():
-    pair, either = (add(), add("mismatch")), ["mismatch", "pass"]
-    assert between(*pair, expecting(["mismatch"]), expecting(["mismatch"])) == ("regressed", "reject")
-    assert between(*pair, expecting(either), expecting(either, build="ef")) == ("regressed", "reject")
-    assert between(*pair, None, expecting(either)) == ("regressed", "reject")
-
-
-def test_one_build_does_not_regress_against_itself_by_a_known_chance():
-    known = expecting(["mismatch", "pass"])
-    assert between(add(), add("mismatch"), known, known) == ("still_failing", "approve")
-    assert between(add(), add("flaky"), known, known) == ("still_failing", "approve")
-    assert between(add(), add("crash"), known, known) == ("regressed", "reject")
 
 
 FULL = record("add/one"), record("mul/fine")

@@ -1,0 +1,93 @@
+"""Pairs each record of the candidate with the base's, and judges both by the same terms."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from armnn_golden.policy import Policy
+from armnn_runner.runs.record import Record
+from armnn_runner.runs.run import Run
+from armnn_runner.signoff.chance import Chance
+from armnn_runner.signoff.change import Change, Terms, classify
+from armnn_runner.signoff.stricter import StricterPolicy
+from armnn_runner.targets.options import options_for
+from armnn_runner.verdicts.judge import RIGHT, Result, judge, on_terms_of
+
+
+def changes(base: Run, candidate: Run, partners: dict[str, str], terms: Terms) -> Iterator[Change]:
+    """One for each case and backend. `partners` gives the candidate's backend for each of the base's."""
+    before = {
+        (record.case.id, partners[record.backend]): record
+        for record in _due(base)
+        if record.backend in partners
+    }
+    chance = Chance(base.environment, candidate.environment)
+    same_goldens = base.environment.goldens["hash"] == candidate.environment.goldens["hash"]
+
+    def judged(record: Record, run: Run, policy: Policy) -> Result:
+        return judge(record, policy, options_for(run.environment.options, record.backend))
+
+    def change(old: Record | None, new: Record, terms: Terms) -> Change:
+        results = old and judged(old, base, terms.policy), judged(new, candidate, terms.policy)
+        return chance.discount(classify(*results, terms))
+
+    for new in _due(candidate):
+        if new.backend not in partners.values():
+            continue
+        old = before.pop(new.key, None)
+        if old and base.counts_nested and not candidate.counts_nested:
+            new = _with_nested_of(new, old)
+        elif old and candidate.counts_nested and not base.counts_nested:
+            old = _with_nested_of(old, new)
+        if old and _need_common_terms(old, new, same_goldens):
+            old = on_terms_of(old, new)
+            new = on_terms_of(new, old)
+        yield _under_each_policy(partial(change, old, new), terms)
+    for (case_id, backend), old in before.items():
+        result = judged(old, base, terms.policy)
+        yield Change(case_id, backend, "not_compared", result, None, True, "it is not in the candidate")
+
+
+def _due(run: Run) -> Iterator[Record]:
+    """A record for each case and backend, whether it ran or not."""
+    for case in run.due:
+        for backend in run.environment.backends:
+            yield run.records.get((case.id, backend)) or Record(case, backend)
+
+
+def _with_nested_of(record: Record, other: Record) -> Record:
+    """What a run did not count is taken to be as in the other, so that it is neither lost nor gained."""
+    nested = max((attempt.nested for attempt in other.attempts), default=0)
+    if not nested:
+        return record
+    return record._replace(attempts=tuple(attempt._replace(nested=nested) for attempt in record.attempts))
+
+
+def _need_common_terms(old: Record, new: Record, same_goldens: bool) -> bool:
+    """Another version of the goldens can give equal content another class, own limits or a twin."""
+
+    def extras(record: Record) -> tuple[bool, bool]:
+        return any(golden.own for golden in record.goldens), any(each.twin for each in record.attempts)
+
+    if old.case.content_hash != new.case.content_hash:
+        return False
+    return old.case != new.case or extras(old) != extras(new) or (any(extras(new)) and not same_goldens)
+
+
+def _under_each_policy(change: Callable[[Terms], Change], terms: Terms) -> Change:
+    """A stricter limit makes more of the base wrong. That must not excuse what either policy would reject."""
+    found = change(terms)
+    if (
+        isinstance(terms.policy, StricterPolicy)
+        and not found.serious
+        and found.base
+        and found.base.status not in RIGHT
+    ):
+        for policy in terms.policy.parts:
+            alone = change(replace(terms, policy=policy))
+            if alone.serious and alone.base and alone.candidate:
+                note = (
+                    f"under {policy.name} alone it goes from {alone.base.status} to {alone.candidate.status}"
+                )
+                return found._replace(change=alone.change, serious=True, note=note)
+    return found

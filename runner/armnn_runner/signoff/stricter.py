@@ -1,0 +1,62 @@
+"""Holds each output to the stricter of two policies' limits. Rules cannot be merged, since later ones win."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from armnn_golden.case import Array, Case, Entry
+from armnn_golden.diff import magnitude
+from armnn_golden.own_limit import OwnLimit
+from armnn_golden.policy import Limit, Policy, Tolerance
+
+
+@dataclass(frozen=True)
+class _StricterTolerance(Tolerance):
+    """The limits come from the parts. The settings only tell a reader which rule gave a limit."""
+
+    parts: Sequence[Tolerance] = ()
+
+    def limit(self, golden: Array, quantum: float, scale: float, own: OwnLimit | None = None) -> Limit:
+        limits = [part.limit(golden, quantum, scale, own) for part in self.parts]
+        return Limit(*map(min, zip(*limits, strict=True)))
+
+    def worst(self, quantum: float, scale: float) -> float:
+        return min(part.worst(quantum, scale) for part in self.parts)
+
+    def has_budget(self, in_steps: bool) -> bool:
+        return all(part.has_budget(in_steps) for part in self.parts)
+
+
+class StricterPolicy(Policy):
+    def __init__(self, parts: Sequence[Policy]) -> None:
+        super().__init__(parts[-1].sources)
+        self.parts = parts
+
+    @property
+    def name(self) -> str:
+        return "the stricter of " + " and ".join(f"({part.name})" for part in self.parts)
+
+    def tolerance(
+        self, case: Case | Entry, golden: Array, backend: str = "", options: Mapping[str, str] = {}
+    ) -> Tolerance:
+        parts = [part.tolerance(case, golden, backend, options) for part in self.parts]
+        scale = magnitude(golden)
+        strictest = {
+            ("relative", "absolute"): min(parts, key=lambda part: part.worst(0, scale)),
+            ("steps",): min(parts, key=lambda part: part.steps),
+            ("bias", "bias_from"): min(parts, key=lambda part: (golden.size < part.bias_from, part.bias)),
+            ("spread",): min(parts, key=lambda part: part.spread),
+        }
+        setters = {name: part for names, part in strictest.items() for name in names}
+        return _StricterTolerance(
+            **{name: getattr(part, name) for name, part in setters.items()},
+            rules={name: part.rules[name] for name, part in setters.items() if name in part.rules},
+            parts=parts,
+        )
+
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(line for part in self.parts for line in part.warnings()))
+
+
+def parts_of(policy: Policy) -> Sequence[Policy]:
+    """The policies that each hold. Each is one that `--policy` can name."""
+    return policy.parts if isinstance(policy, StricterPolicy) else [policy]
