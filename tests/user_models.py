@@ -90,7 +90,7 @@ def hidden_fault():
     """Arm NN 23.08 gets its PAD wrong, but that moves the output by only a few steps."""
     t = Net(i8)
     small = t.pad(t.relu(t.input(1, 2, 2, 3, 4, span=(-1, 1))), t.indices([[0, 0]] * 4 + [[1, 1]]))
-    return t.model(t.add(t.reshape(small, t.indices([72])), t.input(72, span=(-20, 20))))
+    return t.model(t.add(t.reshape(small, t.indices([72])), t.input(72, span=(-60, 60))))
 
 
 def crashing():

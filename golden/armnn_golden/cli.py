@@ -51,6 +51,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         """Exit 1 means that a check failed, so everything that stops a job must exit 2."""
+        # Oracles multiply many small matrices, between which the library's threads would only spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         try:
             return super().invoke(ctx)
         except GoldenError as error:

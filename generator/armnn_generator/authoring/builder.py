@@ -68,6 +68,7 @@ class Builder:
         self._classes: list[ToleranceClass] = []
         self._inputs: list[int] = []
         self._values: dict[int, Array] = {}
+        self._unrounded: dict[int, Array] = {}
 
     def random(self, *shape: int, span: Span = (0, 1)) -> Array:
         """Uniform values from a hash, since NumPy does not promise the same stream in every version."""
@@ -198,6 +199,7 @@ class Builder:
             quantization = like or self._output_quantization(operator, operands, real, kind)
             outputs.append(self._add(operator.name.lower(), real.shape[1:], kind, quantization))
             self._values[outputs[-1].index] = self._tensors[-1].encode(real)
+            self._unrounded[outputs[-1].index] = real
             if FUSED not in parameters(operator.oracle):
                 bounds = [x for x in CLAMPS.get(options.get(FUSED, ""), ()) if x is not None]
                 self.unreached_clamps += [f"{operator.name} at {x}" for x in bounds if x not in real]
@@ -214,6 +216,7 @@ class Builder:
             {index: value for index, value in self._values.items() if self._tensors[index].variable},
             tuple(self._values[index] for index in indices),
             self._tolerance(),
+            tuple(self._unrounded.get(index, np.empty(0)) for index in indices),
         )
 
     def _tolerance(self) -> ToleranceClass:
@@ -274,3 +277,5 @@ class Draft:
     state: Mapping[int, Array]
     outputs: tuple[Array, ...]
     tolerance: ToleranceClass
+    unrounded: tuple[Array, ...]
+    """The real values of the outputs that an operator computes."""

@@ -11,10 +11,12 @@ import numpy as np
 from armnn_generator.authoring.builder import Builder, Draft, Operand
 from armnn_generator.authoring.declaration import Declaration, Operator, Recipe
 from armnn_generator.authoring.dtypes import DType
+from armnn_generator.authoring.ties import tie_limits, ties_around
 from armnn_generator.tflite.flatbuffer import write_model
 from armnn_golden.case import Array, Case, check_id
 from armnn_golden.diff import measure
 from armnn_golden.errors import GoldenError
+from armnn_golden.own_limit import OwnLimit
 from armnn_golden.policy import Policy, load_policy
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 _DRAWS = 30
 _SATURATED_SHARE = 0.75
 _SATURATION_NEEDS = 12
+_BIAS_FROM, _MANY_TIES = 256, 0.3
 
 
 def _output_weakness(output: Array, arithmetic: bool) -> str:
@@ -66,6 +69,20 @@ def _strong_draft(declaration: Declaration, case_id: str, dtype: DType, recipe: 
     )
 
 
+def _ties(draft: Draft) -> tuple[OwnLimit | None, ...]:
+    """Where so many results are ties that rounding them one way would fail the limit on the mean error."""
+    if draft.tolerance not in ("elementwise", "accumulating"):
+        return ()
+    tensors = [draft.model.tensors[index] for index in draft.model.outputs]
+    limits = tie_limits(tensors, draft.unrounded, draft.outputs)
+    pairs = zip(limits, draft.outputs, strict=False)
+    matters = any(
+        own and output.size >= _BIAS_FROM and own.undecided(output).mean() > _MANY_TIES
+        for own, output in pairs
+    )
+    return limits if matters else ()
+
+
 def oracle_cases(declaration: Declaration) -> list[Case]:
     """The declaration's cases with the oracles' outputs, before the reference has seen them."""
     cases = []
@@ -84,6 +101,7 @@ def oracle_cases(declaration: Declaration) -> list[Case]:
                 draft.state,
                 source="oracle",
                 reason=declaration.reference_fault(name),
+                own_limits=_ties(draft),
             )
         )
     return cases
@@ -97,7 +115,12 @@ def _accept(case: Case, answer: tuple[Array, ...] | GoldenError, policy: Policy)
         worst, bias, _ = max(map(measure, answer, case.outputs))
         gap = f"up to {worst:g} off the oracle, {bias:.2g} on average"
         raise GoldenError(f"case {case.id}: the reference is {gap}; {advice}")
-    return replace(case, outputs=answer, source="reference")
+    return replace(
+        case,
+        outputs=answer,
+        source="reference",
+        own_limits=ties_around(answer, case.outputs, case.own_limits),
+    )
 
 
 def make_cases(declaration: Declaration, reference: Reference) -> list[Case]:

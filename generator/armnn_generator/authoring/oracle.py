@@ -121,7 +121,16 @@ def evaluate(
     model: Model, operators: Mapping[str, Semantics], inputs: Mapping[int, Array], state: Mapping[int, Array]
 ) -> tuple[Array, ...]:
     """The model's outputs. Inputs and state are keyed and shaped as in a `Case`."""
+    real = evaluate_unrounded(model, operators, inputs, state)
+    return tuple(model.tensors[index].encode(each) for index, each in zip(model.outputs, real, strict=True))
+
+
+def evaluate_unrounded(
+    model: Model, operators: Mapping[str, Semantics], inputs: Mapping[int, Array], state: Mapping[int, Array]
+) -> tuple[Array, ...]:
+    """The real values of the model's outputs, before the last rounding of each."""
     values = {**state, **{model.inputs[position]: array for position, array in inputs.items()}}
+    real = {index: model.tensors[index].decode(values[index]) for index in model.outputs if index in values}
     steps = max(map(len, inputs.values()), default=1)
     for node in model.nodes:
         if node.operator not in operators:
@@ -129,6 +138,8 @@ def evaluate(
         results = run_node(operators[node.operator], node, model.tensors, values, steps)
         for index, result in zip(node.outputs, results, strict=False):
             values[index] = model.tensors[index].encode(result)
-    if not values.keys() >= set(model.outputs):
+            if index in model.outputs:
+                real[index] = result
+    if not real.keys() >= set(model.outputs):
         raise NoOracle("no oracle computes one of the model's outputs")
-    return tuple(values[index] for index in model.outputs)
+    return tuple(real[index] for index in model.outputs)

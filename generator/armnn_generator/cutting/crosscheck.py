@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from armnn_generator.authoring.oracle import FUSED, NoOracle, evaluate
-from armnn_generator.cutting.model_oracle import oracle_outputs, reference_fault
+from armnn_generator.authoring.oracle import FUSED, NoOracle, evaluate, evaluate_unrounded
+from armnn_generator.authoring.ties import tie_limits
+from armnn_generator.cutting.bias_scale import as_tflite_reads
+from armnn_generator.cutting.model_oracle import is_described, oracle_outputs, reference_fault
 from armnn_generator.cutting.network import Network
 from armnn_generator.operators import OPERATORS
 from armnn_generator.tflite.model import Node
@@ -39,6 +41,20 @@ def oracle_answer(network: Network, case: Case) -> tuple[Array, ...] | None:
         return None
 
 
+def with_ties(network: Network, case: Case) -> Case:
+    """The case, with the other neighbour as an alternative wherever its one rounding is a tie."""
+    model = as_tflite_reads(network.model)
+    outputs = [model.tensors[index] for index in model.outputs]
+    described = all(is_described(model, node) for node in model.nodes)
+    if network.opaque or not described or not any(tensor.quantization for tensor in outputs):
+        return case
+    try:
+        unrounded = evaluate_unrounded(model, OPERATORS, case.inputs, case.state)
+    except NoOracle:
+        return case
+    return replace(case, own_limits=tie_limits(outputs, unrounded, case.outputs))
+
+
 def _is_rounding(ours: Array, theirs: Array) -> bool:
     return ours.dtype.kind == "f" and measure(ours, theirs).worst <= _BEYOND_ROUNDING * magnitude(theirs)
 
@@ -47,6 +63,8 @@ def crosschecked(network: Network, case: Case, policy: Policy, warn: Warn) -> Ca
     """The case, with the oracle's outputs if they show the reference's to be wrong."""
     answer = oracle_answer(network, case)
     if answer is None or policy.accepts(replace(case, outputs=answer), case.outputs):
+        return case
+    if policy.accepts(with_ties(network, replace(case, outputs=answer)), case.outputs):
         return case
     node = network.model.nodes[network.working[0]]
     reason = HYBRID if network.is_hybrid(node) else reference_fault(network.model, node)

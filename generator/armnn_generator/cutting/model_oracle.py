@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from armnn_generator.authoring.oracle import NoOracle, evaluate, node_tolerance
+from armnn_generator.cutting.bias_scale import as_tflite_reads
 from armnn_generator.operators import OPERATORS
 from armnn_generator.tflite.model import ABSENT, Model, Node
 from armnn_golden.case import DTYPE_NAMES, Array, ToleranceClass
@@ -21,7 +22,7 @@ def reference_fault(model: Model, node: Node) -> str:
     return operator.reference_fault(f"-{dtype}") if operator else ""
 
 
-def _is_described(model: Model, node: Node) -> bool:
+def is_described(model: Model, node: Node) -> bool:
     """Oracles compute with real numbers, while these kernels round on the way or use the stored values."""
     operands = [model.tensors[index] for index in node.inputs if index != ABSENT]
     if not any(tensor.quantization for tensor in operands):
@@ -35,9 +36,9 @@ def oracle_outputs(
     model: Model, inputs: Mapping[int, Array], state: Mapping[int, Array] = {}
 ) -> tuple[Array, ...] | None:
     """The oracles' outputs for inputs and state as in a `Case`, or None if no oracle applies."""
-    if not all(_is_described(model, node) for node in model.nodes):
+    if not all(is_described(model, node) for node in model.nodes):
         return None
     try:
-        return evaluate(model, OPERATORS, inputs, state)
+        return evaluate(as_tflite_reads(model), OPERATORS, inputs, state)
     except NoOracle:
         return None

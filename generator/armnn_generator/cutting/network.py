@@ -7,6 +7,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from armnn_generator.cutting.model_oracle import operator_tolerance
@@ -85,8 +86,9 @@ class Network:
     @cached_property
     def stored(self) -> frozenset[int]:
         """The tensors whose values are in the file."""
+        tensors = enumerate(zip(self.graph.tensors or (), self.model.tensors, strict=True))
         return frozenset(
-            i for i, tensor in enumerate(self.graph.tensors or ()) if has_data(self.root, tensor)
+            i for i, (raw, tensor) in tensors if has_data(self.root, raw) or tensor.data is not None
         )
 
     @cached_property
@@ -147,9 +149,27 @@ class Network:
         numbers = {number for index in self.working for number in self.subgraphs(index)}
         return [self.subgraph(number) for number in sorted(numbers)]
 
+    def rounds(self, index: int) -> bool:
+        """Whether the operator rounds activations to steps, so that it can honestly be one step off."""
+        node = self.model.nodes[index]
+        if self.subgraphs(index):
+            return any(self.subgraph(number).any_rounds for number in self.subgraphs(index))
+        if not node.outputs or operator_tolerance(self.model, node) == "exact":
+            return False
+        output = self.model.tensors[node.outputs[0]].quantization
+        if node.operator == "QUANTIZE" and output:
+            # Between uint8 and int8 only the zero point moves.
+            source = self.model.tensors[node.inputs[0]].quantization
+            return source is None or source.scales != output.scales
+        return bool(output) or self.is_hybrid(node) or node.operator == "FAKE_QUANT"
+
+    @cached_property
+    def any_rounds(self) -> bool:
+        return any(map(self.rounds, self.working))
+
     @cached_property
     def is_quantized(self) -> bool:
-        """Whether it rounds activations, so that honest errors of one step can add up."""
+        """Whether any activation is quantized, even if only an input."""
         nodes = [self.model.nodes[index] for index in self.working]
         active = {i for node in nodes for i in (*operands(node), *node.outputs)} - self.constants
         return (
@@ -175,7 +195,7 @@ class Network:
     def tolerance(self) -> ToleranceClass:
         if self.is_single:
             return operator_tolerance(self.model, self.model.nodes[self.working[0]])
-        return "quantized-model" if self.is_quantized else "model"
+        return "quantized-model" if self.any_rounds else "model"
 
     def quanta(self, tolerance: ToleranceClass) -> tuple[float, ...]:
         """A gross error in 8-bit steps is an honest one in 16-bit steps, and the policy cannot tell them
@@ -288,6 +308,19 @@ def _plain(tensor: Tensor) -> Tensor:
     return replace(tensor, quantization=None) if idle else tensor
 
 
+def _with_empty_constants(model: Model) -> Model:
+    """A constant without elements has no bytes in the file. It is told by being read and never written."""
+    written = {*model.inputs, *(index for node in model.nodes for index in node.outputs)}
+    read = {index for node in model.nodes for index in operands(node)}
+    tensors = list(model.tensors)
+    for index in read - written:
+        if 0 in tensors[index].shape and not tensors[index].variable:
+            tensors[index] = replace(
+                tensors[index], data=np.zeros(tensors[index].shape, tensors[index].dtype)
+            )
+    return replace(model, tensors=tuple(tensors))
+
+
 def read_network(content: bytes) -> Network:
     root = unpack(content)
     _check_references(root)
@@ -295,4 +328,5 @@ def read_network(content: bytes) -> Network:
     tensors = root.subgraphs[0].tensors or ()
     opaque = frozenset(i for i, t in enumerate(tensors) if t.sparsity or type_name(t) not in DTYPES)
     model = read_model(_without_opaque(root, opaque) if opaque else content)
-    return Network(content, root, replace(model, tensors=tuple(map(_plain, model.tensors))), opaque)
+    model = _with_empty_constants(replace(model, tensors=tuple(map(_plain, model.tensors))))
+    return Network(content, root, model, opaque)

@@ -88,11 +88,13 @@ class Part:
             }
             frozen = [i for i in frozen if i in shaping]
 
-        def leaves(tensor: int) -> bool:
-            users = network.consumers.get(tensor)
-            return every_output or tensor in model.outputs or not users or not set(users) <= set(own)
+        def is_used_outside(tensor: int) -> bool:
+            return tensor in model.outputs or not set(network.consumers.get(tensor, ())) <= set(own)
 
-        outputs = [i for i in computed(network, own) if leaves(i)]
+        results = computed(network, own)
+        # Arm NN treats an output that nothing uses differently, so it stays unused while there is another.
+        outputs = [i for i in results if every_output or is_used_outside(i)]
+        outputs = outputs or [i for i in results if i not in network.consumers]
         if not outputs or not network.opaque.isdisjoint(inputs):
             raise Uncuttable("it takes or gives no array of numbers")
         fed = tuple(i for i in inputs if i not in frozen)
@@ -106,20 +108,30 @@ class Part:
         """Equal for two traces if one model serves both."""
         return *self._shapes(trace).values(), *(trace.values[i][0].tobytes() for i in self.frozen)
 
+    def _extracted(self, trace: Trace) -> tuple[Network, dict[int, Array]]:
+        """The part as a model with the shapes of a trace, and the initial values of its variables."""
+        frozen = {i: trace.values[i][0, ...] for i in self.frozen}
+        ends = self.inputs, self.outputs
+        root, places = extracted(self.network.root, self.nodes, ends, self._shapes(trace), frozen)
+        state = {places[tensor]: value for tensor, value in trace.state.items() if tensor in places}
+        return read_network(pack(root)), state
+
+    def model(self, trace: Trace) -> tuple[bytes, dict[int, Array]]:
+        """The part as a file and its state, for a trace that need not have its outputs."""
+        network, state = self._extracted(trace)
+        return network.content, state
+
     def case(
         self, case_id: str, alike: Sequence[Trace], tolerance: ToleranceClass | None = None
     ) -> tuple[Network, Case]:
         """The part as a model, and a case whose steps are those of traces of one form."""
-        first = alike[0]
-        if not first.values.keys() >= {*self.inputs, *self.frozen, *self.outputs}:
+        if not alike[0].values.keys() >= {*self.inputs, *self.frozen, *self.outputs}:
             raise Uncuttable("nothing computes one of its operands")
-        frozen = {i: first.values[i][0, ...] for i in self.frozen}
-        ends = self.inputs, self.outputs
-        root, places = extracted(self.network.root, self.nodes, ends, self._shapes(first), frozen)
-        network = read_network(pack(root))
+        network, state = self._extracted(alike[0])
 
         def joined(tensor: int) -> Array:
-            return np.concatenate([each.values[tensor] for each in alike])[: None if self.inputs else 1]
+            steps = np.concatenate([each.values[tensor] for each in alike])
+            return steps if self.inputs else steps[:1]
 
         tolerance = tolerance or network.tolerance
         return network, Case(
@@ -130,5 +142,5 @@ class Part:
             network.model.operators,
             tolerance,
             network.quanta(tolerance),
-            {places[tensor]: value for tensor, value in first.state.items() if tensor in places},
+            state,
         )

@@ -25,9 +25,11 @@ class Quantization:
 
     def against(self, rank: int) -> tuple[Array, Array]:
         """The scales and zero points, shaped to broadcast against a tensor of that rank."""
+        if len(self.scales) == 1:
+            return np.asarray(np.float32(self.scales[0]), np.float64), np.asarray(self.zero_points[0])
         # A converter gives a per-channel bias the axis of its weights, which the bias does not have.
         trailing = max(rank - self.axis - 1, 0)
-        shape = (-1, *[1] * trailing) if len(self.scales) > 1 else ()
+        shape = (-1, *[1] * trailing)
         zero_points = np.resize(self.zero_points, len(self.scales))
         return np.array(self.scales, np.float32).astype(np.float64).reshape(shape), zero_points.reshape(shape)
 

@@ -8,6 +8,7 @@ from armnn_generator.cutting.cutter import Cut, Cutter
 from armnn_generator.cutting.network import Network
 from armnn_generator.cutting.trace import Sample, Trace, traces
 from armnn_golden.case import Array, Case
+from armnn_golden.diff import identical
 
 
 def whole_case(
@@ -51,7 +52,11 @@ def _corrected(network: Network, case: Case, trace: Trace, cuts: Sequence[Cut], 
         trace.values.get(index, by_reference)
         for index, by_reference in zip(network.model.outputs, case.outputs, strict=True)
     )
-    if not wrong or cutter.policy.accepts(replace(case, outputs=outputs), case.outputs):
+    # The class of a quantized model accepts gross error, so it cannot tell whether the correction matters.
+    is_immaterial = case.tolerance != "quantized-model" and cutter.policy.accepts(
+        replace(case, outputs=outputs), case.outputs
+    )
+    if not wrong or is_immaterial or all(map(identical, outputs, case.outputs)):
         return case
     reason = f"The reference is wrong on operator {', '.join(wrong)}, so the oracle stands in for it there."
     return replace(case, outputs=outputs, source="oracle", reason=reason)

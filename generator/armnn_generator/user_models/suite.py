@@ -11,10 +11,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from armnn_generator.cutting.bias_scale import odd_biases
 from armnn_generator.cutting.crosscheck import Warn, is_overruled
 from armnn_generator.cutting.cutter import Cut, Cutter
 from armnn_generator.cutting.network import RANDOM, Network, read_network, type_name
 from armnn_generator.cutting.trace import Sample
+from armnn_generator.limits.terms import LimitMaker
 from armnn_generator.user_models.arrays import Given, listed, read_arrays
 from armnn_generator.user_models.best_inputs import Outputs, best_draws, other_outputs
 from armnn_generator.user_models.expected import ROUNDED, Expected
@@ -24,6 +26,7 @@ from armnn_generator.user_models.weakness import weaknesses
 from armnn_golden.case import Array, Case, check_name
 from armnn_golden.diff import identical
 from armnn_golden.errors import GoldenError
+from armnn_golden.policy import Policy
 from armnn_golden.storage.writer import SuiteContents
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 
@@ -72,19 +75,36 @@ def model_suite(
     warn = cache(warn)
     with ExitStack() as stack:
         cutter = Cutter(reference or stack.enter_context(Reference()), warn)
+        limit_maker = LimitMaker(cutter.reference, warn)
         for entry, network in networks.items():
             prefix = f"{name}/{valid_name(entry)}-" if entry else f"{name}/"
             if inputs is not None and not asked[entry]:
                 warn(f"none of the inputs is for {_signature(entry)}, so it gets random ones")
             maker = _Maker(network, prefix, where, cutter, (trust_expected or "").strip())
             whole, cuts = maker.make(asked[entry], per_operator)
-            cases += [*whole, *(case for cut in cuts for case in cut.cases)]
+            whole = list(map(limit_maker.with_limits, whole))
+            if not cuts and not network.is_single:
+                _warn_of_wide_limits(whole, cutter.policy, warn)
+            cases += [*whole, *(limit_maker.with_limits(case) for cut in cuts for case in cut.cases)]
             uncut += [f"{prefix}{cut.place.name}" for cut in cuts if cut.problem]
     _warn_of_oracle_goldens(cases, warn)
     if len({case.id for case in cases}) < len(cases):
         raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
     source = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
     return SuiteContents(cases, {**source, "uncut": uncut} if uncut else source)
+
+
+def _warn_of_wide_limits(cases: Sequence[Case], policy: Policy, warn: Warn) -> None:
+    def is_wide(case: Case) -> bool:
+        limits = enumerate(policy.limits(case))
+        return any(limit.accepts_a_constant(case.outputs[n], case.own_limit(n)) for n, limit in limits)
+
+    if wide := [case.name for case in cases if is_wide(case)]:
+        named = wide[0] + (f" and {len(wide) - 1} more" if len(wide) > 1 else "")
+        warn(
+            f"the limit of {named} would accept a constant output, and no operator has a case of its own; "
+            "give --per-operator, or other --inputs"
+        )
 
 
 def _warn_of_oracle_goldens(cases: Sequence[Case], warn: Warn) -> None:
@@ -162,13 +182,13 @@ class _Maker:
         others = other_outputs(network, cases, self.cutter.reference)
         for weakness in weaknesses(network, [case.outputs for case in cases], others):
             warn(weakness)
-        is_quantized = network.tolerance == "quantized-model"
-        cut = is_quantized if per_operator is None else per_operator
-        if is_quantized and not cut:
+        for index in odd_biases(network.model):
             warn(
-                "without a case for each operator, a quantized model fails only on gross error "
-                "or on a limit that your policy sets"
+                f"the bias of operator {index} {network.model.nodes[index].operator} has a scale that is not "
+                "input scale times weight scale; TFLite ignores it, and so does the golden, "
+                "but a backend that uses it will mismatch"
             )
+        cut = network.is_quantized if per_operator is None else per_operator
         ran = [case for case in cases if case.source == "reference"]
         if cut and not network.is_single and len(ran) < len(cases):
             raise GoldenError(

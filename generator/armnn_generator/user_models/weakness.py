@@ -8,6 +8,7 @@ import numpy as np
 from armnn_generator.authoring.oracle import CLAMPS, FUSED
 from armnn_generator.cutting.model_oracle import operator_tolerance
 from armnn_generator.cutting.network import Network, Port
+from armnn_generator.tflite.model import Node
 from armnn_golden.case import Array
 
 _SATURATED_SHARE = 0.9
@@ -18,6 +19,7 @@ _RANGES: dict[str, tuple[float, float | None]] = {
     "TANH": (-1, 1),
     **CLAMPS,
 }
+_SCORING = ("SOFTMAX", "LOGISTIC")
 _BOUNDLESS = (-math.inf, math.inf)
 
 
@@ -32,18 +34,35 @@ def _ends(network: Network, index: int) -> tuple[float, float]:
         return low, high
     node = network.model.nodes[network.producers[index]]
     below, above = _RANGES.get(node.operator) or _RANGES.get(node.options.get(FUSED, ""), _BOUNDLESS)
-    passes_on = node.operator.endswith("QUANTIZE") or operator_tolerance(network.model, node) == "exact"
-    if passes_on and network.producers.get(node.inputs[0], math.inf) < network.producers[index]:
+    if _passes_on(network, node, index):
         below, above = _ends(network, node.inputs[0])
     return max(low, below), min(high, math.inf if above is None else above)
+
+
+def _is_scores(network: Network, index: int) -> bool:
+    """Whether the tensor holds the scores of classes, of which most are rightly 0 if there are many."""
+    if index not in network.producers:
+        return False
+    node = network.model.nodes[network.producers[index]]
+    if node.operator in _SCORING:
+        return True
+    return _passes_on(network, node, index) and _is_scores(network, node.inputs[0])
+
+
+def _passes_on(network: Network, node: Node, output: int) -> bool:
+    """Whether the node's output has the values of its first operand, which an earlier node computed."""
+    keeps_values = node.operator.endswith("QUANTIZE") or operator_tolerance(network.model, node) == "exact"
+    return keeps_values and network.producers.get(node.inputs[0], math.inf) < network.producers[output]
 
 
 def is_saturated(network: Network, port: Port, values: Array) -> bool:
     low, high = _ends(network, port.index)
     margin = _MARGIN * (high - low) if math.isfinite(high - low) else 0
     real = port.tensor.decode(values)
-    free = (real > low + margin) & (real < high - margin)
-    return bool(values.size and 1 - free.mean() > _SATURATED_SHARE)
+    is_free = (real > low + margin) & (real < high - margin)
+    if _is_scores(network, port.index) and is_free.any():
+        is_free = is_free[~(real <= low + margin)]
+    return bool(values.size and 1 - is_free.mean() > _SATURATED_SHARE)
 
 
 def weaknesses(
@@ -60,5 +79,5 @@ def weaknesses(
         tried = [*own, *(each[port.position] for each in others or ())]
         # Adding 0 makes -0.0 the same as 0.0.
         varies = len({(step + 0).tobytes() for values in tried for step in values}) > 1
-        if others is not None and not varies and port.index not in network.sizes:
+        if others is not None and own[0].size and not varies and port.index not in network.sizes:
             yield f"{port} does not vary with the input, so it tests little; give other --inputs"

@@ -136,12 +136,20 @@ def _status(
         if not attempt.used_backend:
             return "unsupported"
         return "pass" if whole else "partial"
+    if _is_known_of_tflite(attempt, record, bounds):
+        return "unsupported"
     if not whole and _is_tflites_fault(attempt, record, bounds):
         return "host_error"
     # Whether a wrong answer also brings the process down is luck, and a status should not be.
     if attempt.outcome == "ran" or (attempt.outputs and attempt.used_backend and not right):
         return "mismatch"
     return attempt.outcome
+
+
+def _is_known_of_tflite(attempt: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
+    """Whether TFLite alone gave its usual answer, from which the golden differs on purpose."""
+    is_usual = attempt.outcome == "ran" and within(attempt.to_reference, bounds)
+    return is_usual and not attempt.used_backend and record.case.source != "reference"
 
 
 def _is_tflites_fault(attempt: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:

@@ -5,6 +5,7 @@ import pytest
 
 import user_models as models
 from armnn_generator.authoring.dtypes import f32, i8, i16, i32, u8
+from armnn_generator.cutting.network import read_network
 from armnn_generator.tflite.flatbuffer import read_model
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
@@ -28,7 +29,7 @@ def test_quantized_models_are_cut_by_default(make, statuses, warnings, dtype, pe
     cases = make(models.classifier(dtype), per_operator=per_operator)
     assert statuses(cases) == dict.fromkeys(names, "pass")
     assert cases["sample-0"].tolerance == tolerance
-    assert any("gross" in line for line in warnings) == (per_operator is False)
+    assert not warnings
 
 
 def test_cuts_chain_every_sample_through_the_reference(make):
@@ -53,18 +54,19 @@ def test_a_cut_catches_what_the_whole_model_hides(make, statuses):
 
 def test_a_budget_is_a_rule_on_the_class(make, opened):
     (result,) = opened.results([make(models.hidden_fault())["sample-0"]], "CpuRef")
-    rule = '[[rule]]\nmatch = { class = "quantized-model" }\nsteps = 2'
+    rule = '[[rule]]\nmatch = { class = "quantized-model" }\nsteps = 1'
     budget = Policy([*load_policy().sources, ("budget", rule)])
     assert (result.status, judge(result.record, budget, {}).status) == ("pass", "mismatch")
 
 
 @pytest.mark.parametrize("dtype", [i8, i16])
-def test_a_dequantized_output_may_be_off_by_about_half_its_range(make, statuses, dtype):
+def test_a_dequantized_output_is_held_to_a_few_of_its_steps(make, statuses, dtype):
     cases = make(models.wrapped(dtype))
     assert list(cases)[4:] == ["op-000-quantize", "op-001-conv_2d", "op-002-dequantize"]
     assert not set(statuses(cases).values()) & set(WRONG)
     (limit,) = load_policy().limits(cases["sample-0"])
-    assert 0.2 < limit.worst / np.abs(cases["sample-0"].outputs[0]).max() < 2
+    (step,) = read_network(cases["op-002-dequantize"].model).model.tensors[0].quantization.scales
+    assert step < limit.worst < 20 * step
 
 
 @pytest.mark.parametrize(

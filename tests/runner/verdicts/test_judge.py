@@ -2,6 +2,7 @@
 
 import pytest
 
+from armnn_golden.diff import SAME
 from armnn_golden.policy import Policy
 from armnn_runner.verdicts.expectations import Expectations
 from armnn_runner.verdicts.judge import judge
@@ -28,6 +29,14 @@ def judged(output, operator="add", nested=0, host=None):
 )
 def test_a_wrong_output_is_never_unsupported(output, how, status):
     assert judged(output, **how).status == status
+
+
+def test_a_declined_model_whose_golden_overrules_tflite_is_just_unsupported():
+    usual = attempt(output=spoilt(9), delegated=())._replace(to_reference=(SAME,))
+    made = record("conv/hybrid", attempts=(usual,))
+    made = made._replace(case=made.case._replace(source="oracle"))
+    assert judge(made, Policy(POLICY), {}).status == "unsupported"
+    assert judge(made._replace(attempts=(usual._replace(nested=1),)), Policy(POLICY), {}).status == "mismatch"
 
 
 def test_expecting_a_decline_excuses_tflites_fault_but_not_arm_nns():

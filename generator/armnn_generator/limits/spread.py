@@ -1,0 +1,203 @@
+"""Measures how far honest rounding can move each element of a sample's outputs.
+
+The body of a quantized model is run several times with noise, which gives one limit for each tensor that
+it hands on. The tail is then run with those tensors anywhere within their limits, which gives a limit for
+each element, and the labels that it may have. A float model is all tail.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from armnn_generator.limits.decisions import Decisions
+from armnn_generator.limits.evaluation import Evaluator, Unmeasurable, Values
+from armnn_generator.limits.graph import RoundingGraph, is_discrete, step_of
+from armnn_generator.limits.noise import Draw, WideDraw
+from armnn_golden.case import Array, Case
+from armnn_golden.diff import comparable, errors, magnitude
+from armnn_golden.own_limit import OwnLimit
+from armnn_golden.twin import FLOAT_ABSOLUTE, float_unit
+
+_DRAWS, _WIDE_DRAWS, _FLOAT_DRAWS = 16, 32, 8
+# An element that can have this many labels is not judged.
+_MOST_LABELS = 16
+# float32 holds a limit, and two dequantized values a whole number of steps apart, only this closely.
+_ROUNDED_UP = 1 + 2.0**-10
+
+
+def own_limits(
+    graph: RoundingGraph, evaluator: Evaluator, plain: Values, case: Case
+) -> tuple[OwnLimit | None, ...]:
+    """`plain` has every tensor as the evaluator computes it without noise."""
+    outputs = [_Output(graph, plain, case, position) for position in range(len(case.outputs))]
+    sampler = _Sampler(graph, evaluator, plain)
+    if graph.rounding:
+        for values in sampler.honest_draws():
+            for output in outputs:
+                output.note_honest(values)
+    for values in sampler.wide_draws():
+        for output in outputs:
+            output.note_wide(values)
+    return tuple(output.limit() for output in outputs)
+
+
+def _allowed(spread: float, step: float) -> float:
+    """The limit for a tensor that the draws moved this far."""
+    return 2 * spread + 2 * step
+
+
+def _distance(values: Array, centre: Array) -> Array:
+    return np.abs(errors(values, centre)).reshape(centre.shape)
+
+
+class _Sampler:
+    """Yields every tensor of a model, once for each draw."""
+
+    def __init__(self, graph: RoundingGraph, evaluator: Evaluator, plain: Values) -> None:
+        self._graph, self._evaluator, self._plain = graph, evaluator, plain
+        self._spreads = dict.fromkeys(graph.border, 0.0)
+        """In stored units."""
+
+    def _usable(self, count: int, run: Callable[[int], Values]) -> Iterator[Values]:
+        """Leaves out the draws that changed a shape, or that an operator refused."""
+        watched = [
+            tensor for tensor in (*self._graph.border, *self._graph.model.outputs) if tensor in self._plain
+        ]
+        usable = 0
+        for number in range(count):
+            values = None
+            with suppress(Unmeasurable):
+                values = run(number)
+            if values and all(comparable(values[tensor], self._plain[tensor]) for tensor in watched):
+                usable += 1
+                yield values
+        if usable < count / 2:
+            raise Unmeasurable("rounding changes the shapes of its tensors")
+
+    def honest_draws(self) -> Iterator[Values]:
+        def run(number: int) -> Values:
+            draw = Draw(self._graph, self._evaluator, number)
+            return draw.run(self._graph.network.working, dict(self._evaluator.given))
+
+        for values in self._usable(_DRAWS, run):
+            for tensor, spread in self._spreads.items():
+                self._spreads[tensor] = max(
+                    spread, _distance(values[tensor], self._plain[tensor]).max(initial=0)
+                )
+            yield values
+
+    def wide_draws(self) -> Iterator[Values]:
+        decisions = Decisions(self._graph, self._evaluator, self._plain)
+        count = _WIDE_DRAWS if self._graph.rounding or decisions.nodes else _FLOAT_DRAWS
+
+        def run(number: int, *, revised: bool) -> Values:
+            draw = WideDraw(self._graph, self._evaluator, number)
+            values = dict(self._evaluator.given)
+            for index in self._graph.border:
+                tensor = self._evaluator.tensor(index)
+                real = draw.shifted(tensor, tensor.decode(self._plain[index]), self._border_limit(index))
+                values[index] = tensor.encode(real)
+            return draw.run(self._graph.tail, values, partial(decisions.revise, draw) if revised else None)
+
+        if decisions.nodes:
+            decisions.note(self._usable(count, partial(run, revised=False)))
+        return self._usable(count, partial(run, revised=True))
+
+    def _border_limit(self, index: int) -> float:
+        """In the tensor's real units."""
+        graph, tensor, spread = self._graph, self._evaluator.tensor(index), self._spreads[index]
+        producer = graph.network.producers[index]
+        if tensor.quantization and graph.depth[index] == 1 and producer in graph.rounding:
+            return graph.kernel_steps[producer] * step_of(tensor)
+        if tensor.quantization:
+            return _allowed(spread, 1) * step_of(tensor)
+        return _allowed(spread, 0 if is_discrete(tensor) else float_unit(magnitude(self._plain[index])))
+
+
+class _Output:
+    """Gathers what the draws do to one output."""
+
+    def __init__(self, graph: RoundingGraph, plain: Values, case: Case, position: int) -> None:
+        self._tensor = tensor = graph.model.outputs[position]
+        self._golden, self._quantum = case.outputs[position], case.quanta[position]
+        self._is_computed = tensor in graph.depth and tensor in plain
+        self._centre = plain[tensor] if self._is_computed else self._golden
+        if not comparable(self._centre, self._golden):
+            raise Unmeasurable(
+                f"the oracles give output {position} another shape or type than its golden has"
+            )
+        self._is_rounded = bool(graph.depth.get(tensor))
+        self._is_label = tensor in graph.labels
+        self._is_probabilities = graph.is_probabilities(tensor)
+        self._is_above_zero = graph.model.tensors[tensor].decode(self._golden) > 0
+        self._has_class_limit = case.tolerance != "quantized-model"
+        self._spread = self._spread_from_golden = self._bias = 0.0
+        self._room = np.zeros(self._golden.shape)
+        self._labels = [self._centre]
+
+    def note_honest(self, values: Values) -> None:
+        if self._is_computed and self._quantum and self._golden.size:
+            drawn = values[self._tensor]
+            error = errors(drawn, self._golden)
+            self._spread = max(self._spread, _distance(drawn, self._centre).max())
+            self._spread_from_golden = max(self._spread_from_golden, np.abs(error).max())
+            self._bias = max(self._bias, abs(error.mean()))
+
+    def note_wide(self, values: Values) -> None:
+        if self._is_label:
+            self._labels.append(values[self._tensor])
+        elif self._is_computed:
+            np.maximum(self._room, _distance(values[self._tensor], self._centre), out=self._room)
+
+    def limit(self) -> OwnLimit:
+        if self._is_label:
+            return _label_limit(self._golden, self._labels)
+        offset = _distance(self._centre, self._golden)
+        if self._golden.dtype.kind == "f" and not self._is_rounded:
+            room = self._room + 2 * offset + FLOAT_ABSOLUTE
+            if self._has_class_limit:
+                return OwnLimit(_stored(room), only_tightens=True)
+            return OwnLimit(_stored(np.minimum(room, float_unit(magnitude(self._golden)))))
+        # The golden is one more honest answer. If it is further off, that must not widen the limit.
+        room = self._room + np.minimum(offset, self._room)
+        bias = math.inf
+        if self._quantum and self._is_rounded:
+            spread = min(self._spread_from_golden, 2 * self._spread + self._quantum)
+            room = np.minimum(room, _allowed(spread, self._quantum))
+            if self._is_probabilities:
+                # Probabilities keep their sum however undecided they are, but for the rounding of each.
+                steps_in_sum = np.count_nonzero(self._is_above_zero) / 2 + 4
+                bias = float(
+                    2 * self._bias + self._quantum * min(steps_in_sum / max(self._golden.size, 1), 1)
+                )
+        if self._golden.dtype.kind == "f":
+            room = room * _ROUNDED_UP + FLOAT_ABSOLUTE
+        return OwnLimit(_stored(room), bias=bias)
+
+
+def _stored(room: Array) -> Array:
+    """One number where that loses little."""
+    with np.errstate(over="ignore"):
+        room = np.asarray(room, np.float32)
+    largest = room.max(initial=0)
+    return np.asarray(largest) if room.min(initial=math.inf) >= 0.75 * largest else room
+
+
+def _label_limit(golden: Array, drawn: Sequence[Array]) -> OwnLimit:
+    labels = np.sort(np.stack(drawn), axis=0)
+    is_first = np.ones(labels.shape, bool)
+    is_first[1:] = labels[1:] != labels[:-1]
+    # Where no draw gives the golden, the draws say nothing about what else is right.
+    is_alternative = is_first & (labels != golden) & (labels == golden).any(axis=0)
+    is_free = is_alternative.sum(axis=0) >= _MOST_LABELS - 1
+    is_alternative &= ~is_free
+    error = _stored(np.where(is_free, math.inf, 0.0))
+    rows = int(is_alternative.sum(axis=0).max(initial=0))
+    if not rows:
+        return OwnLimit(error)
+    order = np.argsort(~is_alternative, axis=0, kind="stable")[:rows]
+    alternatives = np.take_along_axis(np.where(is_alternative, labels, golden), order, axis=0)
+    return OwnLimit(error, alternatives=alternatives)

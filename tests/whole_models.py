@@ -1,0 +1,150 @@
+"""Small whole models, each of a kind on which a fixed limit fails."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from armnn_generator.authoring.dtypes import boolean, f32, i8, i32, u8
+from armnn_generator.operators import OPERATORS
+from armnn_generator.tflite.flatbuffer import write_model
+from armnn_generator.tflite.model import Model, Node, Quantization, Tensor
+from user_models import FLOAT, Net, edited
+
+AROUND = [[0, 0], [1, 1], [1, 1], [0, 0]]
+
+
+def layers(t, count=3, size=8):
+    x = t.input(1, size, size, 3, span=(-1, 1))
+    for _ in range(count):
+        x = t.conv(x)
+    return x
+
+
+def deep():
+    t = Net(i8)
+    return t.model(layers(t))
+
+
+def scores():
+    t = Net(i8)
+    return t.model(t.softmax(t.dense(t.reshape(layers(t, size=4), t.indices([1, 64])), 6), beta=1.0))
+
+
+def segmenter(dtype=i8):
+    t = Net(dtype)
+    return t.model(t.arg_max(layers(t, 2, 16), t.indices(3), dtype=i32, output_type="INT32"))
+
+
+def mask():
+    t = Net(i8)
+    x = t.dequantize(layers(t, 2, 16), dtype=f32)
+    return t.model(t.greater(x, t.tensor([[[[0.3]]]], f32, constant=True), dtype=boolean))
+
+
+def boxes_beside_scores(dtype=f32):
+    """Pixels in the first four channels, and scores below 0.05 in the last four."""
+    t = Net(dtype)
+    heads = [layers(t, 2), layers(t, 2)]
+    if dtype != f32:
+        heads = [t.dequantize(head, dtype=f32) for head in heads]
+    scaled = [
+        t.mul(x, t.tensor(by, f32, constant=True), dtype=f32)
+        for x, by in zip(heads, (640.0, 0.01), strict=True)
+    ]
+    return t.model(t.concatenation(*scaled, axis=3, dtype=f32))
+
+
+def masked_attention(alone=False):
+    t = Net()
+    x = t.input(6, 6)
+    hidden = np.where(np.tri(6), 0, -1e9)
+    return t.model(t.add(x if alone else t.dense(x, 6), t.tensor(hidden, constant=True)))
+
+
+def float_behind_bytes():
+    t = Net()
+    return t.model(t.conv(t.conv(t.dequantize(t.input(1, 6, 6, 3, dtype=u8)))))
+
+
+def float_beside_quantized():
+    t = Net(i8)
+    return t.model(layers(t), t.tanh(t.input(4, 5, dtype=f32), dtype=f32))
+
+
+def folded_mirror_pad(drowned=False):
+    """Arm NN 23.08 folds operator 1 into operator 2 as if it padded with zeros. Drowned, that moves the
+    output by no more than honest rounding might."""
+    t = Net(i8)
+    x = t.neg(t.input(1, 6, 6, 3, span=(0.3, 1)), like=Quantization((2.0**-7,)))
+    y = t.conv(t.mirror_pad(x, t.indices(AROUND), mode="REFLECT"), padding="VALID")
+    y = t.add(y, t.input(1, 6, 6, 4, span=(-70, 70))) if drowned else t.conv(y)
+    return t.model(t.neg(y))
+
+
+def unused_part(dtype):
+    """Arm NN 23.08 gets an unequal SPLIT_V wrong if its first part is unused."""
+    t = Net(dtype)
+    operands = t.input(1, 3, 3, 7), t.indices([2, 5]), t.indices(3)
+    _, used = t.apply_many(OPERATORS["SPLIT_V"], *operands, num_splits=2)
+    return t.model(t.conv(used))
+
+
+def halving(then=False):
+    """Every result of its SUB is a tie."""
+    t = Net(i8)
+    x = t.input(1, 20, 20, 2, span=(-50, 50), like=Quantization((0.5,)), grid=1)
+    half = t.tensor(0.5, like=Quantization((0.5,)), constant=True)
+    y = t.sub(x, half, like=Quantization((1.0,)))
+    fed = t.finish([y]).inputs[0][0]
+    return t.model(t.conv(y) if then else y), fed
+
+
+def odd_bias(factor=8):
+    t = Net(i8)
+
+    def change(root, graph):
+        bias = graph.tensors[graph.operators[0].inputs[2]].quantization
+        bias.scale = np.array(bias.scale) * factor
+
+    return edited(t.model(t.conv(t.input(1, 5, 5, 3, span=(-1, 1)))), change)
+
+
+def many_classes():
+    t = Net(i8)
+    return t.model(t.softmax(t.dense(t.input(1, 16), 1001), beta=1.0))
+
+
+def to_scalar():
+    """Its RESHAPE takes an empty constant as the shape."""
+    x = Tensor("x", FLOAT, (1, 1))
+    tensors = x, replace(x, name="y"), Tensor("shape", np.dtype("int32"), (0,)), Tensor("z", FLOAT, ())
+    return write_model(Model(tensors, (Node("TANH", (0,), (1,)), Node("RESHAPE", (1, 2), (3,))), (0,), (3,)))
+
+
+def with_nothing():
+    """Joins its input with an empty one, and has an empty output too."""
+    x, nothing = Tensor("x", FLOAT, (2, 3)), Tensor("nothing", FLOAT, (0, 3))
+    tensors = x, nothing, replace(nothing, name="negated"), replace(x, name="joined")
+    nodes = Node("NEG", (1,), (2,)), Node("CONCATENATION", (0, 2), (3,), "Concatenation", {"axis": 0})
+    return write_model(Model(tensors, nodes, (0, 1), (3, 2)))
+
+
+def fault_in_small_scores():
+    """The folded MIRROR_PAD again, in float, before scores that lie beside boxes."""
+    t = Net()
+    x = t.input(1, 5, 5, 3)
+    padded = t.mirror_pad(x, t.indices(AROUND), mode="SYMMETRIC")
+    small = t.mul(t.conv(padded, padding="VALID"), t.tensor(0.01, constant=True))
+    return t.model(t.concatenation(t.mul(x, t.tensor(640.0, constant=True)), small, axis=3))
+
+
+def with_gelu():
+    """Arm NN 23.08 leaves its GELU to TFLite."""
+    t = Net()
+    return t.model(t.dense(t.gelu(t.dense(t.input(3, 6)))))
+
+
+def faint():
+    """Its output spans only a few of its steps."""
+    t = Net(i8)
+    return t.model(t.neg(layers(t, 2), like=Quantization((2.0,))))
