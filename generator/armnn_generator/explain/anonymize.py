@@ -10,6 +10,7 @@ import numpy as np
 from armnn_generator.cutting.cutter import Cutter
 from armnn_generator.cutting.network import has_data, read_network, type_name
 from armnn_generator.explain.explanation import Judged
+from armnn_generator.limits.terms import LimitMaker
 from armnn_generator.tflite.extract import buffer_of, promoted
 from armnn_generator.tflite.flatbuffer import operator_name, pack
 from armnn_generator.tflite.model import ABSENT
@@ -95,6 +96,8 @@ def _scrambled(case: Case, source: Any, random: np.random.Generator) -> Case:
     return replace(
         case,
         model=pack(root),
+        own_limits=(),
+        twin=None,
         inputs={position: fed(main.inputs[position], values) for position, values in case.inputs.items()},
         state={index: fed(index, values) for index, values in case.state.items()},
     )
@@ -113,7 +116,7 @@ def anonymized(fault: Judged, judge: Callable[[Case], Judged], reference: Refere
             continue
         # The user has said that the reference is wrong here, so on its word alone nothing is a fault.
         doubtful = fault.case.source == "expected" and case.source == "reference"
-        found = judge(case)
+        found = judge(LimitMaker(reference).with_limits(case))
         statuses = {found.result.status, fault.result.status}
         if (len(statuses) == 1 or statuses == _DAMAGE) and not (doubtful and "mismatch" in statuses):
             return found

@@ -1,11 +1,12 @@
 """Measures how Arm NN's error grows along a graph."""
 
 import bisect
+from collections.abc import Iterable
 from functools import cache
 
 from armnn_generator.cutting.network import Network
 from armnn_generator.cutting.trace import Part, Trace, Uncuttable
-from armnn_generator.explain.explanation import Gap
+from armnn_generator.explain.explanation import Gap, Judged
 from armnn_golden.case import Case
 from armnn_golden.diff import magnitude
 from armnn_runner.execution.backend_runner import BackendRunner
@@ -16,6 +17,20 @@ def gaps(case: Case, attempt: Attempt | None) -> list[Gap]:
     """One for each output, or none if the attempt gave no outputs."""
     measured = zip(case.outputs, case.quanta, attempt.to_golden if attempt else (), strict=False)
     return [Gap(off.worst / (step or magnitude(golden) or 1), bool(step)) for golden, step, off in measured]
+
+
+def output_gaps(network: Network, whole: Judged) -> dict[int, Gap]:
+    """By the operator that computes it, the error of each of the model's real outputs."""
+    found = zip(network.model.outputs, gaps(whole.case, whole.result.attempt), strict=False)
+    return _by_operator(network, found)
+
+
+def _by_operator(network: Network, by_tensor: Iterable[tuple[int, Gap]]) -> dict[int, Gap]:
+    largest: dict[int, Gap] = {}
+    for tensor, gap in by_tensor:
+        if (operator := network.producers.get(tensor)) is not None:
+            largest[operator] = max(gap, largest.get(operator, gap))
+    return largest
 
 
 def growth(network: Network, trace: Trace, runner: BackendRunner) -> dict[int, Gap]:
@@ -30,9 +45,10 @@ def growth(network: Network, trace: Trace, runner: BackendRunner) -> dict[int, G
             return {}
         attempts = runner.run([runner.prepare(case.entry(), case)], ["target"]).records[0].attempts
         found = zip(part.outputs, gaps(case, attempts[0] if attempts else None), strict=False)
-        return {network.producers[tensor]: gap for tensor, gap in sorted(found, key=lambda each: each[1])}
+        return _by_operator(network, found)
 
     total = len(network.working)
     if measured(total):
         return measured(total)
-    return measured(bisect.bisect_left(range(1, total), True, key=lambda count: not measured(count)))
+    longest = bisect.bisect_left(range(1, total), True, key=lambda count: not measured(count))
+    return measured(longest)

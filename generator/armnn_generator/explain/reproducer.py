@@ -6,7 +6,7 @@ import json
 import math
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,20 @@ from typing import Any
 import numpy as np
 
 from armnn_generator.cutting.network import Network, read_network
+from armnn_generator.cutting.trace import exposing
 from armnn_generator.explain.explanation import Judged
 from armnn_generator.explain.text import operator_lines, symptom_lines
 from armnn_generator.tflite.flatbuffer import pack
 from armnn_golden.atomic import write_atomically
 from armnn_golden.case import Array, Case
 from armnn_golden.errors import GoldenError
+from armnn_golden.policy import Limit
 from armnn_runner.execution.open_target import OpenTarget
-from armnn_runner.verdicts.judge import limits
+from armnn_runner.targets.heap import UNMAPPED
+from armnn_runner.verdicts.judge import limits, within
 
-_SCRIPT, _FACTS = "reproduce.py", "case.json"
-_FILES = ("model.tflite", "inputs.npz", "expected.npz", _SCRIPT, _FACTS)
+_SCRIPT, _FACTS, _LIMITS, _TWIN = "reproduce.py", "case.json", "limits.npz", "twin.tflite"
+_FILES = ("model.tflite", "inputs.npz", "expected.npz", _SCRIPT, _FACTS, _LIMITS, _TWIN)
 
 
 def _hash(content: bytes) -> str:
@@ -63,6 +66,19 @@ def _npz(arrays: Mapping[str, Any]) -> bytes:
     return file.getvalue()
 
 
+def _by_element(case: Case, bounds: Sequence[Limit]) -> dict[str, Array]:
+    """What one number for each output cannot say. As in the other files, one step has no axis."""
+    step = slice(None) if case.steps > 1 else 0
+    arrays = {}
+    for position, bound in enumerate(bounds):
+        own = case.own_limit(position)
+        if (room := bound.by_element(own)).ndim:
+            arrays[f"limit_{position}"] = room[step]
+        if own and own.alternatives is not None:
+            arrays[f"alternatives_{position}"] = own.alternatives[:, step]
+    return arrays
+
+
 def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
     """Returns the command that runs it on the open target."""
     check_folder(folder)
@@ -79,6 +95,13 @@ def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
         "expected.npz": _npz(plain("output", dict(enumerate(case.outputs)))),
         _SCRIPT: resources.files(__package__).joinpath(f"{_SCRIPT}.in").read_bytes(),
     }
+    bounds = limits(record, runner.policy, runner.options)
+    if by_element := _by_element(case, bounds):
+        files[_LIMITS] = _npz(by_element)
+    attempt = fault.result.attempt
+    if case.twin and attempt and fault.result.wrong_stretches and within(attempt.to_golden, bounds):
+        # Only the twin shows this fault.
+        files[_TWIN] = exposing(network, [*case.twin.outputs, *case.twin.inner])
     facts = {
         "status": fault.result.status,
         "symptoms": list(symptom_lines(fault, runner.policy, runner.options)),
@@ -93,11 +116,15 @@ def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
         "input_tensors": network.model.inputs,
         "output_tensors": network.model.outputs,
         "limits": [
-            {name: bound for name, bound in limit._asdict().items() if bound < math.inf}
-            for limit in limits(record, runner.policy, runner.options)
+            {name: bound for name in ("worst", "bias") if (bound := getattr(limit, name)) < math.inf}
+            for limit in bounds
         ],
         "armnn-golden reproducer": {name: _hash(content) for name, content in files.items()},
     }
     for name, content in {**files, _FACTS: json.dumps(facts, indent=1).encode() + b"\n"}.items():
         write_atomically(folder / name, content)
-    return shlex.join([*target.python, os.fspath(folder / _SCRIPT)])
+    for name in {_LIMITS, _TWIN} - files.keys():
+        (folder / name).unlink(missing_ok=True)
+    # Such a fault shows only by luck under the usual heap.
+    heap = ["env", f"GLIBC_TUNABLES={UNMAPPED}"] if opened.settings.check_memory else []
+    return shlex.join([*heap, *target.python, os.fspath(folder / _SCRIPT)])

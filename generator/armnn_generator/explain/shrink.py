@@ -9,13 +9,12 @@ from armnn_generator.cutting.model_oracle import operator_tolerance
 from armnn_generator.cutting.network import Network
 from armnn_generator.cutting.trace import Part, Trace, Uncuttable
 from armnn_generator.explain.explanation import Judged, Stretch
+from armnn_generator.limits.twin import EDGES
 from armnn_golden.case import Case, ToleranceClass
 
 # Trying every run of every length takes a time cubic in the model's length.
 _ALWAYS_TRIED = 3
-_EFFORT = 3000
-# After one of these, an error within tolerance can become a large one.
-_EDGES = ("CAST", "CEIL", "FLOOR", "FLOOR_DIV", "QUANTIZE")
+_EFFORT = 1500
 
 _Nodes = tuple[int, ...]
 
@@ -30,7 +29,7 @@ def _tolerance(network: Network, nodes: _Nodes, whole: ToleranceClass) -> Tolera
         return "exact"
     after = [model.nodes[index] for index in nodes[inexact[0] + 1 :]]
     outputs = [model.tensors[index] for node in after for index in node.outputs]
-    decides = any(node.operator in _EDGES for node in after) or any(
+    decides = any(node.operator in (*EDGES, "QUANTIZE") for node in after) or any(
         tensor.dtype.kind != "f" and not tensor.quantization for tensor in outputs
     )
     return whole if len(inexact) > 1 or decides else classes[inexact[0]]
@@ -47,8 +46,15 @@ def shortest(order: _Nodes, fails: Callable[[_Nodes], bool]) -> _Nodes | None:
             return found
     if not fails(order):
         return None
-    end = bisect.bisect_left(range(len(order)), True, lo=1, key=lambda end: fails(order[:end]))
-    start = bisect.bisect_left(range(end), True, lo=1, key=lambda start: not fails(order[start:end])) - 1
+
+    def fails_up_to(end: int) -> bool:
+        return fails(order[:end])
+
+    def passes_from(start: int) -> bool:
+        return not fails(order[start:end])
+
+    end = bisect.bisect_left(range(len(order)), True, lo=1, key=fails_up_to)
+    start = bisect.bisect_left(range(end), True, lo=1, key=passes_from) - 1
     return order[start:end]
 
 
@@ -61,7 +67,7 @@ def _without_bystanders(nodes: _Nodes, fails: Callable[[_Nodes], bool]) -> _Node
 
 
 def shortest_stretch(
-    network: Network, trace: Trace, whole: Case, judge: Callable[[Case], Judged]
+    network: Network, trace: Trace, whole: Judged, judge: Callable[[Case], Judged]
 ) -> Stretch | None:
     """None if only the model as it stands fails, as when the fault is in how it lists its outputs."""
 
@@ -70,7 +76,7 @@ def shortest_stretch(
         try:
             # Under the whole case's id, so that a user's rule for it applies.
             _, case = Part.of(network, nodes).case(
-                whole.id, [trace], _tolerance(network, nodes, whole.tolerance)
+                whole.case.id, [trace], _tolerance(network, nodes, whole.case.tolerance)
             )
         except Uncuttable:
             return None
@@ -80,6 +86,13 @@ def shortest_stretch(
     def fails(nodes: Sequence[int]) -> bool:
         return failure(tuple(nodes)) is not None
 
-    nodes = _without_bystanders(shortest(network.working, fails) or (), fails)
-    found = failure(nodes) if nodes else None
-    return Stretch([Place((i,), network.model.nodes[i].operator) for i in nodes], found) if found else None
+    def places(nodes: _Nodes) -> list[Place]:
+        return [Place((index,), network.model.nodes[index].operator) for index in nodes]
+
+    suspects = [each.operators for each in whole.result.wrong_stretches]
+    nodes = next(filter(fails, suspects), None) or shortest(network.working, fails) or ()
+    nodes = _without_bystanders(nodes, fails)
+    if nodes and (found := failure(nodes)):
+        return Stretch(places(nodes), found)
+    # The twin has seen them go wrong, though they do so only inside the whole model.
+    return Stretch(places(suspects[0]), whole) if suspects else None

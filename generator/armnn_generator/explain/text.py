@@ -9,7 +9,7 @@ from armnn_generator.tflite.model import ABSENT
 from armnn_golden.case import Case
 from armnn_golden.policy import Policy
 from armnn_runner.verdicts.failure import failures
-from armnn_runner.verdicts.judge import RIGHT, UNTESTED
+from armnn_runner.verdicts.judge import RIGHT, UNTESTED, limits
 
 
 def _tensor(network: Network, index: int, shapes: Mapping[int, Sequence[int]]) -> str:
@@ -50,7 +50,21 @@ def symptom_lines(judged: Judged, policy: Policy, options: Mapping[str, str]) ->
         yield from result.attempt.message.splitlines()
     for failure in failures(result, policy, options):
         if failure.party == "target":
-            yield f"output {failure.output}: {failure.summary}; limit {failure.limit:.3g}"
+            where = "against the exposed twin" if failure.operators else f"output {failure.output}"
+            yield f"{where}: {failure.summary}; limit {failure.limit:.3g}"
+
+
+def _output_lines(whole: Judged, policy: Policy, options: Mapping[str, str]) -> Iterator[str]:
+    """The error of each real output that is within its limit; the others have a symptom."""
+    result = whole.result
+    if not result.attempt or result.status in UNTESTED:
+        return
+    bounds = limits(result.record, policy, options)
+    for position, deviation in enumerate(result.attempt.to_golden):
+        if bounds[position].allows(deviation) and position not in result.attempt.unwritten:
+            unit = " steps" if whole.case.quanta[position] == 1 else ""
+            amount = f"up to {deviation.worst:.3g}{unit} off the golden"
+            yield f"output {position}: {amount}, within its limit of {bounds[position].worst:.3g}"
 
 
 def _gap(gap: Gap | None) -> str:
@@ -80,6 +94,7 @@ def _table(explanation: Explanation) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     yield "An error that is not in steps is a share of the tensor's largest value."
+    yield "Errors in the model are with every tensor as an output, but for those of its real outputs."
 
 
 def _remarks(explanation: Explanation) -> Iterator[str]:
@@ -109,6 +124,8 @@ def _conclusion(explanation: Explanation) -> str:
         return found + others * (len(explanation.operators) > len(culprits))
     if explanation.stretch:
         named = ", ".join(map(str, explanation.stretch.places))
+        if len(explanation.stretch.places) == 1:
+            return f"FAULT in operator {named}, inside this model; it does not fail alone."
         return f"FAULT in operators {named} together; none of them fails alone."
     if whole.is_wrong:
         return "FAULT in the model as a whole; no part of it was found to fail."
@@ -126,11 +143,12 @@ def explanation_text(explanation: Explanation, policy: Policy, options: Mapping[
 
     whole = explanation.whole
     blocks = [details(f"{whole.case.id} on {explanation.backend}", whole, described=False)]
+    blocks[0] += [f"    {line}" for line in _output_lines(whole, policy, options)]
     if len(explanation.operators) > 1:
         blocks.append(list(_table(explanation)))
     blocks.append(list(_remarks(explanation)))
     blocks += [details(f"Operator {a.place} on its own", a.judged) for a in explanation.culprits if a.judged]
-    if explanation.stretch:
+    if explanation.stretch and explanation.stretch.judged is not whole:
         numbers = ", ".join(place.number for place in explanation.stretch.places)
         blocks.append(
             details(f"The shortest run that fails, operators {numbers}", explanation.stretch.judged)
