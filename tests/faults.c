@@ -1,9 +1,11 @@
 /* Preloaded in front of the real Arm NN, to cause the faults that no model provokes on demand.
-   The first float of a case's input selects the fault; any other case reaches Arm NN untouched. */
+   The first float of a case's input selects the fault; any other case reaches Arm NN untouched.
+   With FILL_OUTPUT set, every byte of a network's first output gets that value instead. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* armnn::IRuntime::EnqueueWorkload */
@@ -17,6 +19,7 @@ enum { HANG = 101, SEGFAULT, NO_WRITE, DAMAGE_NEXT, DAMAGE_EXIT, WRONG_ONCE, QUI
 struct binding {
     int id;
     float *data;
+    char info[];
 };
 
 static int damaged;
@@ -24,8 +27,9 @@ static int damaged;
 int enqueue(void *, int, struct binding **, struct binding **, void *, void *) __asm__(ENQUEUE);
 
 int enqueue(void *runtime, int network, struct binding **inputs, struct binding **outputs, void *a, void *b) {
-    __typeof__(&enqueue) real = dlsym(dlopen("libarmnn.so.33", RTLD_NOW | RTLD_NOLOAD), ENQUEUE);
-    int fault = (*inputs)->data[0];
+    void *armnn = dlopen("libarmnn.so.33", RTLD_NOW | RTLD_NOLOAD);
+    __typeof__(&enqueue) real = dlsym(armnn, ENQUEUE);
+    int fault = getenv("FILL_OUTPUT") ? 0 : (*inputs)->data[0];
     if (damaged) abort();
     if (fault == HANG) pause();
     if (fault == SEGFAULT) raise(SIGSEGV);
@@ -36,5 +40,9 @@ int enqueue(void *runtime, int network, struct binding **inputs, struct binding 
     int status = real(runtime, network, inputs, outputs, a, b);
     if (fault == OFF_BY_ONE || (fault == WRONG_ONCE && open("wrong-once", O_CREAT | O_EXCL, 0600) >= 0))
         (*outputs)->data[5] += 1;
+    if (getenv("FILL_OUTPUT")) {
+        unsigned (*size)(void *) = dlsym(armnn, "_ZNK5armnn10TensorInfo11GetNumBytesEv");
+        memset((*outputs)->data, atoi(getenv("FILL_OUTPUT")), size((*outputs)->info));
+    }
     return status;
 }

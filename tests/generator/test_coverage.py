@@ -19,11 +19,14 @@ def test_regenerating_the_store_changes_nothing(cli):
     cli("update-goldens", "--check")
 
 
-def test_the_store_is_one_small_version():
+def test_the_store_is_small_and_keeps_only_its_newest_and_tagged_versions():
     store = builtin_store()
     files = list(STORE.glob("objects/*"))
-    assert len(store.numbers()) == 1
-    assert {file.stem for file in files} == set(store.version().suites.values())
+    *older, _ = history = store.history()
+    assert {manifest.hash for manifest in older} <= set(store.tags().values())
+    assert {file.stem for file in files} == {
+        each for manifest in history for each in manifest.suites.values()
+    }
     assert sum(file.stat().st_size for file in files) < 20e6
 
 

@@ -53,4 +53,4 @@ def test_what_no_tolerance_allows(actual, wanted):
 
 def test_neighbours_beyond_float_precision_differ():
     assert measure(np.int64([2**62 + 1]), np.int64([2**62])) == Deviation(1, 1)
-    assert measure(np.int32([2**24]), np.int32([2**24 + 1])) == (1, -1)
+    assert measure(np.int32([2**24]), np.int32([2**24 + 1])) == Deviation(1, -1)

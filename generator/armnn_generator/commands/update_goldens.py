@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from armnn_generator.authoring.declaration import Declaration
+from armnn_generator.limits.terms import LimitMaker
 from armnn_generator.updating import review
 from armnn_generator.updating.update import Update, load_declarations
 from armnn_golden.atomic import write_atomically
@@ -16,6 +17,7 @@ from armnn_golden.storage.store import find_store
 from armnn_golden.storage.writer import check_writable, commit
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
+from armnn_runner.execution.reference import Reference
 from armnn_runner.execution.request import protect
 
 
@@ -61,7 +63,8 @@ def command(store: Path | None, output: Path | None, **given: Any) -> None:
         take_moved=given["take_moved"],
         policy=load_policy(given["policy"]),
     )
-    plans = update.plan()
+    with Reference() as reference:
+        plans = update.plan(reference, LimitMaker(reference))
     for warning in update.policy.warnings():
         say(f"Warning: {warning}")
     shown = review.FORMATS[given["form"]](plans)

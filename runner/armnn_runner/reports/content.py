@@ -23,6 +23,7 @@ from armnn_runner.reports.gaps import gaps
 from armnn_runner.reports.wording import counted, listed, sentence
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.change import KINDS, Change
+from armnn_runner.verdicts.blind_spots import blind_spots
 from armnn_runner.verdicts.gate import Gate, Ruling, Verdict
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, Result
 
@@ -143,7 +144,7 @@ def _of_run(verdict: Verdict) -> Report:
         decision="passed" if verdict.passed else "failed",
         problems=problems,
         reasons=[*problems, *reasons],
-        caveats=caveats.of_run(verdict.run),
+        caveats=[*caveats.of_run(verdict.run), *map(sentence, verdict.blind_spots)],
         rows=rows,
     )
 
@@ -195,6 +196,11 @@ def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator
             yield f"A waiver of {counted(use.lapsed, 'change')} expired on {use.waiver.until}."
 
 
+def candidates_blind_spots(comparison: Comparison) -> list[str]:
+    results = [each.candidate for each in comparison.outcomes if each.candidate]
+    return blind_spots(results, comparison.policy, comparison.candidate.environment.options)
+
+
 def _of_comparison(comparison: Comparison) -> Report:
     environments = [comparison.base.environment, comparison.candidate.environment]
     gates = list(map(Gate.of, environments))
@@ -218,7 +224,7 @@ def _of_comparison(comparison: Comparison) -> Report:
         decision=comparison.decision,
         problems=problems,
         reasons=[*problems, *_comparison_reasons(comparison, rows)],
-        caveats=caveats.of_comparison(comparison),
+        caveats=[*caveats.of_comparison(comparison), *map(sentence, candidates_blind_spots(comparison))],
         alerts=caveats.alerts(comparison),
         rows=rows,
         waivers=comparison.waivers,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from armnn_golden.policy import Policy
 from armnn_runner.reports.caveats import alerts, of_comparison
+from armnn_runner.reports.content import candidates_blind_spots
 from armnn_runner.reports.evidence import shown_failures
 from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.failure import Failure, Value
@@ -62,6 +63,7 @@ def _run(verdict: Verdict) -> dict[str, Any]:
     return {
         "passed": verdict.passed,
         "problems": verdict.problems,
+        "blind_spots": verdict.blind_spots,
         "policy": verdict.policy.name,
         "environment": dataclasses.asdict(environment),
         "results": [
@@ -78,6 +80,7 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
         "notes": [*alerts(comparison), *of_comparison(comparison)],
         "decision": comparison.decision,
         "problems": comparison.problems,
+        "blind_spots": candidates_blind_spots(comparison),
         "policy": policy.name,
         "environments": {"base": dataclasses.asdict(base), "candidate": dataclasses.asdict(candidate)},
         "counts": Counter(each.change for each in comparison.outcomes),
