@@ -69,17 +69,31 @@ class Entry(NamedTuple):
     tolerance: ToleranceClass
     source: Source
     content_hash: str
+    sample: str = ""
+    label: int | None = None
 
     @property
     def suite(self) -> str:
         return self.id.partition("/")[0]
 
     @classmethod
-    def parse(cls, case_id: str, operators: list[str], tolerance: Any, source: Any, content: str) -> "Entry":
+    def parse(
+        cls,
+        case_id: str,
+        operators: list[str],
+        tolerance: Any,
+        source: Any,
+        content: str,
+        sample: str = "",
+        label: int | None = None,
+    ) -> "Entry":
         """Checks values that were read from a file."""
         if tolerance not in TOLERANCE_CLASSES or source not in SOURCES or not operators:
             raise ValueError(f"case {case_id!r} has an unknown tolerance class or source, or no operators")
-        return cls(check_id(case_id), tuple(map(sys.intern, operators)), tolerance, source, str(content))
+        if label is not None and (type(label) is not int or label < 0):
+            raise ValueError(f"case {case_id!r} has a label that is no class index")
+        names = tuple(map(sys.intern, operators))
+        return cls(check_id(case_id), names, tolerance, source, str(content), str(sample), label)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +121,10 @@ class Case:
     own_limits: tuple[OwnLimit | None, ...] = field(default=(), repr=False)
     """One for each output, or none at all. Like the class, they are terms, and no part of the content."""
     twin: Twin | None = field(default=None, repr=False)
+    sample: str = ""
+    """The name of the user's file that the inputs came from."""
+    label: int | None = None
+    """The index of the sample's true class."""
 
     @property
     def suite(self) -> str:
@@ -132,7 +150,9 @@ class Case:
         }
 
     def entry(self) -> Entry:
-        return Entry(self.id, self.operators, self.tolerance, self.source, self.content_hash())
+        return Entry(
+            self.id, self.operators, self.tolerance, self.source, self.content_hash(), self.sample, self.label
+        )
 
     def content_hash(self) -> str:
         """Equal for two cases exactly when they ask the same question and want the same answer."""

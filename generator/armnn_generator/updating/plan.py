@@ -128,7 +128,7 @@ def _change(old: Case, new: Case, policy: Policy) -> GoldenEdit | None:
         return GoldenEdit(new.id, "outputs", _distance(old, new, policy))
     details = [
         f"{name} {getattr(old, name)!r} -> {getattr(new, name)!r}"
-        for name in ("tolerance", "source", "reason", "quanta", "operators")
+        for name in ("tolerance", "source", "reason", "quanta", "operators", "sample", "label")
         if getattr(old, name) != getattr(new, name)
     ]
     details += _limit_changes(old, new)

@@ -61,6 +61,10 @@ def _put_case(file: Any, case: Case, shared: dict[bytes, Any]) -> dict[str, Any]
     for name, array in case.arrays().items():
         put(name, array)
     row = _index_row(case)
+    if case.sample:
+        row["sample"] = case.sample
+    if case.label is not None:
+        row["label"] = case.label
     if case.own_limits:
         row["limits"] = [own and put_limit(position, own) for position, own in enumerate(case.own_limits)]
     if case.twin:
@@ -100,7 +104,15 @@ class GoldenFile:
         with sealed.parsing(path), path.open("rb") as file:
             rows = datasets.read_json(file, datasets.locate_dataset(path, _INDEX))
             self.entries = [
-                Entry.parse(r["id"], r["operators"], r["tolerance"], r["source"], r["content_hash"])
+                Entry.parse(
+                    r["id"],
+                    r["operators"],
+                    r["tolerance"],
+                    r["source"],
+                    r["content_hash"],
+                    r.get("sample", ""),
+                    r.get("label"),
+                )
                 for r in rows
             ]
             self._rows: dict[str, Any] = {row["id"]: row for row in rows}
@@ -163,6 +175,8 @@ class GoldenFile:
             source=entry.source,
             reason=row["reason"],
             made_by=row["made_by"],
+            sample=entry.sample,
+            label=entry.label,
         )
         if case.content_hash() != entry.content_hash:
             raise GoldenError(f"the data of case {entry.id} do not match its content hash")
