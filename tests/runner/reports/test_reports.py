@@ -166,6 +166,20 @@ def test_one_wrong_element_shows_in_a_small_picture(shape):
     assert drawn.paths[1:] == ["", "", f"M{drawn.columns - 1} {drawn.rows - 1}h1"]
 
 
+def test_the_picture_marks_each_element_by_its_own_limit():
+    errors, limits = np.array([[5, 0.5]]), np.array([[10, 0.1]])
+    drawn = error_map(
+        Failure(0, "target", "golden", "values", "", 0.5, 0.1, "", errors=errors, limits=limits)
+    )
+    assert drawn.paths == ["M0 0h1", "", "", "M1 0h1"]
+
+
+def test_a_sign_off_names_a_model_that_is_checked_only_for_gross_error():
+    whole = record("net/sample-0")
+    made = run(whole._replace(case=whole.case._replace(tolerance="quantized-model")))
+    assert "The check of net/sample-0 is only for gross error" in render(compare(made, made), "text")
+
+
 @pytest.mark.parametrize("made", [candidate(), hostile_run()], ids=["ordinary", "hostile"])
 def test_a_run_passes_under_the_expectations_written_from_it(made):
     every = [record(f"all/{status}", status) for status in STATUSES[:-1]]
