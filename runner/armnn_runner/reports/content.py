@@ -96,7 +96,7 @@ class Report:
     @cached_property
     def gaps(self) -> list[str]:
         """What was not tested."""
-        return list(gaps(self.rows, self.environments, self.policy))
+        return list(gaps(self.rows, self.environments))
 
 
 def report_of(subject: Verdict | Comparison) -> Report:

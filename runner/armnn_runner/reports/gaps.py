@@ -4,17 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from armnn_golden.case import BACKENDS
-from armnn_golden.policy import Policy
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.provenance import selected_cases
 from armnn_runner.reports.wording import counted, listed, sentence
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.latency import FEWEST_REPEATS
-from armnn_runner.verdicts.blind_spots import blind_spots
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED
 
 
-def gaps(rows: Sequence[Row], environments: Sequence[Environment], policy: Policy) -> Iterator[str]:
+def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[str]:
     """`environments` are the run's, or the base's and the candidate's."""
     backends = list(dict.fromkeys(row.backend for row in rows))
     for backend in backends:
@@ -25,8 +23,6 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment], policy: Polic
             f"{counted(alone, 'right result')} had only the golden to go by: "
             "the live reference drifted or could not run."
         )
-    results = [row.result for row in rows if row.result]
-    yield from map(sentence, blind_spots(results, policy, environments[-1].options))
     if apart := sum(row.kind == "not_compared" for row in rows):
         yield f"{counted(apart, 'result')} could not be compared with the other run."
     yield from _not_asked_for(environments[-1], backends)

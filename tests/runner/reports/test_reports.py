@@ -177,7 +177,7 @@ def test_the_picture_marks_each_element_by_its_own_limit():
 def test_a_sign_off_names_a_model_that_is_checked_only_for_gross_error():
     whole = record("net/sample-0")
     made = run(whole._replace(case=whole.case._replace(tolerance="quantized-model")))
-    assert "The check of net/sample-0 is only for gross error" in render(compare(made, made), "text")
+    assert render(compare(made, made), "text").count("net/sample-0 is only for gross error") == 1
 
 
 @pytest.mark.parametrize("made", [candidate(), hostile_run()], ids=["ordinary", "hostile"])
