@@ -110,6 +110,7 @@ def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
         "expected_from": " ".join([case.source, *([case.reason] if case.source == "oracle" else [])]),
         "front_end": target.front_end.name,
         "delegate": target.library,
+        "delegate_needs": opened.worker.hello.files.libraries,
         "backend": record.backend,
         "options": dict(runner.options),
         "steps": case.steps,

@@ -26,7 +26,11 @@ def group(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 front_end = group(
-    click.option("--delegate", metavar="LIB.so", help="Your libarmnnDelegate.so; replaces a target's."),
+    click.option(
+        "--delegate",
+        metavar="PATH",
+        help="Your build's folder, or its libarmnnDelegate.so; replaces a target's.",
+    ),
     click.option("--pyarmnn", is_flag=True, help="Use PyArmNN and Arm NN's TFLite parser."),
     click.option(
         "--backend",

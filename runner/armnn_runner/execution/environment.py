@@ -18,7 +18,7 @@ Chosen = Sequence[tuple[GoldenFile, Sequence[Entry]]]
 
 def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
     """The run that `request` makes on the open target, with no results yet."""
-    target, hello = request.settings.target, opened.worker.hello
+    target, hello = opened.settings.target, opened.worker.hello
     store, expectations = request.golden_store, request.known_failures
     armnn = describe_armnn(opened.worker, list(opened.probes.values()))
     environment = Environment(
@@ -49,13 +49,13 @@ def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
         require_delegation=request.require_delegation,
         dies_at_exit=opened.dies_at_exit,
         library=target.library or "",
-        warnings=list(_warnings(request, core_libraries(armnn["libraries"]))),
+        warnings=list(_warnings(request, opened, core_libraries(armnn["libraries"]))),
         check_memory=opened.worker.check_memory,
     )
     return Run(environment, [entry for _, entries in chosen for entry in entries], {})
 
 
-def _warnings(request: RunRequest, cores: Sequence[str]) -> Iterator[str]:
+def _warnings(request: RunRequest, opened: OpenTarget, cores: Sequence[str]) -> Iterator[str]:
     if request.check_memory and request.repeat:
         yield "the repeats are not timed, since --check-memory slows every allocation"
     if not request.delegate:
@@ -64,5 +64,12 @@ def _warnings(request: RunRequest, cores: Sequence[str]) -> Iterator[str]:
         if Path(path).is_relative_to(cache.root().resolve()):
             yield (
                 f"the delegate loaded the target's own libarmnn ({path}), not yours; "
-                "point LD_LIBRARY_PATH at yours"
+                "put yours beside the delegate"
             )
+    files = opened.worker.hello.files
+    is_lent = files.plug_ins and opened.settings.target.plug_ins_are_default and not files.has_plug_ins
+    if is_lent and core_libraries(files.libraries):
+        yield (
+            "your build has no backend plug-ins, so a backend that is not built into "
+            f"its libarmnn is the target's own, from {files.plug_ins}"
+        )

@@ -8,7 +8,7 @@ from pathlib import Path
 from armnn_golden.errors import GoldenError
 from armnn_runner.execution.environment import blank_run
 from armnn_runner.execution.open_target import OpenTarget
-from armnn_runner.execution.request import RunRequest
+from armnn_runner.execution.request import RunRequest, protect
 from armnn_runner.execution.scheduler import observe
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import (
@@ -38,6 +38,8 @@ def execute(
         workers = [stack.enter_context(closing(request.settings.start_worker())) for _ in range(request.jobs)]
         chosen = request.golden_store.select(request.manifest, request.selection)
         opened = OpenTarget(workers[0], request.settings)
+        files = opened.worker.hello.files
+        protect(output, *(Path(path) for path in (files.delegate, *files.libraries) if path))
         run = blank_run(request, opened, chosen)
         if not run.due:
             raise GoldenError(

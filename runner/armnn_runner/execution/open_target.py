@@ -40,7 +40,8 @@ class RunSettings:
 
 def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
     # Under the default policy: a user's rules are about their cases, and have not matched one yet.
-    return probe(BackendRunner(worker, backend, options_for(worker.target.options, backend), load_policy()))
+    options = options_for(worker.found_target.options, backend)
+    return probe(BackendRunner(worker, backend, options, load_policy()))
 
 
 def describe_armnn(worker: WorkerConnection, probes: Sequence[Probe]) -> dict[str, Any]:
@@ -53,7 +54,7 @@ def describe_armnn(worker: WorkerConnection, probes: Sequence[Probe]) -> dict[st
 
 class OpenTarget:
     def __init__(self, worker: WorkerConnection, settings: RunSettings) -> None:
-        self.worker, self.settings = worker, settings
+        self.worker, self.settings = worker, replace(settings, target=worker.found_target)
         asked = backend_names(settings.backends)
         probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
         self.probes = {each.backend: each for each in probes if each.usable}

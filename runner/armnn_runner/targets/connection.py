@@ -9,7 +9,7 @@ import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -107,6 +107,7 @@ class WorkerConnection:
             plug_ins=target.options.get(BACKENDS_PATH),
             preload=True,
             check_memory=check_memory,
+            plug_ins_are_default=target.plug_ins_are_default,
         )
         self._start(self._setup)
 
@@ -139,6 +140,15 @@ class WorkerConnection:
             self._greeting()
         self._started = True
         return hello
+
+    @cached_property
+    def found_target(self) -> Target:
+        """The target, with the delegate and the plug-ins that the worker found for it."""
+        files = self.hello.files
+        options = {key: value for key, value in self.target.options.items() if key != BACKENDS_PATH}
+        if files.plug_ins:
+            options[BACKENDS_PATH] = files.plug_ins
+        return replace(self.target, library=files.delegate, options=options)
 
     def _greeting(self) -> Hello:
         # A login script may have printed something first.

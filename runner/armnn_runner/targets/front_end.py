@@ -27,8 +27,11 @@ DELEGATE = FrontEnd(
     remedies={
         "no_interpreter": "install tflite-runtime or ai-edge-litert in that Python",
         "not_loaded": "check the path, that it is built for this machine, "
-        "and that LD_LIBRARY_PATH finds what it needs",
-        "wrong_library": "name Arm NN's libarmnnDelegate.so (the opaque delegate is not supported)",
+        "and that what it needs is beside it or on LD_LIBRARY_PATH",
+        "wrong_library": "name Arm NN's libarmnnDelegate.so or its build's folder "
+        "(the opaque delegate is not supported yet)",
+        "broken_build": "copy the whole build again",
+        "rival_library": "take it out of LD_PRELOAD, or use a Python that does not load it",
     },
 )
 PYARMNN = FrontEnd(

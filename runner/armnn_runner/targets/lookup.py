@@ -125,13 +125,15 @@ def find_target(
         library = os.fspath(delegate)
         # A bare name that is not a file here is left for the loader to find.
         if not target.transport.remote and ("/" in library or Path(library).exists()):
-            if not Path(library).is_file():
+            if not Path(library).exists():
                 raise GoldenError(
-                    f"{library}: no such file; --delegate takes the path of libarmnnDelegate.so"
+                    f"{library}: no such file or folder; "
+                    "--delegate takes a build's folder, or its libarmnnDelegate.so"
                 )
             library = os.path.abspath(library)
         flags = f"{target.flags} --delegate {shlex.quote(library)}".strip()
         target = replace(target, front_end=DELEGATE, library=library, flags=flags)
+        target = replace(target, plug_ins_are_default=BACKENDS_PATH not in options)
     if BACKENDS_PATH in options:
         # A run does not record it among the options, but the target is not found again without it.
         option = shlex.quote(f"{BACKENDS_PATH}={options[BACKENDS_PATH]}")

@@ -23,6 +23,8 @@ class Target:
     expectations: Path | None = None
     flags: str = ""
     """The words that name it to `targets check`: its name, --delegate LIB, or both."""
+    plug_ins_are_default: bool = False
+    """Whether `dynamic-backends-path` was set for another delegate than `library`."""
 
     @property
     def transport(self) -> Transport:

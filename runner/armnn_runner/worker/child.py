@@ -102,7 +102,8 @@ class Child:
             self._states.append(state)
             self._attempt(state)
         wanted = self._batch.list_libraries
-        libraries = machine.loaded_libraries(self._runtimes.setup.library) if wanted else ()
+        setup = self._runtimes.setup
+        libraries = machine.loaded_libraries(setup.library, setup.build_libraries) if wanted else ()
         self._send(libraries, self._runtimes.setup.check_memory and not heap.unmaps_freed_memory())
 
     def _send(self, libraries: Sequence[str] = (), heap_failed: bool = False) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import time
+from collections.abc import Sequence
 from typing import IO
 
 _OF_INTEREST = re.compile(r"armnn|arm_compute|_backend\.so|opencl|mali", re.IGNORECASE)
@@ -37,16 +38,16 @@ def is_emulated() -> bool:
     return os.uname().machine.startswith(("aarch64", "arm")) and "vendor_id" in _read("/proc/cpuinfo")
 
 
-def loaded_libraries(delegate: str | None) -> list[str]:
+def loaded_libraries(delegate: str | None, companions: Sequence[str] = ()) -> list[str]:
     """Arm NN's libraries in this process, which need not be those that were asked for."""
     rows = (line.split(None, 5) for line in _read("/proc/self/maps").splitlines())
     paths = {row[5] for row in rows if len(row) == 6 and os.path.isfile(row[5])}
-    own = delegate and os.path.realpath(delegate)
+    own = {os.path.realpath(path) for path in (delegate, *companions) if path}
     names = {path: os.path.basename(path) for path in paths}
     return sorted(
         path
         for path, name in names.items()
-        if path == own or name == delegate or (".so" in name and _OF_INTEREST.search(name))
+        if path in own or name == delegate or (".so" in name and _OF_INTEREST.search(name))
     )
 
 

@@ -22,7 +22,16 @@ if TYPE_CHECKING:
 
     Stage = Literal["target", "reference", "host"]
     Phase = Literal["setup", "load", "invoke", "unload", "exit"]
-    ProblemKind = Literal["no_interpreter", "not_loaded", "wrong_library", "bad_option", "no_backend", "heap"]
+    ProblemKind = Literal[
+        "no_interpreter",
+        "not_loaded",
+        "wrong_library",
+        "broken_build",
+        "rival_library",
+        "bad_option",
+        "no_backend",
+        "heap",
+    ]
 
 STAGES: tuple[Stage, ...] = ("target", "reference", "host")
 """Who runs a task: the front end under test, TFLite's reference kernels, or TFLite's usual ones."""
@@ -42,6 +51,21 @@ class Setup(NamedTuple):
     """Whether to load Arm NN's libraries once, for all children."""
     check_memory: bool = False
     """Whether the worker has to prove, at its start and after each task, that it unmaps freed memory."""
+    plug_ins_are_default: bool = False
+    """Whether `plug_ins` are those of another build than `library`'s, whose own then come first."""
+    build_libraries: Sequence[str] = ()
+    """The worker fills these in, from its `BuildFiles`."""
+
+
+class BuildFiles(NamedTuple):
+    """What the worker makes of the `library` and `plug_ins` that it was given."""
+
+    delegate: str | None
+    plug_ins: str | None
+    libraries: Sequence[str]
+    """Those that came with the delegate, in the order in which they are loaded."""
+    has_plug_ins: bool = False
+    """Whether `plug_ins` came with the delegate too."""
 
 
 class Hello(NamedTuple):
@@ -52,6 +76,7 @@ class Hello(NamedTuple):
     """Empty if the front end does not tell."""
     threaded: bool
     """Preloading started threads, for which a forked child would wait for ever."""
+    files: BuildFiles
 
 
 class Problem(NamedTuple):
@@ -165,6 +190,8 @@ def decode(header: Any) -> Any:
     """The message whose frame has this header."""
     name, fields = header
     message = _TYPES[name](*fields)
+    if isinstance(message, Hello):
+        return message._replace(files=BuildFiles(*message.files))
     if isinstance(message, BatchEnd) and message.death:
         return message._replace(death=Death(*message.death))
     if isinstance(message, Answer):

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 import gc
-import glob
 import importlib
 import os
 import resource
@@ -22,7 +21,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from armnn_runner.worker import heap, machine, messages, wire
+from armnn_runner.worker import build, heap, machine, messages, wire
 from armnn_runner.worker.child import Child, Runtimes
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Unusable
@@ -80,6 +79,8 @@ def _prepare(setup: Setup) -> tuple[Runtimes, Hello]:
     if setup.check_memory and not heap.unmaps_freed_memory():
         raise Unusable("heap", "its Python keeps freed memory mapped")
     front_end: Any = importlib.import_module(f"armnn_runner.worker.front_ends.{setup.front_end}")
+    files = build.find(setup)
+    setup = setup._replace(library=files.delegate, plug_ins=files.plug_ins, build_libraries=files.libraries)
     tflite = _interpreter(setup)
     threads = machine.thread_count()
     version = ""
@@ -96,6 +97,7 @@ def _prepare(setup: Setup) -> tuple[Runtimes, Hello]:
         version,
         # Older Compute Libraries start threads as they load.
         threaded=machine.thread_count() > threads,
+        files=files,
     )
     return Runtimes(setup, front_end, tflite), hello
 
@@ -111,7 +113,7 @@ def _interpreter(setup: Setup) -> TfLite | None:
 
 
 def _preload_plug_ins(folder: str | None) -> None:
-    for path in glob.glob(f"{glob.escape(folder)}/*_backend.so") if folder else ():
+    for path in build.plug_ins_in(folder):
         # Arm NN reports a plug-in that does not load.
         with suppress(OSError):
             ctypes.CDLL(path)

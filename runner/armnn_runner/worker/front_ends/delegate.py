@@ -5,12 +5,14 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Mapping
 
+from armnn_runner.worker import build
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Session, Unusable
 from armnn_runner.worker.messages import Setup, Task
 
 
 def preload(setup: Setup) -> str:
+    build.load(setup.build_libraries)
     if setup.library and not hasattr(ctypes.CDLL(setup.library), "tflite_plugin_create_delegate"):
         raise Unusable("wrong_library", f"{setup.library} is not a TFLite external delegate")
     return ""
@@ -20,6 +22,8 @@ def open_backend(
     setup: Setup, tflite: TfLite | None, backend: str, options: Mapping[str, str]
 ) -> Callable[[Task], Session]:
     assert tflite
+    if not setup.preload:
+        build.load(setup.build_libraries)
     try:
         # Arm NN drops the options that come before `backends`.
         delegate = tflite.module.load_delegate(setup.library, {"backends": backend, **options})
