@@ -1,7 +1,5 @@
 """A target, started and probed: the backends that work on it, and what it is made of."""
 
-import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,13 +11,11 @@ from armnn_golden.policy import Policy, load_policy
 from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.execution.observe import observe_cases
 from armnn_runner.execution.probe import Probe, probe
+from armnn_runner.targets.abi import release_of
 from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.targets.options import backend_names, options_for
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.judge import Result
-
-# Arm NN's version is an ABI number, which need not tell releases apart.
-_RELEASES = {"22.0": "20.08", "32.0": "23.02 or 23.05", "33.0": "23.08"}
 
 
 @dataclass(frozen=True)
@@ -46,10 +42,8 @@ def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
 
 def describe_armnn(worker: WorkerConnection, probes: Sequence[Probe]) -> dict[str, Any]:
     libraries = worker.hashes({path for each in probes for path in each.libraries})
-    sonames = (re.fullmatch(r"libarmnn\.so\.([0-9.]+)", os.path.basename(path)) for path in libraries)
-    version = worker.hello.armnn_version or next((found[1] for found in sonames if found), "unknown")
-    release = _RELEASES.get(".".join(version.split(".")[:2]), "")
-    return {"version": version, "release": release, "libraries": libraries}
+    version = worker.hello.armnn_version or "unknown"
+    return {"version": version, "release": release_of(version), "libraries": libraries}
 
 
 class OpenTarget:

@@ -205,8 +205,9 @@ def _of_comparison(comparison: Comparison) -> Report:
     environments = [comparison.base.environment, comparison.candidate.environment]
     gates = list(map(Gate.of, environments))
     rows = [_change_row(change, gates) for change in comparison.outcomes]
-    names = list(map(provenance.title, environments))
+    names = provenance.titles(*environments)
     if comparison.backends[0][0] != comparison.backends[0][1]:
+        names = list(map(provenance.title, environments))
         names = [f"{name} {backend}" for name, backend in zip(names, comparison.backends[0], strict=True)]
     problems = list(map(sentence, comparison.problems))
     speed = f"repeats varied by a factor of {comparison.swing:.2f}, which would hide a smaller slowdown"

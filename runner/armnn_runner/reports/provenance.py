@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,6 +30,38 @@ class Fact(NamedTuple):
 
 def title(environment: Environment) -> str:
     return environment.label or environment.target
+
+
+def titles(base: Environment, candidate: Environment) -> list[str]:
+    """Names for two runs. Where their own are equal, the first thing that tells them apart is added."""
+    names = [title(base), title(candidate)]
+    if names[0] != names[1]:
+        return names
+    for old, new in zip(_marks(base), _marks(candidate), strict=True):
+        if old != new:
+            return [f"{names[0]} ({old})", f"{names[1]} ({new})"]
+    return names
+
+
+def _marks(environment: Environment) -> Iterator[str]:
+    """What can differ between two runs, with the most telling first."""
+    armnn, libraries = environment.armnn, environment.armnn["libraries"]
+    front_ends = [path for path in libraries if os.path.basename(path).startswith(_FRONT_END_LIBRARIES)]
+
+    def digests(paths: Sequence[str]) -> str:
+        return "+".join(sorted(libraries[path][:8] for path in paths)) or "none"
+
+    yield f"Arm NN {armnn['release']}" if armnn["release"] else f"ABI {armnn['version']}"
+    yield environment.front_end
+    yield f"libarmnn {digests(core_libraries(libraries))}"
+    yield f"{environment.front_end} {digests(front_ends)}"
+    every_digest = "".join(sorted(libraries.values())).encode()
+    yield f"libraries {hashlib.sha256(every_digest).hexdigest()[:8]}"
+    yield environment.interpreter
+    yield _pairs(environment.options) if environment.options else "no options"
+    yield environment.machine["architecture"]
+    yield environment.machine["host"]
+    yield environment.created
 
 
 def _pairs(options: Mapping[str, str]) -> str:

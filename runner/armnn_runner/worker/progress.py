@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from armnn_runner.worker.messages import Phase, Stage
 
 _PROGRESS = struct.Struct("iiid")
-_LOG_BYTES = 2000
-# What the delegate prints whenever it starts, and so is the cause of nothing.
-_GREETING = re.compile("Created TfLite ArmNN delegate|TfLiteArmnnDelegate: Added backend")
+_READ_BYTES, _LOG_CHARACTERS = 100_000, 2000
+# The cause of nothing: what TFLite and Arm NN log below the level of a warning.
+_CHATTER = re.compile(r"\s*(INFO|VERBOSE|Info|Debug|Trace): ")
 
 
 class Progress(NamedTuple):
@@ -53,8 +53,11 @@ class Shared:
         size = self.log.tell()
         if not size:
             return ""
-        self.log.seek(max(0, size - _LOG_BYTES))
+        self.log.seek(max(0, size - _READ_BYTES))
         lines = self.log.read().decode(errors="replace").splitlines()
         self.log.seek(0)
         self.log.truncate()
-        return "\n".join(line.strip() for line in lines if line.strip() and not _GREETING.search(line))
+        # A line that lost its start has lost its level too.
+        whole = lines[1:] if size > _READ_BYTES and len(lines) > 1 else lines
+        kept = (line.strip() for line in whole if line.strip() and not _CHATTER.match(line))
+        return "\n".join(kept)[-_LOG_CHARACTERS:]

@@ -5,17 +5,20 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Mapping
 
-from armnn_runner.worker import build
+from armnn_runner.worker import build, machine, version
 from armnn_runner.worker.front_ends.interpreter import TfLite
-from armnn_runner.worker.front_ends.session import Session, Unusable
+from armnn_runner.worker.front_ends.session import Refused, Session, Unusable
 from armnn_runner.worker.messages import Setup, Task
+
+# What the delegate throws for a declined operator under disable-tflite-runtime-fallback.
+_NO_FALLBACK = "Not falling back to TfLite Runtime as fallback is disabled"
 
 
 def preload(setup: Setup) -> str:
     build.load(setup.build_libraries)
     if setup.library and not hasattr(ctypes.CDLL(setup.library), "tflite_plugin_create_delegate"):
         raise Unusable("wrong_library", f"{setup.library} is not a TFLite external delegate")
-    return ""
+    return version.abi_version(machine.loaded_libraries(setup.library)) if setup.library else ""
 
 
 def open_backend(
@@ -35,4 +38,15 @@ def open_backend(
         if "known backend" in text:
             raise Unusable("no_backend", text) from error
         raise
-    return lambda task: tflite.host(task, delegate)
+
+    def load(task: Task) -> Session:
+        try:
+            return tflite.host(task, delegate)
+        except RuntimeError as error:
+            if _NO_FALLBACK in str(error):
+                raise Refused(
+                    "the delegate declines an operator, and its fallback to TFLite is disabled"
+                ) from error
+            raise
+
+    return load
