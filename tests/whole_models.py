@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 
 from armnn_generator.authoring.dtypes import boolean, f32, i8, i32, u8
 from armnn_generator.operators import OPERATORS
 from armnn_generator.tflite.flatbuffer import write_model
 from armnn_generator.tflite.model import Model, Node, Quantization, Tensor
+from armnn_golden.case import DETECTOR
 from user_models import FLOAT, Net, edited
 
 AROUND = [[0, 0], [1, 1], [1, 1], [0, 0]]
@@ -148,3 +150,35 @@ def faint():
     """Its output spans only a few of its steps."""
     t = Net(i8)
     return t.model(t.neg(layers(t, 2), like=Quantization((2.0,))))
+
+
+def detector(dtype, threshold=0.1, regular=False):
+    """Two heads on 64 anchors. In uint8, many of its scores are equal."""
+    t = Net(dtype)
+    x = layers(t, 2)
+    encodings = t.reshape(t.conv(x), t.indices([1, 64, 4]))
+    scores = t.logistic(t.reshape(t.conv(x), t.indices([1, 64, 4])))
+    centres = (np.indices((8, 8)).reshape(2, 64).T + 0.5) / 8
+    anchors = t.tensor(np.concatenate([centres, np.full((64, 2), 0.25)], axis=1), constant=True)
+    options = dict.fromkeys(("y_scale", "x_scale", "h_scale", "w_scale"), 10.0) | {
+        "max_detections": 10,
+        "num_classes": 3,
+        "nms_score_threshold": threshold,
+        "nms_iou_threshold": 0.3,
+        "use_regular_nms": regular,
+    }
+    return t.model(*t.apply_many(OPERATORS[DETECTOR], encodings, scores, anchors, dtype=f32, **options))
+
+
+def with_custom(name):
+    """Operator 1 is custom, 2 depends on it, and 3 does not."""
+    t = Net()
+    x = t.conv(t.input(1, 4, 4, 3))
+    outputs = t.neg(t.abs(x)), t.tanh(x)
+
+    def change(root, graph):
+        code = root.operatorCodes[graph.operators[1].opcodeIndex]
+        code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.CUSTOM
+        code.customCode = name
+
+    return edited(t.model(*outputs), change)

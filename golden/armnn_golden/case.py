@@ -27,6 +27,9 @@ SOURCES: tuple[Source, ...] = get_args(Source)
 
 BACKENDS = ("CpuRef", "CpuAcc", "GpuAcc")
 
+DETECTOR = "TFLite_Detection_PostProcess"
+"""The one custom operator that every interpreter has."""
+
 # The operators that run another subgraph, whose own operators a case does not list.
 CALLING_OPERATORS = frozenset(
     {"CALL_ONCE", "IF", "WHILE", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE", "STABLEHLO_WHILE"}

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from armnn_golden.detections import COLUMNS, Detections
+
 Array = NDArray[Any]
 
-ARRAY_PARTS = ("error", "alternatives")
+ARRAY_PARTS = ("error", "alternatives", "candidates")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class OwnLimit:
     alternatives: Array | None = field(default=None, repr=False)
     """Values that are as right as the golden's, such as the other neighbour of a tie. Each row of the
     leading axis is like the output, and repeats the golden where an element has no more."""
+    detections: Detections | None = None
+    """Of a detector's boxes, which are matched rather than compared place by place."""
 
     @cached_property
     def largest(self) -> float:
@@ -53,6 +57,9 @@ class OwnLimit:
             values["error"] = put("error", self.error)
         if self.alternatives is not None:
             values["alternatives"] = put("alternatives", self.alternatives)
+        if self.detections:
+            values["candidates"] = put("candidates", self.detections.candidates)
+            values["detector"] = self.detections.positions
         if self.only_tightens:
             values["only_tightens"] = True
         if math.isfinite(self.bias):
@@ -64,7 +71,7 @@ class OwnLimit:
         cls, values: Mapping[str, Any], get: Callable[[str, Any], Array], golden: Array
     ) -> "OwnLimit":
         """Undoes `as_json`, and checks that the limit fits its golden."""
-        error, alternatives = (get(n, values[n]) if n in values else None for n in ARRAY_PARTS)
+        error, alternatives, candidates = (get(n, values[n]) if n in values else None for n in ARRAY_PARTS)
         bias = float(values.get("bias", math.inf))
         if error is not None and (error.shape not in ((), golden.shape) or not (error >= 0).all()):
             raise ValueError("a limit is negative, or has another shape than its output")
@@ -75,4 +82,13 @@ class OwnLimit:
             raise ValueError("alternatives have another shape or type than their output")
         if not bias >= 0:
             raise ValueError("a limit on the mean error is negative")
-        return cls(error, bool(values.get("only_tightens")), bias, alternatives)
+        detections = None
+        if candidates is not None:
+            detections = Detections(tuple(map(int, values["detector"])), candidates)
+            if (
+                candidates.ndim != 3
+                or candidates.shape[::2] != (len(golden), COLUMNS)
+                or len(set(detections.positions)) != 4
+            ):
+                raise ValueError("a detector's candidates do not fit its outputs")
+        return cls(error, bool(values.get("only_tightens")), bias, alternatives, detections)

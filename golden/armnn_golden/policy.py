@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_golden.case import BACKENDS, DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Case, Entry
-from armnn_golden.diff import Deviation, magnitude, measure_output
+from armnn_golden.diff import Deviation, magnitude, measure_output, with_matched_detections
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.patterns import Patterns
 from armnn_golden.tomlfile import Table, read_text
@@ -124,7 +124,7 @@ class _Rule:
             (not self.classes or case.tolerance in self.classes)
             and (not self.dtypes or dtype in self.dtypes)
             and (not self.backends or backend in self.backends)
-            and (not self.operators or not set(self.operators).isdisjoint(case.operators))
+            and (not self.operators or not set(self.operators).isdisjoint(map(str.upper, case.operators)))
             and all(_option_is(options.get(name), value) for name, value in self.options.items())
             and (self.cases is None or self.cases.match(case.id))
         )
@@ -216,7 +216,10 @@ class Policy:
 
     def accepts(self, case: Case, outputs: Sequence[Array]) -> bool:
         """Whether `outputs` are within those limits of the case's goldens."""
-        return len(outputs) == len(case.outputs) and all(
+        if len(outputs) != len(case.outputs):
+            return False
+        outputs = with_matched_detections(outputs, case.outputs, case.own_limits)
+        return all(
             limit.allows(measure_output(outputs[n], case.outputs[n], case.outputs[n], case.own_limit(n)))
             for n, limit in enumerate(self.limits(case))
         )

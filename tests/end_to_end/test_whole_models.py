@@ -85,6 +85,7 @@ FIELD = {
     "mixed_range": (1, "operators 3 MIRROR_PAD, 4 CONV_2D together"),
     "inside_if": (1, "TRANSPOSE_CONV"),
     "bias_scale_conv": (1, "operator 0 CONV_2D."),
+    "detector_fast_nms": (0, "No fault found."),
     "tie_sub": (0, "No fault found."),
     "partial_only_gelu": (0, "No fault found."),
 }

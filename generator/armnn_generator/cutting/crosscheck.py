@@ -10,7 +10,7 @@ from armnn_generator.cutting.model_oracle import is_described, oracle_outputs, r
 from armnn_generator.cutting.network import Network
 from armnn_generator.operators import OPERATORS
 from armnn_generator.tflite.model import Node
-from armnn_golden.case import Array, Case
+from armnn_golden.case import DETECTOR, Array, Case
 from armnn_golden.diff import comparable, magnitude, measure
 from armnn_golden.policy import Policy
 
@@ -30,7 +30,8 @@ def is_suspect(network: Network, node: Node) -> bool:
 
 def oracle_answer(network: Network, case: Case) -> tuple[Array, ...] | None:
     """For a case of one operator, which `network` is the model of."""
-    if network.opaque:
+    # Equal scores may come in any order, so the two need not agree place by place.
+    if network.opaque or DETECTOR in case.operators:
         return None
     if not network.is_hybrid(network.model.nodes[network.working[0]]):
         return oracle_outputs(network.model, case.inputs, case.state)

@@ -6,7 +6,7 @@ from armnn_generator.authoring.oracle import NoOracle, evaluate, node_tolerance
 from armnn_generator.cutting.bias_scale import as_tflite_reads
 from armnn_generator.operators import OPERATORS
 from armnn_generator.tflite.model import ABSENT, Model, Node
-from armnn_golden.case import DTYPE_NAMES, Array, ToleranceClass
+from armnn_golden.case import DETECTOR, DTYPE_NAMES, Array, ToleranceClass
 
 
 def operator_tolerance(model: Model, node: Node) -> ToleranceClass:
@@ -25,7 +25,7 @@ def reference_fault(model: Model, node: Node) -> str:
 def is_described(model: Model, node: Node) -> bool:
     """Oracles compute with real numbers, while these kernels round on the way or use the stored values."""
     operands = [model.tensors[index] for index in node.inputs if index != ABSENT]
-    if not any(tensor.quantization for tensor in operands):
+    if node.operator == DETECTOR or not any(tensor.quantization for tensor in operands):
         return True
     hybrid = any(tensor.dtype.kind == "f" for tensor in operands)
     stateful = any(tensor.variable for tensor in operands)

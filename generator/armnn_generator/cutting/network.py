@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from armnn_generator.cutting.custom import custom_operators, without_custom
 from armnn_generator.cutting.model_oracle import operator_tolerance
 from armnn_generator.tflite.extract import called_subgraphs, promoted
-from armnn_generator.tflite.flatbuffer import operator_name, pack, read_model, unpack
+from armnn_generator.tflite.flatbuffer import pack, read_model, unpack
 from armnn_generator.tflite.model import ABSENT, Model, Node, Quantization, Tensor
-from armnn_golden.case import DTYPE_NAMES, DTYPES, ToleranceClass
+from armnn_golden.case import DETECTOR, DTYPE_NAMES, DTYPES, ToleranceClass
 from armnn_golden.errors import GoldenError
 
 RANDOM = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM_INT", "MULTINOMIAL")
@@ -66,6 +67,10 @@ class Network:
     """The main subgraph. An opaque tensor appears without its data, and as uint8 if NumPy lacks its type."""
     opaque: frozenset[int]
     """Sparse tensors, and those of a type that no array has: 4-bit, complex, strings and resources."""
+    custom: tuple[str, ...] = ()
+    """The file's custom operators that the reference lacks. The network is what is left without them."""
+    left_out: tuple[str, ...] = ()
+    """The operators and signatures that went with them."""
 
     @property
     def graph(self) -> Any:
@@ -140,8 +145,10 @@ class Network:
     def is_hybrid(self, node: Node) -> bool:
         """Whether TFLite rounds the node's float input to 8 bits, to multiply it by quantized weights."""
         tensors = [(i, self.model.tensors[i]) for i in operands(node)]
-        return any(t.dtype.kind == "f" for _, t in tensors) and any(
-            t.quantization and i in self.constants for i, t in tensors
+        return (
+            node.operator != DETECTOR
+            and any(t.dtype.kind == "f" for _, t in tensors)
+            and any(t.quantization and i in self.constants for i, t in tensors)
         )
 
     @cached_property
@@ -276,20 +283,6 @@ def _calls_itself(graphs: Any) -> bool:
     return False
 
 
-def _check_builtin(root: Any) -> None:
-    codes = (root.operatorCodes[node.opcodeIndex] for g in root.subgraphs for node in g.operators or ())
-    custom = dict.fromkeys(text(code.customCode) for code in codes if operator_name(code) == "CUSTOM")
-    if custom:
-        kinds = " and ".join(
-            dict.fromkeys("Flex" if name.startswith("Flex") else "custom" for name in custom)
-        )
-        named = f"{kinds} operator{'s' * (len(custom) > 1)} {', '.join(map(repr, custom))}"
-        raise GoldenError(
-            f"the model uses the {named}, but the reference has only builtin operators; "
-            "convert it with those alone"
-        )
-
-
 def _without_opaque(root: Any, opaque: Iterable[int]) -> bytes:
     root, graph = copy(root), copy(root.subgraphs[0])
     root.subgraphs, root.buffers = [graph], [*root.buffers, schema.BufferT()]
@@ -324,9 +317,12 @@ def _with_empty_constants(model: Model) -> Model:
 def read_network(content: bytes) -> Network:
     root = unpack(content)
     _check_references(root)
-    _check_builtin(root)
+    left_out: list[str] = []
+    if custom := custom_operators(root):
+        content, left_out = without_custom(root)
+        root = unpack(content)
     tensors = root.subgraphs[0].tensors or ()
     opaque = frozenset(i for i, t in enumerate(tensors) if t.sparsity or type_name(t) not in DTYPES)
     model = read_model(_without_opaque(root, opaque) if opaque else content)
     model = _with_empty_constants(replace(model, tensors=tuple(map(_plain, model.tensors))))
-    return Network(content, root, model, opaque)
+    return Network(content, root, model, opaque, tuple(custom), tuple(left_out))

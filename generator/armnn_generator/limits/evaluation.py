@@ -29,7 +29,7 @@ class Evaluator:
     def __init__(self, network: Network, sample: Sample, reference: Reference) -> None:
         self.network, self._sample, self._reference = network, sample, reference
         self._model = as_tflite_reads(network.model)
-        self._steps = max(map(len, sample.inputs.values()), default=1)
+        self.steps = max(map(len, sample.inputs.values()), default=1)
         self._parts: dict[tuple[int, object], tuple[bytes, Values]] = {}
         self.by_reference: set[int] = set()
         """The operators that no oracle could compute. Their results are rounded already."""
@@ -43,7 +43,7 @@ class Evaluator:
             results = None if index in working else self._by_oracle(index, self.given, steps=1)
             for tensor, real in zip(node.outputs, results or (), strict=False):
                 stored = self.tensor(tensor).encode(real)
-                self.given[tensor] = np.broadcast_to(stored, (self._steps, *stored.shape[1:]))
+                self.given[tensor] = np.broadcast_to(stored, (self.steps, *stored.shape[1:]))
 
     def tensor(self, index: int) -> Tensor:
         return self.network.model.tensors[index]
@@ -59,7 +59,7 @@ class Evaluator:
     def results(self, index: int, values: Mapping[int, Array]) -> dict[int, Array]:
         """The real values of the operator's outputs."""
         if index not in self.by_reference:
-            if results := self._by_oracle(index, values, self._steps):
+            if results := self._by_oracle(index, values, self.steps):
                 return dict(zip(self._model.nodes[index].outputs, results, strict=False))
             self.by_reference.add(index)
         try:
@@ -93,6 +93,6 @@ class Evaluator:
         inputs = {position: values[tensor] for position, tensor in enumerate(part.inputs)}
         outputs = self._reference.outputs(model, inputs, state)
         return {
-            tensor: np.broadcast_to(self.tensor(tensor).decode(stored), (self._steps, *stored.shape[1:]))
+            tensor: np.broadcast_to(self.tensor(tensor).decode(stored), (self.steps, *stored.shape[1:]))
             for tensor, stored in zip(part.outputs, outputs, strict=True)
         }

@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from armnn_generator.limits.decisions import Decisions
+from armnn_generator.limits.detections import Detector
 from armnn_generator.limits.evaluation import Evaluator, Unmeasurable, Values
 from armnn_generator.limits.graph import RoundingGraph, is_discrete, step_of
 from armnn_generator.limits.noise import Draw, WideDraw
@@ -41,7 +42,10 @@ def own_limits(
     for values in sampler.wide_draws():
         for output in outputs:
             output.note_wide(values)
-    return tuple(output.limit() for output in outputs)
+    limits = [output.limit() for output in outputs]
+    for detector in sampler.detectors:
+        detector.amend(case, limits)
+    return tuple(limits)
 
 
 def _allowed(spread: float, step: float) -> float:
@@ -60,6 +64,7 @@ class _Sampler:
         self._graph, self._evaluator, self._plain = graph, evaluator, plain
         self._spreads = dict.fromkeys(graph.border, 0.0)
         """In stored units."""
+        self.detectors = Detector.all_of(graph, evaluator)
 
     def _usable(self, count: int, run: Callable[[int], Values]) -> Iterator[Values]:
         """Leaves out the draws that changed a shape, or that an operator refused."""
@@ -91,7 +96,14 @@ class _Sampler:
 
     def wide_draws(self) -> Iterator[Values]:
         decisions = Decisions(self._graph, self._evaluator, self._plain)
-        count = _WIDE_DRAWS if self._graph.rounding or decisions.nodes else _FLOAT_DRAWS
+        decides = decisions.nodes or self.detectors
+        count = _WIDE_DRAWS if self._graph.rounding or decides else _FLOAT_DRAWS
+
+        def revise(draw: Draw, index: int, values: Values) -> None:
+            decisions.revise(draw, index, values)
+            for detector in self.detectors:
+                if detector.index == index:
+                    detector.revise(draw, values)
 
         def run(number: int, *, revised: bool) -> Values:
             draw = WideDraw(self._graph, self._evaluator, number)
@@ -100,7 +112,7 @@ class _Sampler:
                 tensor = self._evaluator.tensor(index)
                 real = draw.shifted(tensor, tensor.decode(self._plain[index]), self._border_limit(index))
                 values[index] = tensor.encode(real)
-            return draw.run(self._graph.tail, values, partial(decisions.revise, draw) if revised else None)
+            return draw.run(self._graph.tail, values, partial(revise, draw) if revised else None)
 
         if decisions.nodes:
             decisions.note(self._usable(count, partial(run, revised=False)))

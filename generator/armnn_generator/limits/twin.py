@@ -9,11 +9,12 @@ from armnn_generator.cutting.trace import computed
 from armnn_generator.limits.evaluation import Evaluator, Unmeasurable, Values
 from armnn_generator.limits.graph import RoundingGraph, is_discrete, step_of
 from armnn_generator.tflite.flatbuffer import outputs_field
+from armnn_golden.case import DETECTOR
 from armnn_golden.diff import magnitude
 from armnn_golden.twin import Twin, TwinTensor, float_unit
 
 # After one of these, an error within tolerance can become a large one.
-EDGES = ("CAST", "CEIL", "FLOOR", "FLOOR_DIV", "FLOOR_MOD", "ROUND", "SIGN")
+EDGES = ("CAST", "CEIL", "FLOOR", "FLOOR_DIV", "FLOOR_MOD", "ROUND", "SIGN", DETECTOR)
 
 
 def make_twin(graph: RoundingGraph, evaluator: Evaluator, plain: Values | None) -> Twin | None:

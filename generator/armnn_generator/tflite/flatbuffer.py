@@ -10,8 +10,9 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
+from armnn_generator.tflite import detector
 from armnn_generator.tflite.model import Model, Node, Options, Quantization, Tensor
-from armnn_golden.case import DTYPE_NAMES, DTYPES
+from armnn_golden.case import DETECTOR, DTYPE_NAMES, DTYPES
 from armnn_golden.errors import GoldenError
 
 _IDENTIFIER = b"TFL3"
@@ -79,6 +80,8 @@ def outputs_field(content: bytes) -> int:
 def operator_name(code: Any) -> str:
     """The builtin name of an OperatorCodeT; old files fill in only the deprecated field."""
     number = max(code.builtinCode, code.deprecatedBuiltinCode)
+    if number == schema.BuiltinOperator.CUSTOM and code.customCode == DETECTOR.encode():
+        return DETECTOR
     return _names(schema.BuiltinOperator).get(number, f"BUILTIN_{number}")
 
 
@@ -99,6 +102,8 @@ def _fields(table: str) -> dict[str, str]:
 
 @cache
 def default_options(table: str) -> Options:
+    if table == DETECTOR:
+        return detector.DEFAULTS
     return _read_options(table, getattr(schema, f"{table}OptionsT")()) if table else {}
 
 
@@ -146,6 +151,9 @@ def _read_tensor(source: Any, buffers: Any) -> Tensor:
 
 def _read_node(source: Any, codes: Any) -> Node:
     code = codes[source.opcodeIndex]
+    if operator_name(code) == DETECTOR:
+        options = detector.read_options(source.customOptions)
+        return Node(DETECTOR, _integers(source.inputs), _integers(source.outputs), DETECTOR, options)
     table = type(source.builtinOptions).__name__.removesuffix("OptionsT") if source.builtinOptions else ""
     return Node(
         operator_name(code),
@@ -189,13 +197,19 @@ def _write_node(node: Node, code: int) -> Any:
     written = schema.OperatorT()
     written.opcodeIndex, written.inputs, written.outputs = code, node.inputs, node.outputs
     written.intermediates = node.intermediates or None
-    if node.table:
+    if node.table == DETECTOR:
+        written.customOptions = detector.write_options(node.options)
+    elif node.table:
         written.builtinOptionsType = getattr(schema.BuiltinOptions, f"{node.table}Options")
         written.builtinOptions = _write_options(node)
     return written
 
 
 def _write_code(operator: str, version: int) -> Any:
+    if operator == DETECTOR:
+        written = _write_code("CUSTOM", version)
+        written.customCode = DETECTOR
+        return written
     if operator not in _names(schema.BuiltinOperator).values():
         raise GoldenError(f"{operator!r} is not a builtin TFLite operator: name it as in CONV_2D")
     written = schema.OperatorCodeT()

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from armnn_generator.cutting.bias_scale import odd_biases
 from armnn_generator.cutting.crosscheck import Warn, is_overruled
+from armnn_generator.cutting.custom import named
 from armnn_generator.cutting.cutter import Cut, Cutter
 from armnn_generator.cutting.network import RANDOM, Network, read_network, type_name
 from armnn_generator.cutting.trace import Sample
@@ -68,6 +69,11 @@ def model_suite(
         raise GoldenError("--steps says how to read --inputs; give those too")
     content, where = (model, name) if isinstance(model, bytes) else (_read(Path(model)), os.fspath(model))
     networks = _entry_points(content, where, warn)
+    left_out = [name for network in networks.values() for name in network.left_out]
+    if left_out and expected is not None:
+        raise GoldenError(
+            f"{where}: part of it cannot be run, so its outputs cannot be checked; drop --expected"
+        )
     asked = _asked(networks, inputs, expected, steps, expected_tolerance)
     cases: list[Case] = []
     uncut: list[str] = []
@@ -90,7 +96,9 @@ def model_suite(
     _warn_of_oracle_goldens(cases, warn)
     if len({case.id for case in cases}) < len(cases):
         raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
-    source = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
+    source: dict[str, object] = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
+    if left_out:
+        source["left_out"] = left_out
     return SuiteContents(cases, {**source, "uncut": uncut} if uncut else source)
 
 
@@ -128,7 +136,13 @@ def _read(path: Path) -> bytes:
 
 def _entry_points(content: bytes, where: str, warn: Warn) -> dict[str, Network]:
     try:
-        networks = read_network(content).entry_points()
+        whole = read_network(content)
+        if whole.left_out:
+            warn(
+                f"the reference lacks the {named(whole.custom)}, so these are not tested: "
+                f"{', '.join(whole.left_out)}; the rest is, up to {listed(whole.outputs)}"
+            )
+        networks = whole.entry_points()
         for entry, network in list(networks.items()):
             if not (network.model.nodes and network.outputs):
                 del networks[entry]

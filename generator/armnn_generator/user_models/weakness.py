@@ -9,7 +9,7 @@ from armnn_generator.authoring.oracle import CLAMPS, FUSED
 from armnn_generator.cutting.model_oracle import operator_tolerance
 from armnn_generator.cutting.network import Network, Port
 from armnn_generator.tflite.model import Node
-from armnn_golden.case import Array
+from armnn_golden.case import DETECTOR, Array
 
 _SATURATED_SHARE = 0.9
 _MARGIN = 1e-4
@@ -69,7 +69,8 @@ def weaknesses(
     network: Network, outputs: Sequence[Sequence[Array]], others: Sequence[Sequence[Array]] | None
 ) -> Iterator[str]:
     """`outputs` are each sample's. `others` are for further inputs, or None if there were no two inputs."""
-    for port in network.outputs:
+    counts = {node.outputs[-1] for node in network.model.nodes if node.operator == DETECTOR}
+    for port in (port for port in network.outputs if port.index not in counts):
         own = [each[port.position] for each in outputs]
         if count := sum(is_saturated(network, port, values) for values in own):
             yield (

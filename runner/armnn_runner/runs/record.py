@@ -4,7 +4,14 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from armnn_golden.case import DTYPES, Array, Case, Entry
-from armnn_golden.diff import INCOMPARABLE, Deviation, magnitude, measure, measure_output
+from armnn_golden.diff import (
+    INCOMPARABLE,
+    Deviation,
+    magnitude,
+    measure,
+    measure_output,
+    with_matched_detections,
+)
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.twin import float_unit
 
@@ -104,6 +111,11 @@ def goldens_of(case: Case) -> tuple[Golden, ...]:
     )
 
 
+def matched(outputs: Sequence[Array], goldens: Sequence[Golden]) -> Sequence[Array]:
+    """The outputs as they are compared: a detector's boxes may come in another order."""
+    return with_matched_detections(outputs, [each.values for each in goldens], [each.own for each in goldens])
+
+
 def deviations(
     outputs: Sequence[Array], wanted: Sequence[Array], goldens: Sequence[Golden] = ()
 ) -> tuple[Deviation, ...]:
@@ -112,6 +124,8 @@ def deviations(
         return (INCOMPARABLE,) * len(wanted) if outputs else ()
     if len(goldens) != len(wanted):
         return tuple(map(measure, outputs, wanted))
+    if len(goldens) > 1:
+        outputs, wanted = matched(outputs, goldens), matched(wanted, goldens)
     return tuple(
         [measure_output(outputs[n], wanted[n], each.values, each.own) for n, each in enumerate(goldens)]
     )

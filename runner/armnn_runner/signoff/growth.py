@@ -9,7 +9,7 @@ import numpy as np
 from armnn_golden.case import Array
 from armnn_golden.diff import comparable, errors
 from armnn_golden.policy import Limit, Policy
-from armnn_runner.runs.record import Attempt, Golden, Record
+from armnn_runner.runs.record import Attempt, Golden, Record, matched
 from armnn_runner.verdicts.judge import Result, limits, stretch_limit
 
 # An error has grown when it passes this many times the base's, plus the limit.
@@ -58,7 +58,7 @@ def _errors(attempts: Sequence[Attempt], goldens: Sequence[Golden], position: in
         is_there = len(attempt.outputs) == len(goldens) and position not in attempt.unwritten
         if not (is_there and comparable(attempt.outputs[position], golden.values)):
             return np.full(golden.values.size, math.inf)
-        output = attempt.outputs[position]
+        output = matched(attempt.outputs, goldens)[position]
         settled = golden.own.settled(output, golden.values) if golden.own else output
         return np.asarray(np.abs(errors(settled, golden.values)))
 

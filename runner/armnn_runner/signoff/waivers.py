@@ -42,7 +42,10 @@ class Waiver:
     def _is_about(self, change: Change) -> bool:
         return (
             (not self.backends or change.backend in self.backends)
-            and (not self.operators or not set(self.operators).isdisjoint(change.entry.operators))
+            and (
+                not self.operators
+                or not set(self.operators).isdisjoint(map(str.upper, change.entry.operators))
+            )
             and self.cases.match(change.case)
         )
 

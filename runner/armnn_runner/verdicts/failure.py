@@ -143,6 +143,8 @@ def _examine(
         amount, bound = float(size.flat[order[0]]), float(room.flat[order[0]])
         rule = _rule(tolerance, golden, is_own=bound != tolerance.worst(golden.quantum, golden.scale))
         summary = f"{wrong} of {off.size} elements are off the {against} by up to {amount:.3g}{unit}"
+        if own and own.detections:
+            summary = f"has boxes that honest rounding cannot give, or lacks one; place by place, {summary}"
         if unwritten:
             summary = "was never written"
         if len(off) > 1:

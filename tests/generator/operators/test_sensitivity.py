@@ -8,6 +8,7 @@ import pytest
 from armnn_generator.authoring.oracle import NoOracle, evaluate, table_of
 from armnn_generator.operators import OPERATORS
 from armnn_generator.tflite.flatbuffer import default_options, read_model, write_model
+from armnn_golden.case import DETECTOR
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.store import builtin_store
 from armnn_runner.execution.reference import Reference, ReferenceFailed
@@ -16,10 +17,25 @@ POLICY = load_policy(None)
 
 # The schema's default of 0 makes no valid model for these, and a refusal would prove nothing.
 NEUTRAL = dict.fromkeys(
-    ("stride_d", "stride_h", "stride_w", "filter_height", "filter_width", "block_size", "beta"), 1
+    (
+        "stride_d",
+        "stride_h",
+        "stride_w",
+        "filter_height",
+        "filter_width",
+        "block_size",
+        "beta",
+        "nms_iou_threshold",
+    ),
+    1,
 )
 # With another value of these, a model contradicts its own tensors and can only be refused.
-STRUCTURAL = {("SPLIT", "num_splits"), ("RESHAPE", "new_shape"), ("TRANSPOSE_CONV", "padding")}
+STRUCTURAL = {
+    ("SPLIT", "num_splits"),
+    ("RESHAPE", "new_shape"),
+    ("TRANSPOSE_CONV", "padding"),
+    (DETECTOR, "num_classes"),
+}
 
 TWINS = [
     ("stride_h", "stride_w"),

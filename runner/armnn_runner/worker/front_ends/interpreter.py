@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from armnn_runner.worker.front_ends.detections import clear_spare_rows, detectors
 from armnn_runner.worker.front_ends.session import Session, poison
 from armnn_runner.worker.front_ends.subgraphs import DynamicTensors, NestedOperators
 from armnn_runner.worker.messages import Task
@@ -63,6 +64,7 @@ class _Session(Session):
         # The core gets no name here, because the interpreter refuses to work while it has a second one.
         for tensor, shape in self._bind(interpreter._interpreter, tflite.main_subgraph):
             interpreter.resize_tensor_input(tensor, shape)
+        self._detectors = detectors(task.model, interpreter._interpreter)
         if delegate is not None:
             # Only now, because Arm NN fixes the shapes when it takes the graph.
             self._delegate(interpreter._interpreter, delegate)
@@ -149,6 +151,8 @@ class _Session(Session):
         outputs = [np.asarray(self._interpreter.get_tensor(tensor)) for tensor in self._outputs]
         for position, before in poisoned.items():
             self.note_unwritten(position, outputs[position], before)
+        for detector in self._detectors:
+            clear_spare_rows(detector, dict(zip(self._outputs, outputs)))
         return outputs
 
     def invoke(self) -> None:

@@ -1,0 +1,80 @@
+"""Leaves out of a model the custom operators that the reference lacks, and all that depends on them."""
+
+from collections.abc import Sequence
+from copy import copy
+from typing import Any, NamedTuple
+
+from armnn_generator.tflite import detector
+from armnn_generator.tflite.extract import called_subgraphs, promoted
+from armnn_generator.tflite.flatbuffer import operator_name, pack
+from armnn_golden.case import DETECTOR
+from armnn_golden.errors import GoldenError
+
+
+class Remainder(NamedTuple):
+    content: bytes
+    left_out: list[str]
+    """Each operator that is gone, by its index in the original and its name."""
+
+
+def _custom_name(root: Any, node: Any) -> str:
+    """Empty if the reference can run the operator."""
+    code = root.operatorCodes[node.opcodeIndex]
+    name = operator_name(code)
+    if name == DETECTOR and detector.read_options(node.customOptions)["max_classes_per_detection"] != 1:
+        return f"{DETECTOR} with several classes for a box"
+    return (code.customCode or b"unnamed").decode(errors="replace") if name == "CUSTOM" else ""
+
+
+def custom_operators(root: Any) -> list[str]:
+    """In any subgraph of a ModelT."""
+    names = (_custom_name(root, node) for graph in root.subgraphs for node in graph.operators or ())
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def named(custom: Sequence[str]) -> str:
+    """Such as "Flex operator 'FlexErf'"."""
+    kinds = dict.fromkeys("Flex" if name.startswith("Flex") else "custom" for name in custom)
+    return f"{' and '.join(kinds)} operator{'s' if len(custom) > 1 else ''} {', '.join(map(repr, custom))}"
+
+
+def _needs_custom(root: Any, node: Any) -> bool:
+    inner = (each for number in called_subgraphs(node) for each in root.subgraphs[number].operators or ())
+    return bool(_custom_name(root, node)) or any(_needs_custom(root, each) for each in inner)
+
+
+def _listed(indices: Any) -> list[int]:
+    return [] if indices is None else list(map(int, indices))
+
+
+def without_custom(root: Any) -> Remainder:
+    """The main subgraph's other operators. What they hand to one that is gone becomes an output."""
+    graph = root.subgraphs[0]
+    kept, left_out = [], []
+    lost: set[int] = set()
+    handed_on: list[int] = []
+    for index, node in enumerate(graph.operators or ()):
+        if _needs_custom(root, node) or not lost.isdisjoint(_listed(node.inputs)):
+            name = _custom_name(root, node) or operator_name(root.operatorCodes[node.opcodeIndex])
+            left_out.append(f"{index} {name}")
+            lost.update(_listed(node.outputs))
+            handed_on += _listed(node.inputs)
+        else:
+            kept.append(node)
+    computed = {tensor for node in kept for tensor in _listed(node.outputs)}
+    own = [tensor for tensor in _listed(graph.outputs) if tensor not in lost]
+    outputs = list(dict.fromkeys([*own, *(tensor for tensor in handed_on if tensor in computed)]))
+    if computed.isdisjoint(outputs):
+        raise GoldenError(
+            f"nothing in the model can be computed without the {named(custom_operators(root))}, "
+            "which the reference lacks; convert it with builtin operators alone"
+        )
+    smaller, main = copy(root), copy(graph)
+    main.operators, main.outputs = kept, outputs
+    smaller.subgraphs = [main, *root.subgraphs[1:]]
+    smaller = promoted(smaller, 0)
+    for signature in smaller.signatureDefs:
+        signature.outputs = [each for each in signature.outputs or () if each.tensorIndex in outputs]
+    others = [each for each in root.signatureDefs or () if each.subgraphIndex]
+    left_out += [f"signature {(each.signatureKey or b'').decode(errors='replace')}" for each in others]
+    return Remainder(pack(smaller), left_out)
