@@ -9,6 +9,8 @@ from armnn_generator.updating.plan import SuitePlan
 from armnn_generator.user_models.adding import add_to_store, own_store
 from armnn_generator.user_models.arrays import Given
 from armnn_generator.user_models.expected import ROUNDED
+from armnn_generator.user_models.reading.labels import Labels
+from armnn_generator.user_models.reading.scaling import Normalize
 from armnn_golden.errors import GoldenError
 
 
@@ -18,6 +20,9 @@ def add_model(
     *,
     name: str | None = None,
     inputs: Given | None = None,
+    normalize: Normalize | None = None,
+    layout: str | None = None,
+    labels: Labels | None = None,
     steps: bool = False,
     expected: Given | None = None,
     expected_tolerance: float = ROUNDED,
@@ -40,6 +45,9 @@ def add_model(
         name,
         may_replace=may_replace,
         inputs=inputs,
+        normalize=normalize,
+        layout=layout,
+        labels=labels,
         steps=steps,
         expected=expected,
         expected_tolerance=expected_tolerance,

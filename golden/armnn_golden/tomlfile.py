@@ -12,7 +12,10 @@ from typing import Any, NoReturn
 import tomli
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.reading import read_bytes
 from armnn_golden.spelling import Word, spell, suggest
+
+LARGEST_BYTES = 16 << 20
 
 _NO_BREAK_SPACE = "\u00a0"
 _STRING_OR_COMMENT = re.compile(
@@ -27,13 +30,11 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, largest: int = LARGEST_BYTES, what: str = "a TOML file") -> str:
     """In the encoding that the file's byte order mark names, else UTF-8, and with any line ends."""
+    data = read_bytes(path, largest, what)
     try:
-        data = path.read_bytes()
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except OSError as error:
-        raise GoldenError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise GoldenError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None

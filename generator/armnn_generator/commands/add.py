@@ -10,13 +10,15 @@ from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
 from armnn_generator.user_models.adding import add_to_store, adopt_default_store, own_store
 from armnn_generator.user_models.expected import ROUNDED
+from armnn_generator.user_models.reading.images import LAYOUTS
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
 
 
 @click.command(
     "add",
-    epilog="\b\nExamples:\n  armnn-golden add keywords.tflite --inputs recordings/\n"
+    epilog="\b\nExamples:\n"
+    "  armnn-golden add pets.tflite --inputs photos/ --normalize 0,255 --labels labels.csv\n"
     "  armnn-golden add lstm.tflite --store goldens --inputs in.npz --steps --expected out.npz",
 )
 @click.argument("model", type=flags.FILE, metavar="MODEL.tflite")
@@ -24,7 +26,20 @@ from armnn_runner.commands.flags import say
     "--store", type=flags.FILE, metavar="DIR", help="Default: that of armnn-golden.toml, else ./goldens."
 )
 @click.option("--name", metavar="SUITE", help="Default: the file's name.")
-@click.option("--inputs", type=flags.FILE, help="A .npz or .npy file, or a folder of them; default: random.")
+@click.option(
+    "--inputs",
+    type=flags.FILE,
+    help="An image, or a .npz, .npy, .wav, .bin, .raw or text file, or a folder of them; default: random.",
+)
+@click.option("--normalize", metavar="MEAN,STD", help="A pixel p of 0 to 255 stands for (p - MEAN) / STD.")
+@click.option(
+    "--layout",
+    type=click.Choice(LAYOUTS, case_sensitive=False),
+    help="Where an image's channels go; default: as the input's shape says.",
+)
+@click.option(
+    "--labels", type=flags.FILE, metavar="FILE.csv", help="Each sample's file name and class index."
+)
 @click.option("--steps", is_flag=True, help="Read the arrays' leading axis as successive invocations.")
 @click.option("--expected", type=flags.FILE, help="Outputs to check the reference against, as for --inputs.")
 @click.option(
@@ -44,13 +59,13 @@ from armnn_runner.commands.flags import say
 def command(model: Path, store: Path | None, name: str | None, yes: bool, **given: Any) -> None:
     """Make goldens of your own model, and add them to a store as one suite."""
     found, by_default = own_store(store)
-    warnings: list[str] = []
+    remarks: list[str] = []
 
     def show(plan: SuitePlan) -> None:
         """Nothing is printed sooner, so that bad input gets its error alone."""
         say(f"Goldens: {found}, {found.newest() or 'no version yet'}")
-        for warning in warnings:
-            say(f"Warning: {warning}")
+        for remark in remarks:
+            say(remark)
         click.echo(review.plan_text([plan]), nl=False)
 
     addition = add_to_store(
@@ -59,7 +74,8 @@ def command(model: Path, store: Path | None, name: str | None, yes: bool, **give
         name,
         may_replace=lambda plan: bool(review.accepted([plan], yes)),
         show=show,
-        warn=warnings.append,
+        warn=lambda line: remarks.append(f"Warning: {line}"),
+        note=remarks.append,
         **given,
     )
     if addition.written:

@@ -1,10 +1,14 @@
 """Holds the outputs that a user expects against the reference's."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from armnn_generator.cutting.crosscheck import Warn
 from armnn_generator.cutting.network import Network, Port
-from armnn_generator.user_models.arrays import Arrays, converted, listed, readings
+from armnn_generator.user_models.arrays import Arrays, Given, converted, from_python, listed, load, readings
+from armnn_generator.user_models.reading.files import sample_files
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import magnitude, measure
 from armnn_golden.errors import GoldenError
@@ -14,11 +18,25 @@ ROUNDED = 1e-3
 _FLOOR = 1e-6
 
 
+def read_expected(given: Given, warn: Warn) -> list[Arrays]:
+    if isinstance(given, str | os.PathLike):
+        return [load(file.path, lambda declared: None) for file in sample_files(Path(given), warn)]
+    return from_python(given, "expected")
+
+
 def _by_position(network: Network, pairs: Sequence[tuple[Port, Array]], steps: bool) -> dict[int, Array]:
     outputs = {port.position: converted(values, port, rounding=True) for port, values in pairs}
     if not 0 < len(outputs) == len(pairs):
         raise GoldenError(f"give each output once; the model has {listed(network.outputs)}")
-    return {position: values if steps else values[None] for position, values in outputs.items()}
+    stepped = {position: values if steps else values[None] for position, values in outputs.items()}
+    for port, _ in pairs:
+        values = stepped[port.position]
+        lacks_batch = (
+            port.tensor.shape[:1] == (1,) and values.ndim and values.shape[1:] == port.tensor.shape[1:]
+        )
+        if lacks_batch:
+            stepped[port.position] = values[:, None]
+    return stepped
 
 
 @dataclass(frozen=True)

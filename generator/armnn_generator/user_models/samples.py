@@ -1,14 +1,19 @@
 """Makes a sample of the arrays that a user gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from armnn_generator.cutting.network import Network, Port
 from armnn_generator.cutting.trace import Sample
 from armnn_generator.user_models.arrays import Arrays, converted, listed, readings
+from armnn_generator.user_models.reading.scaling import Scaling
 from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
+
+Pairs = Sequence[tuple[Port, Array]]
+Bound = TypeVar("Bound")
 
 
 def _fits(shape: Sequence[int], port: Port) -> bool:
@@ -23,6 +28,9 @@ def _shaped(values: Array, port: Port, steps: bool) -> Array:
         return values
     if not steps and _fits(values.shape, port):
         return values[None]
+    batched = np.expand_dims(values, 1) if steps and values.ndim and len(values) else values[None, None]
+    if _fits(batched.shape[1:], port) and (values.ndim or not steps):
+        return batched
     advice = "; --steps reads a leading axis as successive invocations" if fits_with_steps else ""
     after = ", after a leading axis of steps" if steps else ""
     raise GoldenError(
@@ -30,12 +38,14 @@ def _shaped(values: Array, port: Port, steps: bool) -> Array:
     )
 
 
-def _bind(network: Network, pairs: Sequence[tuple[Port, Array]], steps: bool) -> Sample:
+def _bind(network: Network, pairs: Pairs, steps: bool, scaling: Scaling | None) -> Sample:
+    if scaling and len(network.fed) != 1:
+        raise GoldenError(f"--normalize is for one input, but the model wants {listed(network.fed)}")
     inputs, state = {}, {}
     if len({port.position for port, _ in pairs}) < len(pairs):
         raise GoldenError(f"gives one input under two names; the model wants {listed(network.fed)}")
     for port, given in pairs:
-        values = converted(given, port)
+        values = scaling.stored(given, port) if scaling and port in network.fed else converted(given, port)
         if port.tensor.variable:
             state[port.index] = _shaped(values, port, steps=False)[0, ...]
         elif network.is_fed(port.index):
@@ -49,14 +59,32 @@ def _bind(network: Network, pairs: Sequence[tuple[Port, Array]], steps: bool) ->
     return Sample(dict(sorted(inputs.items())), state)
 
 
-def bind(networks: Mapping[str, Network], arrays: Arrays, steps: bool) -> tuple[str, Sample]:
+def bind(
+    networks: Mapping[str, Network], arrays: Arrays, steps: bool, scaling: Scaling | None = None
+) -> tuple[str, Sample]:
     """The first entry point that the arrays fit, and the sample that they make for it."""
+    return _first_fit(networks, arrays, lambda network, pairs: _bind(network, pairs, steps, scaling))
+
+
+def check_shapes(networks: Mapping[str, Network], arrays: Arrays, steps: bool) -> None:
+    """Refuses what `bind` would for its names or shapes, without a look at the values."""
+
+    def check(network: Network, pairs: Pairs) -> None:
+        for port, values in pairs:
+            _shaped(values, port, steps and network.is_fed(port.index))
+
+    _first_fit(networks, arrays, check)
+
+
+def _first_fit(
+    networks: Mapping[str, Network], arrays: Arrays, attempt: Callable[[Network, Pairs], Bound]
+) -> tuple[str, Bound]:
     problems: dict[str, GoldenError] = {}
     for entry, network in networks.items():
         try:
             for pairs in readings(arrays, network.inputs, network.fed):
                 try:
-                    return entry, _bind(network, pairs, steps)
+                    return entry, attempt(network, pairs)
                 except GoldenError as error:
                     problems.setdefault(entry, error)
         except GoldenError as error:

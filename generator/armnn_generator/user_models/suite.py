@@ -7,9 +7,10 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from armnn_generator.cutting.bias_scale import odd_biases
 from armnn_generator.cutting.crosscheck import Warn, is_overruled
@@ -18,24 +19,34 @@ from armnn_generator.cutting.cutter import Cut, Cutter
 from armnn_generator.cutting.network import RANDOM, Network, read_network, type_name
 from armnn_generator.cutting.trace import Sample
 from armnn_generator.limits.terms import LimitMaker
-from armnn_generator.user_models.arrays import Given, listed, read_arrays
+from armnn_generator.user_models.arrays import Given, listed
 from armnn_generator.user_models.best_inputs import Outputs, best_draws, other_outputs
-from armnn_generator.user_models.expected import ROUNDED, Expected
+from armnn_generator.user_models.expected import ROUNDED, Expected, read_expected
+from armnn_generator.user_models.given import GivenSample, Progress, SampleReader
 from armnn_generator.user_models.goldens import checked_cases, whole_case
-from armnn_generator.user_models.samples import bind
+from armnn_generator.user_models.reading.images import LAYOUTS
+from armnn_generator.user_models.reading.labels import Labels, read_labels
+from armnn_generator.user_models.reading.scaling import Normalize, Scaling
 from armnn_generator.user_models.weakness import weaknesses
 from armnn_golden.case import Array, Case, check_name
 from armnn_golden.diff import identical
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy
+from armnn_golden.reading import read_bytes
 from armnn_golden.storage.writer import SuiteContents
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 
 KIND = "model"
+# Offsets in a flatbuffer are signed 32-bit numbers.
+LARGEST_MODEL_BYTES = 2047 << 20
 _NAME_LENGTH = 100
 _WHOLE_ONLY = "--no-per-operator adds the whole model alone"
 
-_Asked = tuple[Sample, Expected | None]
+
+class _Asked(NamedTuple):
+    given: GivenSample
+    expected: Expected | None
+    label: int | None
 
 
 def valid_name(text: str) -> str:
@@ -48,6 +59,9 @@ def model_suite(
     name: str,
     *,
     inputs: Given | None = None,
+    normalize: Normalize | None = None,
+    layout: str | None = None,
+    labels: Labels | None = None,
     steps: bool = False,
     expected: Given | None = None,
     trust_expected: str | None = None,
@@ -55,6 +69,8 @@ def model_suite(
     per_operator: bool | None = None,
     reference: Reference | None = None,
     warn: Warn = lambda line: None,
+    note: Warn = lambda line: None,
+    progress: Progress = lambda doing, done, total: None,
 ) -> SuiteContents:
     """The cases `name/sample-N` and, if the model is cut, `name/op-NNN-type`.
 
@@ -65,8 +81,19 @@ def model_suite(
         raise GoldenError("--trust-expected needs --expected, and a reason why those values are right")
     if not 0 <= expected_tolerance < math.inf:
         raise GoldenError("--expected-tolerance is a share of an output's scale, such as 1e-2")
-    if steps and inputs is None:
-        raise GoldenError("--steps says how to read --inputs; give those too")
+    for flag, value in {
+        "steps": steps or None,
+        "normalize": normalize,
+        "layout": layout,
+        "labels": labels,
+    }.items():
+        if value is not None and inputs is None:
+            raise GoldenError(f"--{flag} says how to read --inputs; give those too")
+    if layout not in (None, *LAYOUTS):
+        raise GoldenError(f"--layout is {' or '.join(LAYOUTS)}, not {layout!r}")
+    scaling = None if normalize is None else Scaling.parse(normalize)
+    # Each sample tends to give the same warning.
+    warn, note = cache(warn), cache(note)
     content, where = (model, name) if isinstance(model, bytes) else (_read(Path(model)), os.fspath(model))
     networks = _entry_points(content, where, warn)
     left_out = [name for network in networks.values() for name in network.left_out]
@@ -74,11 +101,10 @@ def model_suite(
         raise GoldenError(
             f"{where}: part of it cannot be run, so its outputs cannot be checked; drop --expected"
         )
-    asked = _asked(networks, inputs, expected, steps, expected_tolerance)
+    reader = SampleReader(networks, steps, scaling, layout, warn, note)
+    asked = _asked(reader, inputs, labels, expected, expected_tolerance, progress)
     cases: list[Case] = []
     uncut: list[str] = []
-    # Each sample tends to give the same warning.
-    warn = cache(warn)
     with ExitStack() as stack:
         cutter = Cutter(reference or stack.enter_context(Reference()), warn)
         limit_maker = LimitMaker(cutter.reference, warn)
@@ -128,10 +154,7 @@ def _signature(entry: str) -> str:
 
 
 def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise GoldenError(f"{path}: {error.strerror}") from None
+    return read_bytes(path, LARGEST_MODEL_BYTES, "a model")
 
 
 def _entry_points(content: bytes, where: str, warn: Warn) -> dict[str, Network]:
@@ -160,22 +183,29 @@ def _entry_points(content: bytes, where: str, warn: Warn) -> dict[str, Network]:
 
 
 def _asked(
-    networks: dict[str, Network], inputs: Given | None, expected: Given | None, steps: bool, relative: float
+    reader: SampleReader,
+    inputs: Given | None,
+    labels: Labels | None,
+    expected: Given | None,
+    relative: float,
+    progress: Progress,
 ) -> dict[str, list[_Asked]]:
     """The user's samples for each entry point."""
+    networks = reader.networks
     if inputs is None and expected is not None:
         if fed := next(iter(networks.values())).fed:
             raise GoldenError(f"--expected needs the --inputs that give those outputs: {listed(fed)}")
         inputs = {}
-    given = [] if inputs is None else read_arrays(inputs, "inputs")
-    wanted = [] if expected is None else read_arrays(expected, "expected")
+    others = [Path(each) for each in (labels, expected) if isinstance(each, str | os.PathLike)]
+    given = [] if inputs is None else reader.read(inputs, others, progress)
+    wanted = [] if expected is None else read_expected(expected, reader.warn)
+    classes = [] if labels is None else read_labels(labels, [each.name for each in given], reader.warn)
     if wanted and len(wanted) != len(given):
         raise GoldenError(f"there are {len(given)} samples of inputs, but {len(wanted)} of expected outputs")
     asked: dict[str, list[_Asked]] = {entry: [] for entry in networks}
-    for arrays, outputs in itertools.zip_longest(given, wanted):
-        entry, sample = bind(networks, arrays, steps)
-        bound = Expected.bind(networks[entry], outputs, steps, relative) if outputs else None
-        asked[entry].append((sample, bound))
+    for each, outputs, label in itertools.zip_longest(given, wanted, classes):
+        bound = Expected.bind(networks[each.entry], outputs, reader.steps, relative) if outputs else None
+        asked[each.entry].append(_Asked(each, bound, label))
     return asked
 
 
@@ -191,7 +221,10 @@ class _Maker:
 
     def make(self, asked: Sequence[_Asked], per_operator: bool | None) -> tuple[list[Case], list[Cut]]:
         network, warn = self.network, self.cutter.warn
-        cases = [self._given(number, *each) for number, each in enumerate(asked)] or self._invented()
+        cases = [
+            replace(self._given(number, given.sample, expected), sample=given.name, label=label)
+            for number, (given, expected, label) in enumerate(asked)
+        ] or self._invented()
         self._check_repeatable(cases[0])
         others = other_outputs(network, cases, self.cutter.reference)
         for weakness in weaknesses(network, [case.outputs for case in cases], others):
@@ -216,7 +249,7 @@ class _Maker:
         self._account_for(cuts)
         better = {case.id: case for case in checked}
         kept = [better.get(case.id, case) for case in cases]
-        for number, (_, expected) in enumerate(asked):
+        for number, (_, expected, _) in enumerate(asked):
             if expected and cases[number].id in better:
                 kept[number] = expected.settle(cases[number], kept[number], self.trust)
         if self.trust and asked and not any(case.source == "expected" for case in kept):

@@ -62,7 +62,7 @@ class Manifest:
 
 def read_json_object(path: Path, what: str) -> dict[str, Any]:
     try:
-        values = json.loads(read_text(path))
+        values = json.loads(read_text(path, what="a manifest"))
     except (ValueError, RecursionError) as error:
         raise GoldenError(f"{path}: damaged, or not a {what}: {error}") from None
     if not isinstance(values, dict) or "format" not in values:

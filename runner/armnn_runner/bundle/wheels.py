@@ -10,7 +10,7 @@ from armnn_golden.errors import GoldenError
 from armnn_runner.targets.install.host import Arch, ToolError
 from armnn_runner.targets.install.sources import install_wheels
 
-_GENERATOR_ONLY = ("ai-edge-litert", "flatbuffers")
+_GENERATOR_ONLY = ("ai-edge-litert", "flatbuffers", "pillow")
 # The Pythons that have tflite-runtime 2.14, the TFLite that Arm NN 23.08 is written for.
 _TFLITE_RUNTIME_PYTHONS = ("3.10", "3.11")
 # Minor versions of glibc. The runner's wheels stay old enough for Debian 10 and Ubuntu 20.04.

@@ -1,0 +1,1 @@
+"""Reads the files that users have: arrays, images, sounds, flat tensors and labels."""
