@@ -9,7 +9,8 @@ import click
 from armnn_golden.case import BACKENDS
 from armnn_golden.errors import GoldenError
 from armnn_runner.commands import flags
-from armnn_runner.execution.open_target import describe_armnn, probe_backend
+from armnn_runner.execution.open_target import describe_armnn, probe_backend, probe_runner
+from armnn_runner.execution.probe import Probe, probe_per_channel
 from armnn_runner.targets import install
 from armnn_runner.targets.connection import WorkerConnection, WorkerLost
 from armnn_runner.targets.lookup import find_target, known_targets
@@ -63,6 +64,8 @@ def _check(target: Target, asked: Sequence[str]) -> bool:
     with closing(WorkerConnection(target)) as worker:
         hello, machine = worker.hello, worker.hello.machine
         probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
+        working = [probe.backend for probe in probes if not probe.problem]
+        convolutions = {backend: probe_per_channel(probe_runner(worker, backend)) for backend in working}
         armnn = describe_armnn(worker, probes)
         emulated = ", emulated" if worker.emulated else ""
     release = f" (release {armnn['release']})" if armnn["release"] else ""
@@ -72,17 +75,27 @@ def _check(target: Target, asked: Sequence[str]) -> bool:
     for path, sha256 in armnn["libraries"].items():
         click.echo(f"  library      {sha256[:12]} {path}")
     for probe in probes:
-        if probe.problem:
-            click.echo(f"  {probe.backend:12} does not work: {probe.problem}\n{'':15}remedy: {probe.remedy}")
-        else:
-            note = (
-                ""
-                if probe.exits_cleanly
-                else "; it dies at exit, so damage that shows only there goes unseen"
-            )
-            click.echo(f"  {probe.backend:12} works{note}")
-    working = [not probe.problem for probe in probes]
-    return all(working) if asked else any(working)
+        verdict, *details = _findings(probe, convolutions.get(probe.backend))
+        click.echo(f"  {probe.backend:12} {verdict}")
+        for detail in details:
+            click.echo(f"{'':15}{detail}")
+    if any(each.kind == "bad_interpreter" for each in convolutions.values()):
+        return False
+    return len(working) == len(probes) if asked else bool(working)
+
+
+def _findings(probe: Probe, convolution: Probe | None) -> Iterator[str]:
+    if not convolution:
+        yield f"does not work: {probe.problem}"
+        yield f"remedy: {probe.remedy}"
+    elif convolution.kind == "bad_interpreter":
+        yield f"is broken by the interpreter: {convolution.problem}"
+        yield f"remedy: {convolution.remedy}"
+    else:
+        unseen = "; it dies at exit, so damage that shows only there goes unseen"
+        yield "works" if probe.exits_cleanly else f"works{unseen}"
+        if convolution.problem:
+            yield f"but {convolution.problem}"
 
 
 @command.command(
@@ -97,7 +110,8 @@ def check_command(
 ) -> None:
     """Prove each backend of a target, or of every target, by running a model on it.
 
-    Exits 1 if no backend works, or if one that --backend names does not, and 2 if a target does not start.
+    Exits 1 if no backend works, if one that --backend names does not, or if the interpreter breaks one.
+    Exits 2 if a target does not start.
     """
     names: Sequence[str | None] = [name] if name or delegate or pyarmnn else [*known_targets()] or [None]
     working, lost = True, []

@@ -34,10 +34,13 @@ class RunSettings:
         return WorkerConnection(self.target, check_memory=self.check_memory)
 
 
-def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
+def probe_runner(worker: WorkerConnection, backend: str) -> BackendRunner:
     # Under the default policy: a user's rules are about their cases, and have not matched one yet.
-    options = options_for(worker.found_target.options, backend)
-    return probe(BackendRunner(worker, backend, options, load_policy()))
+    return BackendRunner(worker, backend, options_for(worker.found_target.options, backend), load_policy())
+
+
+def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
+    return probe(probe_runner(worker, backend))
 
 
 def describe_armnn(worker: WorkerConnection, probes: Sequence[Probe]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib import resources
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from armnn_golden.case import Case
 from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.verdicts.judge import Result
 from armnn_runner.worker.messages import Problem
+
+if TYPE_CHECKING:
+    from armnn_runner.worker.messages import ProblemKind
 
 _REMEDIES = {
     "CpuRef": "build Arm NN with -DARMNNREF=1, or pass --option dynamic-backends-path=DIR if it is a plug-in",
@@ -30,35 +34,68 @@ class Probe:
     remedy: str
     exits_cleanly: bool = True
     libraries: tuple[str, ...] = ()
+    kind: "ProblemKind | None" = None
+    """Of the problem, if the worker knew it."""
+
+
+def _model(name: str) -> bytes:
+    return (resources.files("armnn_artifacts") / "probes" / f"{name}.tflite").read_bytes()
+
+
+def _per_channel_case() -> Case:
+    """A 1x1 convolution whose results are all whole steps, so that no rounding enters."""
+    pixels = np.arange(-16, 16, 4, dtype=np.int8).reshape(1, 1, 2, 2, 2)
+    weights = np.array([[1, 2], [3, -1]]) * np.array([[0.25], [0.5]])
+    output = (pixels @ weights.T).astype(np.int8)
+    return Case(
+        "probe/conv_2d", _model("conv_2d"), {0: pixels}, (output,), ("CONV_2D",), "accumulating", (1,)
+    )
 
 
 def _cases() -> Iterator[Case]:
-    """Two operators, so that a fault in one is not taken for a missing backend."""
+    """Several, so that a fault in one operator, or an NPU's lack of floats, is not taken for no backend."""
     a = np.linspace(-2, 2, 16, dtype=np.float32).reshape(1, 1, 2, 2, 4)
     for name, inputs, output in (("add", (a, a * a), a + a * a), ("relu", (a,), np.maximum(a, 0))):
-        model = (resources.files("armnn_artifacts") / "probes" / f"{name}.tflite").read_bytes()
         yield Case(
-            f"probe/{name}", model, dict(enumerate(inputs)), (output,), (name.upper(),), "elementwise", (0,)
+            f"probe/{name}",
+            _model(name),
+            dict(enumerate(inputs)),
+            (output,),
+            (name.upper(),),
+            "elementwise",
+            (0,),
         )
+    yield _per_channel_case()
 
 
 def probe(runner: BackendRunner) -> Probe:
     found = []
     for case in _cases():
-        prepared = runner.prepare(case.entry(), case)
-        batch = runner.run([prepared], ["target"], list_libraries=True)
-        dies_at_exit = bool(batch.death and batch.death.phase == "exit")
-        if dies_at_exit:
-            batch = replace(runner, check_exit=False).run([prepared], ["target"], list_libraries=True)
-        result = runner.judge(batch.records[0])
-        ran = bool(result.attempt and result.attempt.outcome == "ran")
-        problem, remedy = _diagnose(result, batch.problem)
-        found.append(Probe(runner.backend, ran, problem, remedy, not dies_at_exit, tuple(batch.libraries)))
+        outcome, result = _try(runner, case)
         if result.status == "pass":
-            return found[-1]
+            return outcome
+        found.append(outcome)
         if result.attempt and result.attempt.phase == "setup":
             break
     return max(found, key=lambda each: each.usable)
+
+
+def probe_per_channel(runner: BackendRunner) -> Probe:
+    """Nearly every int8 model has such a convolution, and some interpreters spoil it for Arm NN."""
+    return _try(runner, _per_channel_case())[0]
+
+
+def _try(runner: BackendRunner, case: Case) -> tuple[Probe, Result]:
+    prepared = runner.prepare(case.entry(), case)
+    batch = runner.run([prepared], ["target"], list_libraries=True)
+    dies_at_exit = bool(batch.death and batch.death.phase == "exit")
+    if dies_at_exit:
+        batch = replace(runner, check_exit=False).run([prepared], ["target"], list_libraries=True)
+    result = runner.judge(batch.records[0])
+    ran = bool(result.attempt and result.attempt.outcome == "ran")
+    problem, remedy = _diagnose(result, batch.problem)
+    kind = batch.problem.kind if batch.problem else None
+    return Probe(runner.backend, ran, problem, remedy, not dies_at_exit, tuple(batch.libraries), kind), result
 
 
 def _diagnose(result: Result, problem: Problem | None) -> tuple[str, str]:
@@ -70,6 +107,9 @@ def _diagnose(result: Result, problem: Problem | None) -> tuple[str, str]:
         return problem.text, "correct or remove that option"
     if problem and problem.kind == "no_backend":
         return "this Arm NN does not have it", remedy
+    if problem and problem.kind == "bad_interpreter":
+        return problem.text.partition("\n")[0], "use ai-edge-litert 2.1.4 or later, or tflite-runtime"
     message = " ".join(result.attempt.message.split()) if result.attempt else ""
     operator = result.record.case.operators[0]
-    return f"a float32 {operator} gave {result.status}" + (f" ({message[:300]})" if message else ""), remedy
+    dtype = "per-channel int8" if result.record.goldens[0].quantum else "float32"
+    return f"a {dtype} {operator} gave {result.status}" + (f" ({message[:300]})" if message else ""), remedy

@@ -36,7 +36,7 @@ from armnn_runner.worker.messages import (
 
 INTERPRETER_VARIABLE = "ARMNN_GOLDEN_INTERPRETER"
 # A delegate is built for one TFLite version, and a Python that still has tflite-runtime has it for that.
-INTERPRETERS = ("tflite_runtime", "ai_edge_litert")
+INTERPRETERS = ("tflite_runtime", "ai_edge_litert", "tensorflow")
 # A working supervisor is never this quiet: it sends heartbeats.
 _SILENCE_SECONDS = 120
 _READY = b"\narmnn-golden worker\n"

@@ -25,7 +25,8 @@ DELEGATE = FrontEnd(
     takes_library=True,
     falls_back=True,
     remedies={
-        "no_interpreter": "install tflite-runtime or ai-edge-litert in that Python",
+        "no_interpreter": "install tflite-runtime with 'numpy<2', or ai-edge-litert, in that Python",
+        "new_numpy": "run pip install 'numpy<2' there, or use ai-edge-litert instead",
         "not_loaded": "check the path, that it is built for this machine, "
         "and that what it needs is beside it or on LD_LIBRARY_PATH",
         "wrong_library": "name Arm NN's libarmnnDelegate.so or its build's folder "

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     Phase = Literal["setup", "load", "invoke", "unload", "exit"]
     ProblemKind = Literal[
         "no_interpreter",
+        "new_numpy",
+        "bad_interpreter",
         "not_loaded",
         "wrong_library",
         "broken_build",

@@ -23,7 +23,7 @@ import numpy as np
 
 from armnn_runner.worker import build, heap, machine, messages, wire
 from armnn_runner.worker.child import Child, Runtimes
-from armnn_runner.worker.front_ends.interpreter import TfLite
+from armnn_runner.worker.front_ends.interpreter import NumpyTooNew, TfLite
 from armnn_runner.worker.front_ends.session import Unusable
 from armnn_runner.worker.messages import Batch, BatchEnd, Busy, Death, Hashes, HashFiles, Hello, Setup
 from armnn_runner.worker.progress import Shared
@@ -107,7 +107,9 @@ def _interpreter(setup: Setup) -> TfLite | None:
         return TfLite(setup.interpreters)
     except ImportError as error:
         if setup.needs_interpreter:
-            raise Unusable("no_interpreter", str(error)) from None
+            raise Unusable(
+                "new_numpy" if isinstance(error, NumpyTooNew) else "no_interpreter", str(error)
+            ) from None
     # The front end is then judged by the goldens alone.
     return None
 

@@ -12,6 +12,8 @@ from armnn_runner.worker.messages import Setup, Task
 
 # What the delegate throws for a declined operator under disable-tflite-runtime-fallback.
 _NO_FALLBACK = "Not falling back to TfLite Runtime as fallback is disabled"
+# What it throws for per-channel weights that it took for per-tensor ones.
+_UNEVEN_QUANTIZATION = "supports per-axis quantization scheme"
 
 
 def preload(setup: Setup) -> str:
@@ -47,6 +49,9 @@ def open_backend(
                 raise Refused(
                     "the delegate declines an operator, and its fallback to TFLite is disabled"
                 ) from error
+            if _UNEVEN_QUANTIZATION in str(error) and tflite.drops_zero_points(task.model):
+                cause = f"{tflite.name} keeps one zero point for per-channel weights, which Arm NN refuses"
+                raise Unusable("bad_interpreter", f"{cause}\n{error}") from error
             raise
 
     return load

@@ -22,6 +22,17 @@ if TYPE_CHECKING:
 # TFLite's errors begin with whatever was reported before them, such as this.
 _DECLINED = re.compile(r"Operator \w* \[\d+\] is not supported by armnn_delegate\.")
 
+_MODULES = {"tensorflow": "tensorflow.lite.python.interpreter"}
+_LAST_FOR_NUMPY_1 = [2, 14]
+
+
+class NumpyTooNew(ImportError):
+    """The interpreter imports, and then fails on every model."""
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", version)[:2]]
+
 
 class TfLite:
     """The first of several interpreter packages that can be imported."""
@@ -30,7 +41,7 @@ class TfLite:
         problems = []
         for package in packages:
             try:
-                self.module: Any = importlib.import_module(f"{package}.interpreter")
+                self.module: Any = importlib.import_module(_MODULES.get(package, f"{package}.interpreter"))
             except ImportError as error:
                 problems.append(str(error))
             else:
@@ -39,8 +50,17 @@ class TfLite:
             raise ImportError(f"no TFLite interpreter: {'; '.join(problems)}")
         version = getattr(sys.modules[package], "__version__", "unknown")
         self.name = f"{package.replace('_', '-')} {version}"
+        is_for_numpy_1 = package == "tflite_runtime" and [2] <= _numbers(version) <= _LAST_FOR_NUMPY_1
+        if is_for_numpy_1 and _numbers(np.__version__) >= [2]:
+            raise NumpyTooNew(f"{self.name} is built for NumPy 1, and its Python has NumPy {np.__version__}")
         details = self.module.Interpreter._get_tensor_details.__code__
         self.main_subgraph = (0,) if "subgraph_index" in details.co_varnames else ()
+
+    def drops_zero_points(self, model: bytes) -> bool:
+        """Whether it keeps one zero point for a per-channel tensor of this model, and not one a channel."""
+        tensors = self.module.Interpreter(model_content=model).get_tensor_details()
+        quantizations = [tensor["quantization_parameters"] for tensor in tensors]
+        return any(len(each["zero_points"]) < len(each["scales"]) for each in quantizations)
 
     def reference(self, task: Task) -> Session:
         return _Session(self, task, self.module.OpResolverType.BUILTIN_REF, None)
