@@ -29,12 +29,9 @@ _MOST_LABELS = 16
 _ROUNDED_UP = 1 + 2.0**-10
 
 
-def own_limits(
-    graph: RoundingGraph, evaluator: Evaluator, plain: Values, case: Case
-) -> tuple[OwnLimit | None, ...]:
-    """`plain` has every tensor as the evaluator computes it without noise."""
-    outputs = [_Output(graph, plain, case, position) for position in range(len(case.outputs))]
-    sampler = _Sampler(graph, evaluator, plain)
+def own_limits(sampler: "Sampler", case: Case) -> tuple[OwnLimit | None, ...]:
+    graph = sampler.graph
+    outputs = [_Output(graph, sampler.plain, case, position) for position in range(len(case.outputs))]
     if graph.rounding:
         for values in sampler.honest_draws():
             for output in outputs:
@@ -57,47 +54,48 @@ def _distance(values: Array, centre: Array) -> Array:
     return np.abs(errors(values, centre)).reshape(centre.shape)
 
 
-class _Sampler:
-    """Yields every tensor of a model, once for each draw."""
+class Sampler:
+    """Yields every tensor of a model, once for each draw. `plain` has them without noise."""
 
     def __init__(self, graph: RoundingGraph, evaluator: Evaluator, plain: Values) -> None:
-        self._graph, self._evaluator, self._plain = graph, evaluator, plain
-        self._spreads = dict.fromkeys(graph.border, 0.0)
+        self.graph, self.evaluator, self.plain = graph, evaluator, plain
+        self.spreads = dict.fromkeys(graph.border, 0.0)
         """In stored units."""
         self.detectors = Detector.all_of(graph, evaluator)
 
     def _usable(self, count: int, run: Callable[[int], Values]) -> Iterator[Values]:
         """Leaves out the draws that changed a shape, or that an operator refused."""
         watched = [
-            tensor for tensor in (*self._graph.border, *self._graph.model.outputs) if tensor in self._plain
+            tensor for tensor in (*self.graph.border, *self.graph.model.outputs) if tensor in self.plain
         ]
         usable = 0
         for number in range(count):
             values = None
             with suppress(Unmeasurable):
                 values = run(number)
-            if values and all(comparable(values[tensor], self._plain[tensor]) for tensor in watched):
+            if values and all(comparable(values[tensor], self.plain[tensor]) for tensor in watched):
                 usable += 1
                 yield values
         if usable < count / 2:
             raise Unmeasurable("rounding changes the shapes of its tensors")
 
-    def honest_draws(self) -> Iterator[Values]:
-        def run(number: int) -> Values:
-            draw = Draw(self._graph, self._evaluator, number)
-            return draw.run(self._graph.network.working, dict(self._evaluator.given))
+    def honest_draw(self, number: int) -> Values:
+        return Draw(self.graph, self.evaluator, number).run(
+            self.graph.network.working, dict(self.evaluator.given)
+        )
 
-        for values in self._usable(_DRAWS, run):
-            for tensor, spread in self._spreads.items():
-                self._spreads[tensor] = max(
-                    spread, _distance(values[tensor], self._plain[tensor]).max(initial=0)
+    def honest_draws(self) -> Iterator[Values]:
+        for values in self._usable(_DRAWS, self.honest_draw):
+            for tensor, spread in self.spreads.items():
+                self.spreads[tensor] = max(
+                    spread, _distance(values[tensor], self.plain[tensor]).max(initial=0)
                 )
             yield values
 
     def wide_draws(self) -> Iterator[Values]:
-        decisions = Decisions(self._graph, self._evaluator, self._plain)
+        decisions = Decisions(self.graph, self.evaluator, self.plain)
         decides = decisions.nodes or self.detectors
-        count = _WIDE_DRAWS if self._graph.rounding or decides else _FLOAT_DRAWS
+        count = _WIDE_DRAWS if self.graph.rounding or decides else _FLOAT_DRAWS
 
         def revise(draw: Draw, index: int, values: Values) -> None:
             decisions.revise(draw, index, values)
@@ -106,13 +104,13 @@ class _Sampler:
                     detector.revise(draw, values)
 
         def run(number: int, *, revised: bool) -> Values:
-            draw = WideDraw(self._graph, self._evaluator, number)
-            values = dict(self._evaluator.given)
-            for index in self._graph.border:
-                tensor = self._evaluator.tensor(index)
-                real = draw.shifted(tensor, tensor.decode(self._plain[index]), self._border_limit(index))
+            draw = WideDraw(self.graph, self.evaluator, number)
+            values = dict(self.evaluator.given)
+            for index in self.graph.border:
+                tensor = self.evaluator.tensor(index)
+                real = draw.shifted(tensor, tensor.decode(self.plain[index]), self._border_limit(index))
                 values[index] = tensor.encode(real)
-            return draw.run(self._graph.tail, values, partial(revise, draw) if revised else None)
+            return draw.run(self.graph.tail, values, partial(revise, draw) if revised else None)
 
         if decisions.nodes:
             decisions.note(self._usable(count, partial(run, revised=False)))
@@ -120,13 +118,13 @@ class _Sampler:
 
     def _border_limit(self, index: int) -> float:
         """In the tensor's real units."""
-        graph, tensor, spread = self._graph, self._evaluator.tensor(index), self._spreads[index]
+        graph, tensor, spread = self.graph, self.evaluator.tensor(index), self.spreads[index]
         producer = graph.network.producers[index]
         if tensor.quantization and graph.depth[index] == 1 and producer in graph.rounding:
             return graph.kernel_steps[producer] * step_of(tensor)
         if tensor.quantization:
             return _allowed(spread, 1) * step_of(tensor)
-        return _allowed(spread, 0 if is_discrete(tensor) else float_unit(magnitude(self._plain[index])))
+        return _allowed(spread, 0 if is_discrete(tensor) else float_unit(magnitude(self.plain[index])))
 
 
 class _Output:

@@ -10,7 +10,7 @@ from armnn_generator.cutting.network import read_network
 from armnn_generator.cutting.trace import Sample
 from armnn_generator.limits.evaluation import Evaluator, Unmeasurable, Values
 from armnn_generator.limits.graph import RoundingGraph
-from armnn_generator.limits.spread import own_limits
+from armnn_generator.limits.spread import Sampler, own_limits
 from armnn_generator.limits.twin import make_twin
 from armnn_golden.case import WHOLE_MODEL_CLASSES, Case
 from armnn_golden.policy import load_policy
@@ -38,7 +38,7 @@ class LimitMaker:
         try:
             plain = evaluator.plainly()
             _check_open(graph)
-            case = replace(case, own_limits=own_limits(graph, evaluator, plain, case))
+            case = replace(case, own_limits=own_limits(Sampler(graph, evaluator, plain), case))
         except Unmeasurable as error:
             if is_whole:
                 self._warn(f"the whole model is checked only for gross error, since {error}")
