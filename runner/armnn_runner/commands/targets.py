@@ -1,5 +1,6 @@
 """armnn-golden targets"""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -43,7 +44,7 @@ def _notes(target: Target) -> Iterator[str]:
     if target.emulated:
         yield "emulated"
     if target.transport.remote:
-        yield "over ssh"
+        yield "over adb" if "adb" in map(os.path.basename, target.python) else "over ssh"
     if target.library:
         yield target.library
 

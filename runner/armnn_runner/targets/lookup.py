@@ -13,6 +13,7 @@ from armnn_golden.spelling import spell, suggest
 from armnn_golden.tomlfile import Table
 from armnn_runner.targets import install
 from armnn_runner.targets.front_end import DELEGATE, FRONT_ENDS, PYARMNN, FrontEnd
+from armnn_runner.targets.install import cache
 from armnn_runner.targets.options import BACKENDS_PATH, checked_options
 from armnn_runner.targets.target import Target
 
@@ -36,12 +37,23 @@ def _declared(project: Project, name: str, table: Table) -> Target:
         expectations=project.path("expectations", table) if "expectations" in table else None,
         flags=shlex.quote(name),
     )
-    if target.library and not target.transport.remote:
-        beside_project = project.path("library", table)
-        # A bare name that is not a file there is left for the loader to find.
-        if "/" in target.library or beside_project.exists():
-            return replace(target, library=str(beside_project))
+    if target.library and _is_here(target, target.library, project.folder):
+        return replace(target, library=str(project.path("library", table)))
     return target
+
+
+def _is_here(target: Target, library: str, folder: Path) -> bool:
+    """Whether a library's path is one of this machine, and counts from the folder.
+
+    Otherwise it goes to the worker as typed: a bare name for the loader, or a path on another machine.
+    """
+    if target.transport.remote:
+        return False
+    if (folder / os.path.expanduser(library)).exists():
+        return True
+    # A command of the user's may lead anywhere, but must not find the path from another folder here.
+    is_local = target.python == (sys.executable,) or Path(target.python[0]).is_relative_to(cache.root())
+    return "/" in library and (is_local or Path(library).exists())
 
 
 def _front_end(table: Table) -> FrontEnd:
@@ -123,8 +135,8 @@ def find_target(
         target = replace(target, front_end=PYARMNN, library=None, flags=f"{target.flags} --pyarmnn".strip())
     if delegate:
         library = os.fspath(delegate)
-        # A bare name that is not a file here is left for the loader to find.
-        if not target.transport.remote and ("/" in library or Path(library).exists()):
+        if _is_here(target, library, Path()):
+            library = os.path.expanduser(library)
             if not Path(library).exists():
                 raise GoldenError(
                     f"{library}: no such file or folder; "
