@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_golden.case import BACKENDS, DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Case, Entry
+from armnn_golden.case import DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Case, Entry
 from armnn_golden.diff import Deviation, magnitude, measure_output, with_matched_detections
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.patterns import Patterns
@@ -153,7 +153,7 @@ def _parse_rule(rule: Table) -> _Rule:
         settings=settings,
         classes=match.words("class", TOLERANCE_CLASSES),
         dtypes=match.words("dtype", list(DTYPES)),
-        backends=match.words("backend", BACKENDS),
+        backends=match.backends("backend"),
         operators=tuple(name.upper() for name in match.texts("operator")),
         options=options,
         cases=Patterns(match.texts("case")) if "case" in match else None,

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 
 import tomli
 
+from armnn_golden.backends import unconfirmed_backend_name
 from armnn_golden.errors import GoldenError
 from armnn_golden.reading import read_bytes
 from armnn_golden.spelling import Word, spell, suggest
@@ -102,6 +103,13 @@ class Table:
                 self.fail(f"unknown {key} {typed!r}; {suggest(typed, known)}")
             words.append(word)
         return tuple(words)
+
+    def backends(self, key: str) -> tuple[str, ...]:
+        typed = self.texts(key)
+        try:
+            return tuple(map(unconfirmed_backend_name, typed))
+        except GoldenError as error:
+            self.fail(str(error))
 
     def flag(self, key: str) -> bool:
         value = self.values.get(key, False)

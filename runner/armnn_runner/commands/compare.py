@@ -7,10 +7,9 @@ from pathlib import Path
 
 import click
 
-from armnn_golden.case import BACKENDS
+from armnn_golden.backends import backend_name
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import load_policy
-from armnn_golden.spelling import spell
 from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import destinations, emit, report_flags
@@ -22,12 +21,10 @@ from armnn_runner.signoff.waivers import load_waivers
 
 
 def _backends(text: str) -> tuple[str, str]:
-    base, candidate = (spell(word, BACKENDS) for word in text.partition(":")[::2])
-    if not (base and candidate):
-        raise GoldenError(
-            f"--backends {text} is not BASE:CANDIDATE, each of {', '.join(BACKENDS)}, such as CpuRef:CpuAcc"
-        )
-    return base, candidate
+    base, _, candidate = text.partition(":")
+    if not (base and candidate) or ":" in candidate:
+        raise GoldenError(f"--backends {text} is not BASE:CANDIDATE, such as CpuRef:CpuAcc")
+    return backend_name(base), backend_name(candidate)
 
 
 @click.command(

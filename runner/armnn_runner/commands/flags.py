@@ -37,7 +37,7 @@ front_end = group(
         "backends",
         multiple=True,
         metavar="B",
-        help="CpuRef, CpuAcc or GpuAcc; default: each that works.",
+        help="Any backend's name; default: each of CpuRef, CpuAcc and GpuAcc that works.",
     ),
     click.option(
         "--option",

@@ -56,7 +56,11 @@ class BackendRunner:
     @property
     def _slowness(self) -> float:
         """A GPU compiles each kernel when first used; an emulator and a memory check slow everything."""
-        causes = ((self.backend == "GpuAcc", 10), (self.worker.emulated, 5), (self.worker.check_memory, 5))
+        causes = (
+            (self.backend in ("GpuAcc", "GpuFsa"), 10),
+            (self.worker.emulated, 5),
+            (self.worker.check_memory, 5),
+        )
         return math.prod(factor for applies, factor in causes if applies)
 
     def prepare(self, entry: Entry, case: Case) -> PreparedCase:

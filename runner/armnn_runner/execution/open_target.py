@@ -1,13 +1,16 @@
 """A target, started and probed: the backends that work on it, and what it is made of."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from armnn_golden.backends import KNOWN
 from armnn_golden.case import BACKENDS, Case
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
+from armnn_golden.spelling import nearest
 from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.execution.observe import observe_cases
 from armnn_runner.execution.probe import Probe, probe
@@ -40,7 +43,17 @@ def probe_runner(worker: WorkerConnection, backend: str) -> BackendRunner:
 
 
 def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
-    return probe(probe_runner(worker, backend))
+    found = probe(probe_runner(worker, backend))
+    if found.kind == "no_backend" and backend not in KNOWN and (meant := _meant(worker, backend)):
+        raise GoldenError(f"unknown backend {backend!r}; did you mean '{meant}'?")
+    return found
+
+
+def _meant(worker: WorkerConnection, backend: str) -> str | None:
+    """A plug-in is named VENDOR_BACKEND_backend.so, which tells how a vendor spells its backend."""
+    files = map(os.path.basename, worker.hello.files.libraries)
+    plug_ins = [name.split("_")[1] for name in files if "_backend.so" in name]
+    return nearest(backend, [name for name in (*KNOWN, *plug_ins) if name != backend])
 
 
 def describe_armnn(worker: WorkerConnection, probes: Sequence[Probe]) -> dict[str, Any]:
@@ -61,7 +74,7 @@ class OpenTarget:
 
     def _refusal(self, failed: Probe, asked: Sequence[str]) -> GoldenError:
         others = [b for b in BACKENDS if asked and b not in asked and probe_backend(self.worker, b).usable]
-        working = ", ".join(sorted([*self.probes, *others], key=BACKENDS.index)) or "none"
+        working = ", ".join(backend_names([*self.probes, *others])) or "none"
         name = self.settings.target.name
         return GoldenError(
             f"backend {failed.backend} does not work in target {name}: {failed.problem} "

@@ -22,6 +22,10 @@ _REMEDIES = {
     "GpuAcc": "it needs an OpenCL driver with a GPU that this user may open, and Arm NN built with "
     "-DARMCOMPUTECL=1 or --option dynamic-backends-path=DIR",
 }
+_VENDORS_REMEDY = (
+    "check the name's letter case, and that its driver loads; it has to be built into Arm NN, "
+    "or be a plug-in beside the delegate or in --option dynamic-backends-path=DIR"
+)
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ def _diagnose(result: Result, problem: Problem | None) -> tuple[str, str]:
     """What is wrong, and the remedy."""
     if result.status == "pass":
         return "", ""
-    remedy = _REMEDIES[result.record.backend]
+    remedy = _REMEDIES.get(result.record.backend, _VENDORS_REMEDY)
     if problem and problem.kind == "bad_option":
         return problem.text, "correct or remove that option"
     if problem and problem.kind == "no_backend":

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from armnn_golden.atomic import write_atomically
-from armnn_golden.case import BACKENDS, Entry
+from armnn_golden.backends import is_well_formed
+from armnn_golden.case import Entry
 from armnn_golden.errors import GoldenError
 from armnn_golden.storage import datasets, sealed
 from armnn_runner.runs import rows
@@ -39,7 +40,7 @@ def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterab
     run = Run(Environment(**environment), list(entries.values()), by_key, counts_nested)
     number, count = run.environment.shard or (1, 1)
     backends = run.environment.identity()["backends"]
-    has_known_backends = backends and set(run.environment.backends) <= set(BACKENDS)
+    has_known_backends = backends and all(map(is_well_formed, run.environment.backends))
     if not (entries and 1 <= number <= count and has_known_backends):
         raise GoldenError("malformed: it has no cases, or an unknown shard or backend")
     return run

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from armnn_golden.backends import slip_of
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy
+from armnn_golden.spelling import spell
 from armnn_runner.runs.recorded_policy import common_default, same_rules, users_sources
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.signoff import latency, pairing
@@ -109,9 +111,10 @@ def _pairs(base: Run, candidate: Run, backends: tuple[str, str] | None) -> list[
         return [(name, name) for name in names]
     for side, run, backend in zip(("base", "candidate"), (base, candidate), backends, strict=True):
         if backend not in run.environment.backends:
+            meant = slip_of(backend) or spell(backend, run.environment.backends)
             raise GoldenError(
                 f"the {side} was not run on {backend} (it has: {', '.join(run.environment.backends)}); "
-                "correct --backends"
+                + (f"did you mean '{meant}'?" if meant else "correct --backends")
             )
     return [backends]
 

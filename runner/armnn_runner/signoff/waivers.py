@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from armnn_golden.case import BACKENDS
 from armnn_golden.patterns import Patterns
 from armnn_golden.tomlfile import Table, read_text
 from armnn_runner.signoff.change import KINDS, Change, Kind
@@ -142,7 +141,7 @@ def _parse(table: Table) -> Waiver:
         table.where,
         Patterns(table.texts("cases") or ["*"]),
         table.words("change", KINDS),
-        table.words("backend", BACKENDS),
+        table.backends("backend"),
         " ".join(table.text("reason").split()),
         table.date("until"),
         tuple(name.upper() for name in table.texts("operator")),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from armnn_golden.backends import backend_name, unconfirmed_backend_name
 from armnn_golden.case import BACKENDS
 from armnn_golden.errors import GoldenError
-from armnn_golden.spelling import spell, suggest
 
 BACKENDS_PATH = "dynamic-backends-path"
 # Arm NN reads these as true unless they start with 0, so "false" would turn them on.
@@ -19,9 +19,10 @@ def checked_options(options: Mapping[str, str]) -> dict[str, str]:
             raise GoldenError(
                 "the option 'backends' is refused, since a list lets Arm NN fall back unseen; use --backend"
             )
-        backend = spell(scope, BACKENDS)
-        if scope and not backend:
-            raise GoldenError(f"option {key!r} names an unknown backend; {suggest(scope, BACKENDS)}")
+        try:
+            backend = scope and unconfirmed_backend_name(scope)
+        except GoldenError as error:
+            raise GoldenError(f"option {key!r} names an {error}") from None
         if value.lower() in ("true", "false"):
             value = str(int(value.lower() == "true")) if name in _NUMERIC_FLAGS else value.lower()
         checked[f"{backend}:{name}" if backend else name] = value
@@ -31,8 +32,10 @@ def checked_options(options: Mapping[str, str]) -> dict[str, str]:
 def parse_options(words: Iterable[str]) -> dict[str, str]:
     options = {}
     for word in words:
-        key, equals, value = word.partition("=")
-        if not (key and equals):
+        # An = at the very start belongs to a backend's name.
+        key, equals, value = word[1:].partition("=")
+        key = word[:1] + key
+        if not (key.strip("=") and equals):
             raise GoldenError(f"option {word!r} is not KEY=VALUE, such as number-of-threads=4")
         options[key] = value
     return options
@@ -45,9 +48,6 @@ def options_for(options: Mapping[str, str], backend: str) -> dict[str, str]:
 
 
 def backend_names(words: Sequence[str]) -> tuple[str, ...]:
-    for word in words:
-        if not spell(word, BACKENDS):
-            raise GoldenError(
-                f"unknown backend {word!r}; {suggest(word, BACKENDS)} (give --backend once for each)"
-            )
-    return tuple(backend for backend in BACKENDS if any(spell(word, [backend]) for word in words))
+    """In one order however they were typed, so that runs of the same backends can be merged and resumed."""
+    names = set(map(backend_name, words))
+    return (*(name for name in BACKENDS if name in names), *sorted(names.difference(BACKENDS)))

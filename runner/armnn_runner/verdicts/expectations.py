@@ -8,7 +8,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from armnn_golden.case import BACKENDS
 from armnn_golden.patterns import Patterns
 from armnn_golden.storage.manifest import BUILTIN, Manifest
 from armnn_golden.tomlfile import Table, read_text
@@ -61,7 +60,7 @@ def _parse(table: Table) -> Expectation:
         statuses,
         drifted,
         tuple(pattern.lower() for pattern in table.texts("interpreter")),
-        table.words("backend", BACKENDS),
+        table.backends("backend"),
         " ".join(table.text("reason").split()),
     )
 
@@ -80,7 +79,7 @@ class Expectations:
         files = [Table.parse(text, name, _FILE_KEYS) for name, text in self.sources]
         self.entries = [_parse(table) for file in files for table in file.tables("expect", _KEYS)]
         self.suites = [suite for file in files for suite in file.texts("suites")] or suites
-        self.dies_at_exit = [name for file in files for name in file.words("dies_at_exit", BACKENDS)]
+        self.dies_at_exit = [name for file in files for name in file.backends("dies_at_exit")]
         self._covered = Patterns(self.suites or ())
         self._by_suite: dict[str, list[Expectation] | None] = {}
 
