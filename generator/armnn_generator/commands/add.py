@@ -1,18 +1,22 @@
 """armnn-golden add"""
 
+import shlex
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 
+from armnn_generator.commands.progress import shown_progress
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
-from armnn_generator.user_models.adding import add_to_store, adopt_default_store, own_store
+from armnn_generator.user_models.adding import add_to_store, adopt_default_store, is_project_store, own_store
 from armnn_generator.user_models.expected import ROUNDED
 from armnn_generator.user_models.reading.images import LAYOUTS
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
+from armnn_runner.reports.wording import printable
 
 
 @click.command(
@@ -61,23 +65,28 @@ def command(model: Path, store: Path | None, name: str | None, yes: bool, **give
     found, by_default = own_store(store)
     remarks: list[str] = []
 
+    showing = ExitStack()
+
     def show(plan: SuitePlan) -> None:
-        """Nothing is printed sooner, so that bad input gets its error alone."""
+        """Nothing but progress is printed sooner, so that bad input gets its error alone."""
+        showing.close()
         say(f"Goldens: {found}, {found.newest() or 'no version yet'}")
         for remark in remarks:
-            say(remark)
+            say(printable(remark))
         click.echo(review.plan_text([plan]), nl=False)
 
-    addition = add_to_store(
-        model,
-        found,
-        name,
-        may_replace=lambda plan: bool(review.accepted([plan], yes)),
-        show=show,
-        warn=lambda line: remarks.append(f"Warning: {line}"),
-        note=remarks.append,
-        **given,
-    )
+    with showing:
+        addition = add_to_store(
+            model,
+            found,
+            name,
+            may_replace=lambda plan: bool(review.accepted([plan], yes)),
+            show=show,
+            warn=lambda line: remarks.append(f"Warning: {line}"),
+            note=remarks.append,
+            progress=showing.enter_context(shown_progress()),
+            **given,
+        )
     if addition.written:
         say(f"Wrote {addition.written}")
     elif addition.plan.changes:
@@ -85,3 +94,12 @@ def command(model: Path, store: Path | None, name: str | None, yes: bool, **give
         sys.exit(1)
     if by_default:
         say(adopt_default_store())
+    if addition.written and addition.written.number == 1:
+        say(_without_builtins(found.root))
+
+
+def _without_builtins(store: Path) -> str:
+    where = [] if is_project_store(store) else ["--store", str(store)]
+    remedy = shlex.join(["armnn-golden", "update-goldens", *where, "--builtin", "--yes"])
+    run = "'run' on this store" if where else "plain 'run' here now"
+    return f"A {run} tests only your models, without the built-in cases. To bring those in: {remedy}"

@@ -1,6 +1,7 @@
 """Gives a case the terms that it is judged by besides its class: limits of its own, and a twin."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -8,11 +9,13 @@ from armnn_generator.cutting.bias_scale import odd_biases
 from armnn_generator.cutting.crosscheck import crosschecked, with_ties
 from armnn_generator.cutting.network import read_network
 from armnn_generator.cutting.trace import Sample
+from armnn_generator.limits.borrowing import CLASS_ALONE, BorrowingSampler, Measured, is_class_enough
 from armnn_generator.limits.evaluation import Evaluator, Unmeasurable, Values
 from armnn_generator.limits.graph import RoundingGraph
 from armnn_generator.limits.spread import Sampler, own_limits
 from armnn_generator.limits.twin import make_twin
 from armnn_golden.case import WHOLE_MODEL_CLASSES, Case
+from armnn_golden.own_limit import OwnLimit
 from armnn_golden.policy import load_policy
 from armnn_runner.execution.reference import Reference
 
@@ -22,9 +25,34 @@ class LimitMaker:
         self._reference, self._warn = reference, warn
         # The cases of one model come one after another.
         self._graph = lru_cache(maxsize=1)(lambda model: RoundingGraph(read_network(model)))
+        self._measured = lru_cache(maxsize=1)(lambda model: Measured())
 
     def with_limits(self, case: Case) -> Case:
         """The case with fresh terms, for its goldens as they are."""
+        return self._measure(case, Measured())
+
+    def with_sample_limits(self, case: Case) -> Case:
+        """As `with_limits` for the first few samples of a model. Further ones borrow from those."""
+        if case.tolerance not in WHOLE_MODEL_CLASSES:
+            return self.with_limits(case)
+        measured = self._measured(case.model)
+        if measured.covers(case):
+            with suppress(Unmeasurable):
+                return replace(case, own_limits=self._borrowed(case, measured), twin=measured.twin)
+        case = self._measure(case, measured)
+        measured.note(case)
+        return case
+
+    def _borrowed(self, case: Case, measured: Measured) -> tuple[OwnLimit | None, ...]:
+        graph = self._graph(case.model)
+        if not measured.has_limits:
+            return ()
+        if is_class_enough(graph):
+            return (CLASS_ALONE,) * len(case.outputs)
+        evaluator = Evaluator(graph.network, Sample(case.inputs, case.state), self._reference)
+        return own_limits(BorrowingSampler(graph, evaluator, evaluator.plainly(), measured), case)
+
+    def _measure(self, case: Case, measured: Measured) -> Case:
         case = replace(case, own_limits=(), twin=None)
         if case.tolerance == "exact":
             return case
@@ -38,7 +66,9 @@ class LimitMaker:
         try:
             plain = evaluator.plainly()
             _check_open(graph)
-            case = replace(case, own_limits=own_limits(Sampler(graph, evaluator, plain), case))
+            sampler = Sampler(graph, evaluator, plain)
+            case = replace(case, own_limits=own_limits(sampler, case))
+            measured.note_spreads(sampler)
         except Unmeasurable as error:
             if is_whole:
                 self._warn(f"the whole model is checked only for gross error, since {error}")
@@ -56,7 +86,7 @@ class LimitMaker:
             outputs = self._reference.outputs(case.model, case.inputs, case.state)
             case = replace(case, outputs=outputs, source="reference", reason="")
             case = crosschecked(network, case, load_policy(), self._warn)
-        return self.with_limits(case)
+        return self.with_sample_limits(case)
 
 
 def _check_open(graph: RoundingGraph) -> None:

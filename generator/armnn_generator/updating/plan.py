@@ -1,5 +1,6 @@
 """What would change in a store, case by case. Nothing here writes."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -98,7 +99,7 @@ def _own_limit(own: OwnLimit | None) -> str:
     if own is None:
         return "none"
     if own.only_tightens:
-        return "one for each element"
+        return "one for each element" if math.isfinite(own.largest) else "that of its class"
     return "either side of a tie" if own.error is None else f"up to {own.largest:.3g}"
 
 
@@ -123,7 +124,7 @@ def _change(old: Case, new: Case, policy: Policy) -> GoldenEdit | None:
         before, after = _operator_names(old), _operator_names(new)
         return GoldenEdit(new.id, "model", "" if before == after else f"{before} -> {after}")
     if _inputs_and_state(old) != _inputs_and_state(new):
-        return GoldenEdit(new.id, "inputs")
+        return GoldenEdit(new.id, "inputs", new.sample)
     if not policy.accepts(old, new.outputs):
         return GoldenEdit(new.id, "outputs", _distance(old, new, policy))
     details = [
@@ -140,8 +141,12 @@ def _change(old: Case, new: Case, policy: Policy) -> GoldenEdit | None:
 
 def changes_between(old: Iterable[Case], new: Iterable[Case], policy: Policy) -> list[GoldenEdit]:
     before, after = {case.id: case for case in old}, {case.id: case for case in new}
-    changes = [GoldenEdit(case_id, "added") for case_id in after.keys() - before.keys()]
-    changes += [GoldenEdit(case_id, "removed") for case_id in before.keys() - after.keys()]
+    changes = [
+        GoldenEdit(case_id, "added", after[case_id].sample) for case_id in after.keys() - before.keys()
+    ]
+    changes += [
+        GoldenEdit(case_id, "removed", before[case_id].sample) for case_id in before.keys() - after.keys()
+    ]
     for case_id in before.keys() & after.keys():
         if change := _change(before[case_id], after[case_id], policy):
             changes.append(change)

@@ -141,10 +141,9 @@ class Update:
         has_moved = len(new.outputs) != len(old.outputs) or not all(map(identical, new.outputs, old.outputs))
         if not has_moved:
             return limited
-        # Gaining a limit is no reason to replace a golden, which would part the case from its earlier runs.
-        gains_limits = bool(limited.own_limits) and not old.own_limits
-        if gains_limits and not self.take_moved and self.policy.accepts(limited, new.outputs):
-            return limited
+        if limited.own_limits and not self.take_moved and self.policy.accepts(limited, new.outputs):
+            # Gaining a limit is no reason to replace a golden, which would part it from its earlier runs.
+            return replace(limited, outputs=new.outputs, made_by=new.made_by) if old.own_limits else limited
         return limits.up_to_date(replace(new, own_limits=(), twin=None))
 
     def _made(

@@ -9,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from armnn_generator.updating.plan import SuitePlan, plan_suite, stored_cases
+from armnn_generator.user_models.numbering import NEXT, StoredSuite
 from armnn_generator.user_models.suite import KIND, model_suite, valid_name
 from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
@@ -32,6 +33,14 @@ def own_store(folder: Path | None) -> tuple[Store, bool]:
     return store, False
 
 
+def is_project_store(folder: Path) -> bool:
+    """Whether commands use this store without being told to."""
+    try:
+        return find_store().root.resolve() == folder.resolve()
+    except GoldenError:
+        return False
+
+
 def adopt_default_store() -> str:
     """Makes later commands find ./goldens, unless that would change or hide a project file. Says which."""
     if project := find_project():
@@ -51,6 +60,11 @@ class Addition:
     plan: SuitePlan
     written: Manifest | None
     """None if the store had those cases already, or if replacing its suite was declined."""
+
+
+def _stored_suite(store: Store, base: Manifest, name: str) -> StoredSuite:
+    next_number = max(int(version.sources.get(name, {}).get(NEXT, 0)) for version in store.history())
+    return StoredSuite(stored_cases(store, base, name), base.sources[name], next_number)
 
 
 def add_to_store(
@@ -73,8 +87,9 @@ def add_to_store(
     if base and replaces and base.sources.get(name, {}).get("kind") != KIND:
         raise GoldenError(f"{store} has a suite {name} that is not a model's; choose another with --name")
 
-    suite = model_suite(model, name, **how)
-    plan = plan_suite(name, stored_cases(store, base, name), suite, load_policy())
+    stored = _stored_suite(store, base, name) if base and replaces else StoredSuite()
+    suite = model_suite(model, name, stored=stored, **how)
+    plan = plan_suite(name, stored.cases, suite, load_policy())
     show(plan)
 
     written = None

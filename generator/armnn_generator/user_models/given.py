@@ -22,6 +22,10 @@ Progress = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and of how much."""
 
 
+def no_progress(doing: str, done: int, total: int) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class GivenSample:
     name: str

@@ -7,6 +7,7 @@ from armnn_generator.cutting.crosscheck import crosschecked, is_overruled, is_su
 from armnn_generator.cutting.cutter import Cut, Cutter
 from armnn_generator.cutting.network import Network
 from armnn_generator.cutting.trace import Sample, Trace, traces
+from armnn_generator.user_models.given import Progress, no_progress
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import identical
 
@@ -29,21 +30,43 @@ def whole_case(
 
 
 def checked_cases(
-    network: Network, cases: Sequence[Case], cutter: Cutter, prefix: str, *, cut: bool
+    network: Network,
+    cases: Sequence[Case],
+    cutter: Cutter,
+    prefix: str,
+    *,
+    cut: bool,
+    traced: Sequence[Case] | None = None,
+    progress: Progress = no_progress,
 ) -> tuple[list[Case], list[Cut]]:
     """Whole-model cases that have the reference's outputs, corrected where oracles overrule it; and with
-    `cut`, the model's cuts. Their ids start with `prefix`."""
+    `cut`, the model's cuts, fed from the cases `traced` or else from all. Their ids start with `prefix`."""
     if network.is_single:
         return [crosschecked(network, case, cutter.policy, cutter.warn) for case in cases], []
-    if not cut and not any(is_suspect(network, node) for node in network.model.nodes):
-        return list(cases), []
-    found = traces(network, [Sample(case.inputs, case.state) for case in cases], cutter.reference)
-    cuts = list(cutter.cuts(network, found, prefix)) if cut else cutter.suspects(network, found, prefix)
-    corrected = [
-        _corrected(network, case, cutter.corrected(network, trace, cuts), cuts, cutter)
-        for case, trace in zip(cases, found, strict=True)
-    ]
-    return corrected, cuts if cut else []
+
+    def traces_of(some: Sequence[Case]) -> list[Trace]:
+        return traces(network, [Sample(case.inputs, case.state) for case in some], cutter.reference)
+
+    cuts = []
+    for each in cutter.cuts(network, traces_of(traced or cases), prefix) if cut else ():
+        cuts.append(each)
+        progress("Cutting operators", each.place.index + 1, len(network.model.nodes))
+    overruled = [each for each in cuts if any(map(is_overruled, each.cases))]
+    if not overruled and not any(is_suspect(network, node) for node in network.model.nodes):
+        return list(cases), cuts
+    corrected = []
+    for case in cases:
+        # A trace is large, so only one is held at a time.
+        (trace,) = traces_of([case])
+        by_place = {
+            each.place.path: each for each in (*cutter.suspects(network, [trace], prefix), *overruled)
+        }
+        doubted = [by_place[path] for path in sorted(by_place)]
+        corrected.append(
+            _corrected(network, case, cutter.corrected(network, trace, doubted), doubted, cutter)
+        )
+        progress("Checking the reference", len(corrected), len(cases))
+    return corrected, cuts
 
 
 def _corrected(network: Network, case: Case, trace: Trace, cuts: Sequence[Cut], cutter: Cutter) -> Case:

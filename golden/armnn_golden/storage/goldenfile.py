@@ -1,5 +1,6 @@
 """The golden file: the cases of one suite, as HDF5."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,36 +29,42 @@ def encode(cases: Sequence[Case]) -> memoryview:
         raise GoldenError("a golden file holds one suite of at least one case, and each id once")
 
     def fill(file: Any) -> None:
-        shared: dict[bytes, Any] = {}
+        shared: dict[object, tuple[str, Place]] = {}
         rows = [_put_case(file, case, shared) for case in ordered]
         sealed.put_json(file, _INDEX, rows)
 
     return sealed.seal(KIND, fill)
 
 
-def _put_case(file: Any, case: Case, shared: dict[bytes, Any]) -> dict[str, Any]:
+def _put_case(file: Any, case: Case, shared: dict[object, tuple[str, Place]]) -> dict[str, Any]:
     """Writes a case's datasets, and returns its row of the index.
 
-    `shared` has the models and twins that are in the file already, by their bytes.
+    `shared` has the datasets that are in the file already. Equal ones are stored once: the cases of a model
+    share it, and what one operator of it gives is what the next one takes.
     """
     group = file.create_group(_group(case.id))
     places: dict[str, Place] = {}
 
-    def put_shared(name: str, content: bytes) -> None:
-        if content in shared:
-            group[name] = shared[content]
+    def put_shared(name: str, content: bytes | Array, key: object) -> None:
+        if key in shared:
+            group[name] = file[shared[key][0]]
         else:
-            shared[content] = sealed.put(group, name, content)
-        places[name] = datasets.place_of(shared[content])
+            dataset = sealed.put(group, name, content)
+            # An open dataset takes far more memory than its name.
+            shared[key] = dataset.name, datasets.place_of(dataset)
+        places[name] = shared[key][1]
 
     def put(name: str, array: Array) -> list[Any]:
-        places[name] = datasets.place_of(sealed.put(group, name, array))
+        put_shared(name, array, (array.dtype, array.shape, hashlib.sha256(array.tobytes()).digest()))
         return [DTYPE_NAMES[array.dtype], array.shape]
 
     def put_limit(position: int, own: OwnLimit) -> dict[str, Any]:
-        return own.as_json(lambda part, array: put(f"{part}_{position}", array))
+        def put_part(part: str, array: Array) -> list[Any]:
+            return put(f"{part}_{position}", _narrowed(array) if part == "error" else array)
 
-    put_shared("model", case.model)
+        return own.as_json(put_part)
+
+    put_shared("model", case.model, case.model)
     for name, array in case.arrays().items():
         put(name, array)
     row = _index_row(case)
@@ -68,9 +75,16 @@ def _put_case(file: Any, case: Case, shared: dict[bytes, Any]) -> dict[str, Any]
     if case.own_limits:
         row["limits"] = [own and put_limit(position, own) for position, own in enumerate(case.own_limits)]
     if case.twin:
-        put_shared(_TWIN, json.dumps(case.twin.as_json(), separators=(",", ":"), allow_nan=False).encode())
+        twin = json.dumps(case.twin.as_json(), separators=(",", ":"), allow_nan=False).encode()
+        put_shared(_TWIN, twin, twin)
         row[_TWIN] = True
     return {**row, "places": places}
+
+
+def _narrowed(error: Array) -> Array:
+    """A limit in whole steps is stored in no more bytes than the output that it is for."""
+    steps = np.clip(error, 0, 255).astype(np.uint8)
+    return steps if error.ndim and np.array_equal(steps, error) else error
 
 
 def _dataset_names(row: Any) -> list[str]:
@@ -195,7 +209,8 @@ class GoldenFile:
     def _own_limits(self, file: BinaryIO, case: Case) -> tuple[OwnLimit | None, ...]:
         def read_limit(position: int, values: Any) -> OwnLimit:
             def get(part: str, form: Any) -> Array:
-                return self._array(file, f"{_group(case.id)}/{part}_{position}", *form)
+                array = self._array(file, f"{_group(case.id)}/{part}_{position}", *form)
+                return array.astype(np.float32) if part == "error" and array.dtype == np.uint8 else array
 
             return OwnLimit.from_json(values, get, case.outputs[position])
 

@@ -1,6 +1,7 @@
 """The reference interpreter, for making goldens. It runs in a worker because it too can abort."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 
 from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
@@ -10,6 +11,8 @@ from armnn_runner.worker import wire
 from armnn_runner.worker.messages import Batch, StageAnswer, Task
 
 _SECONDS = 600.0
+# A batch is copied on its way, and what a child leaves of it is sent again.
+_BATCH_TASKS, _BATCH_BYTES = 64, 8 << 20
 
 
 class ReferenceFailed(GoldenError):
@@ -45,13 +48,20 @@ class Reference:
         tasks = [Task(*question, _SECONDS) for question in questions]
         found: list[tuple[Array, ...] | ReferenceFailed] = []
         while len(found) < len(tasks):
-            reply = self._worker.run(Batch(["reference"]), tasks[len(found) :])
+            reply = self._worker.run(
+                Batch(["reference"]), _first_batch(tasks[len(found) : len(found) + _BATCH_TASKS])
+            )
             finished = reply.answers[: reply.death.task] if reply.death else reply.answers
             found += [_outputs(answer.stages["reference"], blob) for answer, blob in finished]
             # A death is believed only of a first task; a later one is run again, first.
             if reply.death and not finished:
                 found.append(_failure(reply.death.message))
         return found
+
+
+def _first_batch(tasks: Sequence[Task]) -> Sequence[Task]:
+    sizes = accumulate(sum(values.nbytes for values in task.inputs.values()) for task in tasks)
+    return tasks[: max(sum(size <= _BATCH_BYTES for size in sizes), 1)]
 
 
 def _outputs(answer: StageAnswer, blob: bytes) -> tuple[Array, ...] | ReferenceFailed:

@@ -1,0 +1,145 @@
+"""Makes the cases of one entry point of a user's model: its samples, and its operators."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from armnn_generator.cutting.bias_scale import odd_biases
+from armnn_generator.cutting.cutter import Cut, Cutter
+from armnn_generator.cutting.network import RANDOM, Network
+from armnn_generator.cutting.trace import Sample
+from armnn_generator.user_models.best_inputs import Outputs, best_draws, other_outputs
+from armnn_generator.user_models.classes import check_labels
+from armnn_generator.user_models.expected import Expected
+from armnn_generator.user_models.few import to_trace
+from armnn_generator.user_models.given import GivenSample, Progress
+from armnn_generator.user_models.goldens import checked_cases, whole_case
+from armnn_generator.user_models.numbering import StoredSuite, numbers
+from armnn_generator.user_models.weakness import weaknesses
+from armnn_golden.case import Array, Case
+from armnn_golden.diff import identical
+from armnn_golden.errors import GoldenError
+from armnn_runner.execution.reference import ReferenceFailed
+
+_WHOLE_ONLY = "--no-per-operator adds the whole model alone"
+_SAMPLES_AT_ONCE = 16
+
+
+class Asked(NamedTuple):
+    given: GivenSample
+    expected: Expected | None
+    label: int | None
+
+
+class Made(NamedTuple):
+    samples: list[Case]
+    cuts: list[Cut]
+    traced: list[str]
+    """The ids of the samples that the cuts are fed from."""
+
+
+@dataclass(frozen=True)
+class CaseMaker:
+    network: Network
+    prefix: str
+    where: str
+    cutter: Cutter
+    trust: str
+    stored: StoredSuite
+    progress: Progress
+
+    def make(self, asked: Sequence[Asked], per_operator: bool | None) -> Made:
+        network, warn = self.network, self.cutter.warn
+        cases = list(self._given(asked)) or self._invented()
+        check_labels(cases, warn)
+        self._check_repeatable(cases[0])
+        others = other_outputs(network, cases, self.cutter.reference)
+        for weakness in weaknesses(network, [case.outputs for case in cases], others):
+            warn(weakness)
+        for index in odd_biases(network.model):
+            warn(
+                f"the bias of operator {index} {network.model.nodes[index].operator} has a scale that is not "
+                "input scale times weight scale; TFLite ignores it, and so does the golden, "
+                "but a backend that uses it will mismatch"
+            )
+        cut = network.is_quantized if per_operator is None else per_operator
+        ran = [case for case in cases if case.source == "reference"]
+        if cut and not network.is_single and len(ran) < len(cases):
+            raise GoldenError(
+                f"{self.where}: the reference cannot run it, so it cannot be cut; {_WHOLE_ONLY}"
+            )
+        traced = to_trace(ran, self.stored, self.prefix)
+        try:
+            checked, cuts = checked_cases(
+                network, ran, self.cutter, self.prefix, cut=cut, traced=traced, progress=self.progress
+            )
+        except GoldenError as error:
+            advice = f"; {_WHOLE_ONLY}" if cut else ""
+            raise GoldenError(f"{self.where}: cannot check its operators: {error}{advice}") from None
+        self._account_for(cuts)
+        better = {case.id: case for case in checked}
+        kept = [better.get(case.id, case) for case in cases]
+        for number, (_, expected, _) in enumerate(asked):
+            if expected and cases[number].id in better:
+                kept[number] = expected.settle(cases[number], kept[number], self.trust)
+        if self.trust and asked and not any(case.source == "expected" for case in kept):
+            warn("the expected values agree with the reference, so --trust-expected changes nothing")
+        return Made(kept, cuts, [case.id for case in traced] if cuts else [])
+
+    def _run(self, sample: Sample) -> Outputs:
+        return self.cutter.reference.outputs(self.network.content, sample.inputs, sample.state)
+
+    def _case(self, number: int, sample: Sample, outputs: Sequence[Array]) -> Case:
+        case_id = f"{self.prefix}sample-{number}"
+        return whole_case(self.network, case_id, sample, outputs, self.cutter.reference.name)
+
+    def _given(self, asked: Sequence[Asked]) -> Iterator[Case]:
+        found = numbers([each.given for each in asked], self.stored, self.prefix)
+        for start in range(0, len(asked), _SAMPLES_AT_ONCE):
+            samples = [each.given.sample for each in asked[start : start + _SAMPLES_AT_ONCE]]
+            answers = self.cutter.reference.each([(self.network.content, s.inputs, s.state) for s in samples])
+            for position, answer in enumerate(answers, start):
+                yield self._answered(found[position], asked[position], answer)
+            self.progress("Running the reference", start + len(samples), len(asked))
+
+    def _answered(self, number: int, asked: Asked, answer: Outputs | ReferenceFailed) -> Case:
+        given, expected, label = asked
+        case = replace(self._case(number, given.sample, ()), sample=given.name, label=label)
+        if not isinstance(answer, ReferenceFailed):
+            return replace(case, outputs=answer)
+        if not (expected and self.trust):
+            raise GoldenError(
+                f"{self.where}: on sample {given.name or number}, {answer}; check the model and inputs, "
+                "or give --expected and --trust-expected"
+            )
+        return expected.alone(case, self.trust)
+
+    def _invented(self) -> list[Case]:
+        try:
+            draws = best_draws(self.network, self.cutter.reference)
+        except GoldenError as error:
+            raise GoldenError(
+                f"{self.where}: on random inputs, {error}; check the model, or give --inputs"
+            ) from None
+        for port in self.network.fed:
+            if -1 in port.dimensions[1:]:
+                shape = list(draws[0][0].inputs[port.position].shape[1:])
+                self.cutter.warn(f"{port} is tested only as {shape}; --inputs sets other sizes")
+        return [self._case(number, *draw) for number, draw in enumerate(draws)]
+
+    def _check_repeatable(self, case: Case) -> None:
+        random = [name for name in RANDOM if name in case.operators and case.source == "reference"]
+        if random and not all(map(identical, self._run(Sample(case.inputs, case.state)), case.outputs)):
+            raise GoldenError(f"{self.where}: {random[0]} gives other values on each run; give it a seed")
+
+    def _account_for(self, cuts: Sequence[Cut]) -> None:
+        """An operator without a case would be left out of the verdict."""
+        if lost := next((cut for cut in cuts if cut.problem and not cut.harmless), None):
+            raise GoldenError(
+                f"{self.where}: cannot cut out operator {lost.place}: {lost.problem}; {_WHOLE_ONLY}"
+            )
+        if skipped := [str(cut.place) for cut in cuts if cut.problem]:
+            self.cutter.warn(
+                f"no case of their own for operators {', '.join(skipped)}: "
+                "they work on resources, strings or other types that Arm NN lacks"
+            )
