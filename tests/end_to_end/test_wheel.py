@@ -25,6 +25,7 @@ def check_installation(python, requirement, folder):
     def tool(*words, code=0):
         return call(folder / "venv/bin/armnn-golden", *words, cwd=folder, code=code)
 
+    assert "PASSED" in tool("run", "--target", "xnnpack", "-k", "quantize/*")
     tool("targets", "install", "armnn-23.08")
     assert str(folder) in tool(
         "run", "--target", "armnn-23.08", "-k", "lstm/*", "-k", "add/*", "-o", "run.h5"

@@ -48,7 +48,9 @@ front_end = group(
     ),
 )
 target = group(
-    click.option("--target", metavar="NAME", help="An installed target, or one in armnn-golden.toml."),
+    click.option(
+        "--target", metavar="NAME", help="An installed target, one in armnn-golden.toml, or xnnpack."
+    ),
     front_end,
     click.option(
         "--timeout",

@@ -14,6 +14,7 @@ from armnn_runner.execution.execute import execute
 from armnn_runner.execution.request import chosen_expectations, parse_shard
 from armnn_runner.reports.text import run_text
 from armnn_runner.runs.run import Run, core_libraries
+from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.verdicts.gate import decide
 
 _FAILURES_SHOWN = 20
@@ -24,7 +25,8 @@ def _announce(run: Run, replaced: bool) -> None:
     armnn = environment.armnn["release"] or f"ABI {environment.armnn['version']}"
     emulated = ", emulated" if environment.emulated else ""
     checked = ", freed memory unmapped" if environment.check_memory else ""
-    parts = f"Arm NN {armnn}, {environment.front_end}, {environment.interpreter}{emulated}{checked}"
+    runtime = f"Arm NN {armnn}" if front_end_named(environment.front_end).is_armnn else "no Arm NN"
+    parts = f"{runtime}, {environment.front_end}, {environment.interpreter}{emulated}{checked}"
     say(f"Target: {environment.target} ({parts})")
     if replaced:
         cores = core_libraries(environment.armnn["libraries"])

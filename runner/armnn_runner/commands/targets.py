@@ -7,14 +7,13 @@ from contextlib import closing
 
 import click
 
-from armnn_golden.case import BACKENDS
 from armnn_golden.errors import GoldenError
 from armnn_runner.commands import flags
 from armnn_runner.execution.open_target import describe_armnn, probe_backend, probe_runner
 from armnn_runner.execution.probe import Probe, probe_per_channel
 from armnn_runner.targets import install
 from armnn_runner.targets.connection import WorkerConnection, WorkerLost
-from armnn_runner.targets.lookup import find_target, known_targets
+from armnn_runner.targets.lookup import BASELINE, find_target, known_targets
 from armnn_runner.targets.options import backend_names, parse_options
 from armnn_runner.targets.target import Target
 
@@ -59,18 +58,21 @@ def list_command() -> None:
     for name in install.NAMES:
         if name not in targets:
             click.echo(f"{name:{width}}  not installed")
+    if BASELINE.name not in targets:
+        click.echo(f"{BASELINE.name:{width}}  built in: LiteRT's default delegate, as a baseline")
 
 
 def _check(target: Target, asked: Sequence[str]) -> bool:
     with closing(WorkerConnection(target)) as worker:
         hello, machine = worker.hello, worker.hello.machine
-        probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
+        probes = [probe_backend(worker, backend) for backend in asked or target.front_end.backends]
         working = [probe.backend for probe in probes if not probe.problem]
         convolutions = {backend: probe_per_channel(probe_runner(worker, backend)) for backend in working}
         armnn = describe_armnn(worker, probes)
         emulated = ", emulated" if worker.emulated else ""
     release = f" (release {armnn['release']})" if armnn["release"] else ""
-    click.echo(f"{target.name}: Arm NN {armnn['version']}{release}, {target.front_end.name} front end")
+    runtime = f"Arm NN {armnn['version']}{release}" if target.front_end.is_armnn else "no Arm NN"
+    click.echo(f"{target.name}: {runtime}, {target.front_end.name} front end")
     click.echo(f"  machine      {machine['host']}, {machine['architecture']}{emulated}, {machine['kernel']}")
     click.echo(f"  interpreter  {hello.interpreter}, Python {machine['python']}")
     for path, sha256 in armnn["libraries"].items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from armnn_golden.backends import KNOWN
-from armnn_golden.case import BACKENDS, Case
+from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import nearest
@@ -66,14 +66,15 @@ class OpenTarget:
     def __init__(self, worker: WorkerConnection, settings: RunSettings) -> None:
         self.worker, self.settings = worker, replace(settings, target=worker.found_target)
         asked = backend_names(settings.backends)
-        probes = [probe_backend(worker, backend) for backend in asked or BACKENDS]
+        probes = [probe_backend(worker, backend) for backend in asked or settings.target.front_end.backends]
         self.probes = {each.backend: each for each in probes if each.usable}
         self.left_out = {each.backend: each.problem for each in probes if not each.usable}
         if not self.probes or (asked and self.left_out):
             raise self._refusal(next(each for each in probes if not each.usable), asked)
 
     def _refusal(self, failed: Probe, asked: Sequence[str]) -> GoldenError:
-        others = [b for b in BACKENDS if asked and b not in asked and probe_backend(self.worker, b).usable]
+        usual = self.settings.target.front_end.backends
+        others = [b for b in usual if asked and b not in asked and probe_backend(self.worker, b).usable]
         working = ", ".join(backend_names([*self.probes, *others])) or "none"
         name = self.settings.target.name
         return GoldenError(

@@ -9,6 +9,7 @@ import numpy as np
 
 from armnn_golden.case import Case
 from armnn_runner.execution.backend_runner import BackendRunner
+from armnn_runner.targets.front_end import FrontEnd
 from armnn_runner.verdicts.judge import Result
 from armnn_runner.worker.messages import Problem
 
@@ -97,16 +98,20 @@ def _try(runner: BackendRunner, case: Case) -> tuple[Probe, Result]:
         batch = replace(runner, check_exit=False).run([prepared], ["target"], list_libraries=True)
     result = runner.judge(batch.records[0])
     ran = bool(result.attempt and result.attempt.outcome == "ran")
-    problem, remedy = _diagnose(result, batch.problem)
+    problem, remedy = _diagnose(result, batch.problem, runner.worker.target.front_end)
     kind = batch.problem.kind if batch.problem else None
     return Probe(runner.backend, ran, problem, remedy, not dies_at_exit, tuple(batch.libraries), kind), result
 
 
-def _diagnose(result: Result, problem: Problem | None) -> tuple[str, str]:
+def _diagnose(result: Result, problem: Problem | None, front_end: FrontEnd) -> tuple[str, str]:
     """What is wrong, and the remedy."""
     if result.status == "pass":
         return "", ""
     remedy = _REMEDIES.get(result.record.backend, _VENDORS_REMEDY)
+    if not front_end.is_armnn:
+        remedy = "use an interpreter that is built with it, such as ai-edge-litert"
+    if problem and problem.kind == "no_backend" and not front_end.is_armnn:
+        return problem.text, "leave out --backend"
     if problem and problem.kind == "bad_option":
         return problem.text, "correct or remove that option"
     if problem and problem.kind == "no_backend":

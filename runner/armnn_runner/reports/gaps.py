@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from armnn_golden.case import BACKENDS
+from armnn_golden.backends import XNNPACK
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.provenance import selected_cases
 from armnn_runner.reports.wording import counted, listed, sentence
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.latency import FEWEST_REPEATS
+from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED
 
 
@@ -32,13 +33,14 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[s
 
 def _not_run(backend: str, rows: Sequence[Row]) -> Iterator[str]:
     idle = [row for row in rows if not row.result or row.result.status in (*UNTESTED, "missing")]
+    runtime = "LiteRT's delegate" if backend == XNNPACK else "Arm NN"
     # The two kinds are counted apart, as the totals count them.
     accepted = sum(row.tone == "untested" for row in idle)
     if accepted:
-        yield f"Arm NN did not run {accepted:,} of {counted(len(rows), 'case')} on {backend}."
+        yield f"{runtime} did not run {accepted:,} of {counted(len(rows), 'case')} on {backend}."
     if objected := len(idle) - accepted:
         also = "also " if accepted else ""
-        yield f"Of the blocking or waived cases, Arm NN {also}did not run {objected:,} on {backend}."
+        yield f"Of the blocking or waived cases, {runtime} {also}did not run {objected:,} on {backend}."
     ran = Counter(row.operator for row in rows) - Counter(row.operator for row in idle)
     if operators := sorted({row.operator for row in idle} - ran.keys()):
         yield f"On {backend} it ran no case of {listed(operators, 30)}."
@@ -52,7 +54,9 @@ def _not_asked_for(environment: Environment, reported: Sequence[str]) -> Iterato
     for backend, cause in environment.left_out.items():
         yield sentence(f"{backend} was left out: {cause}")
     tried = {*environment.backends, *environment.left_out}
-    if untried := [backend for backend in BACKENDS if backend not in tried]:
+    if untried := [
+        backend for backend in front_end_named(environment.front_end).backends if backend not in tried
+    ]:
         yield f"Left out by --backend: {', '.join(untried)}."
     if cases := selected_cases(environment):
         yield f"Only some cases were selected: {cases}."

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from armnn_runner.runs.run import Environment, core_libraries
+from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.targets.options import options_for
 
 if TYPE_CHECKING:
@@ -107,7 +108,7 @@ def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell
     store = f"store {goldens['store']}" if goldens["store"] else "built-in store"
     options = options_for(environment.options, backends[0]) if len(backends) == 1 else environment.options
     architecture = f"{'emulated ' if environment.emulated else ''}{machine['architecture']}"
-    return {
+    cells = {
         "Target": _Cell(environment.target + (f" ({environment.label})" if environment.label else "")),
         "Arm NN": _Cell(f"{armnn['release']} ({abi})" if armnn["release"] else abi),
         "libarmnn": _Cell(", ".join(cores) or "not a library of its own"),
@@ -129,6 +130,13 @@ def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell
         "Run": _Cell(environment.created),
         "Tool": _Cell(environment.tool),
     }
+    if not front_end_named(environment.front_end).is_armnn:
+        cells |= {
+            "Arm NN": _Cell("none"),
+            "libarmnn": _Cell("none"),
+            "Library": _Cell("the interpreter's own"),
+        }
+    return cells
 
 
 def facts(sides: Sequence[tuple[Environment, Sequence[str]]]) -> list[Fact]:

@@ -102,7 +102,7 @@ class WorkerConnection:
         self._setup = Setup(
             front_end=target.front_end.name,
             needs_interpreter=target.front_end.falls_back,
-            interpreters=interpreters or chosen or INTERPRETERS,
+            interpreters=interpreters or chosen or target.front_end.interpreters or INTERPRETERS,
             library=target.library,
             plug_ins=target.options.get(BACKENDS_PATH),
             preload=True,

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from armnn_golden.backends import XNNPACK as XNNPACK_BACKEND
+from armnn_golden.case import BACKENDS
 from armnn_runner.worker.messages import Problem
 
 
@@ -15,6 +17,11 @@ class FrontEnd:
     """Whether it runs inside TFLite, which computes what the backend declines."""
     remedies: Mapping[str, str] = field(repr=False, compare=False)
     """What to do about each kind of problem that keeps it from starting."""
+    backends: tuple[str, ...] = BACKENDS
+    """Those that are tried when none is named."""
+    interpreters: tuple[str, ...] = ()
+    """The packages to try, in order, if not the usual ones."""
+    is_armnn: bool = True
 
     def remedy(self, problem: Problem) -> str:
         return self.remedies[problem.kind]
@@ -41,4 +48,18 @@ PYARMNN = FrontEnd(
     falls_back=False,
     remedies={"not_loaded": "install PyArmNN in that Python, or use a delegate"},
 )
-FRONT_ENDS = {each.name: each for each in (DELEGATE, PYARMNN)}
+XNNPACK = FrontEnd(
+    "xnnpack",
+    takes_library=False,
+    falls_back=True,
+    remedies={**DELEGATE.remedies, "no_interpreter": "install ai-edge-litert in that Python"},
+    backends=(XNNPACK_BACKEND,),
+    interpreters=("ai_edge_litert", "tflite_runtime", "tensorflow"),
+    is_armnn=False,
+)
+FRONT_ENDS = {each.name: each for each in (DELEGATE, PYARMNN, XNNPACK)}
+
+
+def front_end_named(name: str) -> FrontEnd:
+    """For a run file, whose front end a later version of the tool may have added."""
+    return FRONT_ENDS.get(name, DELEGATE)

@@ -12,12 +12,14 @@ from armnn_golden.project import Project, find_project
 from armnn_golden.spelling import spell, suggest
 from armnn_golden.tomlfile import Table
 from armnn_runner.targets import install
-from armnn_runner.targets.front_end import DELEGATE, FRONT_ENDS, PYARMNN, FrontEnd
+from armnn_runner.targets.front_end import DELEGATE, FRONT_ENDS, PYARMNN, XNNPACK, FrontEnd
 from armnn_runner.targets.install import cache
 from armnn_runner.targets.options import BACKENDS_PATH, checked_options
 from armnn_runner.targets.target import Target
 
 _KEYS = ("front_end", "library", "python", "options", "emulated", "expectations")
+BASELINE = Target(XNNPACK.name, XNNPACK, flags=XNNPACK.name)
+"""It is always there, and is no Arm NN, so it is never taken unless it is named."""
 
 
 def _declared(project: Project, name: str, table: Table) -> Target:
@@ -93,7 +95,7 @@ def known_targets() -> dict[str, Target]:
 
 
 def _named(name: str) -> Target:
-    targets = known_targets()
+    targets = {BASELINE.name: BASELINE, **known_targets()}
     if found := name if name in targets else spell(name, targets):
         return targets[found]
     release = name.lower().removesuffix("-arm64")
@@ -111,7 +113,10 @@ def _only() -> Target:
         choices = (
             f"--target {' | '.join(targets)}" if targets else "'armnn-golden targets install armnn-23.08'"
         )
-        raise GoldenError(f"say which Arm NN to use: --delegate LIB.so, --pyarmnn, or {choices}")
+        raise GoldenError(
+            f"say which Arm NN to use: --delegate PATH, --pyarmnn, or {choices}; "
+            f"--target {BASELINE.name} runs without Arm NN"
+        )
     return next(iter(targets.values()))
 
 
@@ -131,6 +136,10 @@ def find_target(
         target = _named(name) if name else _only()
     else:
         target = Target((PYARMNN if pyarmnn else DELEGATE).name)
+    if (delegate or pyarmnn) and target is BASELINE:
+        raise GoldenError(
+            f"target {target.name} has no Arm NN; leave out --target to test yours in this Python"
+        )
     if pyarmnn:
         target = replace(target, front_end=PYARMNN, library=None, flags=f"{target.flags} --pyarmnn".strip())
     if delegate:

@@ -63,20 +63,28 @@ class TfLite:
         return any(len(each["zero_points"]) < len(each["scales"]) for each in quantizations)
 
     def reference(self, task: Task) -> Session:
-        return _Session(self, task, self.module.OpResolverType.BUILTIN_REF, None)
+        return InterpreterSession(self, task, self.module.OpResolverType.BUILTIN_REF, None)
 
     def host(self, task: Task, delegate: Any = None) -> Session:
         # The default resolvers add XNNPACK, whose nodes are called DELEGATE too.
-        return _Session(self, task, self.module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, delegate)
+        return InterpreterSession(
+            self, task, self.module.OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES, delegate
+        )
 
 
-class _Session(Session):
+class InterpreterSession(Session):
     def __init__(
-        self, tflite: TfLite, task: Task, resolver: Any, delegate: Any, observe: bool = False
+        self,
+        tflite: TfLite,
+        task: Task,
+        resolver: Any,
+        delegate: Any,
+        observe: bool = False,
+        threads: int | None = None,
     ) -> None:
         self._tflite, self._task, self._resolver, self._backend = tflite, task, resolver, delegate
         self._interpreter = interpreter = tflite.module.Interpreter(
-            model_content=task.model, experimental_op_resolver_type=resolver
+            model_content=task.model, experimental_op_resolver_type=resolver, num_threads=threads
         )
         self.delegated, self.unwritten = [], set()
         self._written: set[int] = set()
@@ -85,9 +93,8 @@ class _Session(Session):
         for tensor, shape in self._bind(interpreter._interpreter, tflite.main_subgraph):
             interpreter.resize_tensor_input(tensor, shape)
         self._detectors = detectors(task.model, interpreter._interpreter)
-        if delegate is not None:
-            # Only now, because Arm NN fixes the shapes when it takes the graph.
-            self._delegate(interpreter._interpreter, delegate)
+        # Only now, because a delegate fixes the shapes when it takes the graph.
+        self._apply_delegate()
         if observe:
             self._nested = NestedOperators(interpreter._interpreter, task.operator_count)
         interpreter.allocate_tensors()
@@ -102,6 +109,10 @@ class _Session(Session):
         shapes = [(tensor, steps.shape[1:]) for tensor, steps in self._inputs]
         return [(t, shape) for t, shape in shapes if tuple(core.TensorSize(t, *subgraph).tolist()) != shape]
 
+    def _apply_delegate(self) -> None:
+        if self._backend is not None:
+            self._delegate(self._interpreter._interpreter, self._backend)
+
     def _delegate(self, core: Any, delegate: Any) -> None:
         operators = core.NumNodes()
         try:
@@ -110,7 +121,10 @@ class _Session(Session):
             if _DECLINED.sub("", str(error)).strip():
                 raise
             raise RuntimeError(f"the delegate could not be applied: {self._obstacle(core)}") from error
-        # Each partition is a new node; it took what lies between its outputs and its inputs.
+        self._note_partitions(core, operators)
+
+    def _note_partitions(self, core: Any, operators: int) -> None:
+        """Each partition is a new node; it took what lies between its outputs and its inputs."""
         producers = {tensor: node for node in range(operators) for tensor in core.NodeOutputs(node).tolist()}
         taken = set()
         for partition in range(operators, core.NumNodes()):
@@ -141,7 +155,7 @@ class _Session(Session):
 
     def count_nested(self, before_step: Callable[[], None]) -> int:
         # On a second copy, so that what is judged ran unobserved, and no C++ exception meets a callback.
-        copy = _Session(self._tflite, self._task, self._resolver, self._backend, observe=True)
+        copy = type(self)(self._tflite, self._task, self._resolver, self._backend, observe=True)
         for step in range(self._task.steps):
             before_step()
             copy.step(step)
