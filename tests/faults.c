@@ -1,6 +1,7 @@
 /* Preloaded in front of the real Arm NN, to cause the faults that no model provokes on demand.
    The first float of a case's input selects the fault; any other case reaches Arm NN untouched.
-   With FILL_OUTPUT set, every byte of a network's first output gets that value instead. */
+   With FILL_OUTPUT set, every byte of a network's first output gets that value instead;
+   with TWIN_FAULT, a network with one input and more outputs "dies", or has its last output "filled". */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -29,7 +30,14 @@ int enqueue(void *, int, struct binding **, struct binding **, void *, void *) _
 int enqueue(void *runtime, int network, struct binding **inputs, struct binding **outputs, void *a, void *b) {
     void *armnn = dlopen("libarmnn.so.33", RTLD_NOW | RTLD_NOLOAD);
     __typeof__(&enqueue) real = dlsym(armnn, ENQUEUE);
-    int fault = getenv("FILL_OUTPUT") ? 0 : (*inputs)->data[0];
+    const char *fill = getenv("FILL_OUTPUT"), *twin_fault = getenv("TWIN_FAULT");
+    /* Each argument is a std::vector, which starts with its two ends. */
+    long input_bytes = (char *)inputs[1] - (char *)inputs[0];
+    int is_twin = (char *)outputs[1] - (char *)outputs[0] > input_bytes;
+    struct binding *filled = twin_fault ? (struct binding *)((char *)outputs[1] - input_bytes) : *outputs;
+    if (twin_fault && is_twin && !strcmp(twin_fault, "dies")) abort();
+    if (twin_fault && is_twin) fill = "0";
+    int fault = fill || twin_fault ? 0 : (*inputs)->data[0];
     if (damaged) abort();
     if (fault == HANG) pause();
     if (fault == SEGFAULT) raise(SIGSEGV);
@@ -40,9 +48,9 @@ int enqueue(void *runtime, int network, struct binding **inputs, struct binding 
     int status = real(runtime, network, inputs, outputs, a, b);
     if (fault == OFF_BY_ONE || (fault == WRONG_ONCE && open("wrong-once", O_CREAT | O_EXCL, 0600) >= 0))
         (*outputs)->data[5] += 1;
-    if (getenv("FILL_OUTPUT")) {
+    if (fill) {
         unsigned (*size)(void *) = dlsym(armnn, "_ZNK5armnn10TensorInfo11GetNumBytesEv");
-        memset((*outputs)->data, atoi(getenv("FILL_OUTPUT")), size((*outputs)->info));
+        memset(filled->data, atoi(fill), size(filled->info));
     }
     return status;
 }

@@ -22,9 +22,9 @@ def layers(t, count=3, size=8):
     return x
 
 
-def deep():
+def deep(count=3, size=8):
     t = Net(i8)
-    return t.model(layers(t))
+    return t.model(layers(t, count, size))
 
 
 def scores():
@@ -77,10 +77,10 @@ def folded_mirror_pad(drowned=False):
     """Arm NN 23.08 folds operator 1 into operator 2 as if it padded with zeros. Drowned, that moves the
     output by no more than honest rounding might."""
     t = Net(i8)
-    x = t.neg(t.input(1, 6, 6, 3, span=(0.3, 1)), like=Quantization((2.0**-7,)))
+    x = t.relu(t.input(1, 6, 6, 3, span=(0.3, 1)), like=Quantization((2.0**-7,)))
     y = t.conv(t.mirror_pad(x, t.indices(AROUND), mode="REFLECT"), padding="VALID")
     y = t.add(y, t.input(1, 6, 6, 4, span=(-70, 70))) if drowned else t.conv(y)
-    return t.model(t.neg(y))
+    return t.model(t.reshape(y, t.indices([1, 144])))
 
 
 def unused_part(dtype):

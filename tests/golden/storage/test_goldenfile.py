@@ -11,8 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.own_limit import OwnLimit
 from armnn_golden.storage import datasets, goldenfile, sealed
 from armnn_golden.storage.store import Store, builtin_store
+from armnn_golden.twin import Twin
 from samples import RELU, relu, write_store
 from strategies import shapes, tensors
 
@@ -203,4 +205,34 @@ def test_such_an_id_is_refused_when_read_too(path):
     path.write_bytes(path.read_bytes().replace(b'"relu/one"', b'"relu/../"'))
     reseal(path)
     with pytest.raises(GoldenError, match=r"relu\.h5: case id"):
+        read(path)
+
+
+def _limited(**fields):
+    return relu("relu/one", own_limits=(OwnLimit(**fields),))
+
+
+def test_own_limits_come_back_and_are_no_part_of_the_content(path):
+    (golden,) = relu("relu/one").outputs
+    case = _limited(error=np.abs(golden), only_tightens=True, bias=0.5, alternatives=golden[None] + 1)
+    path.write_bytes(goldenfile.encode([case]))
+    (found,) = read(path)
+    own = found.own_limit(0)
+    assert np.array_equal(own.error, np.abs(golden))
+    assert np.array_equal(own.alternatives, golden[None] + 1)
+    assert (own.only_tightens, own.bias, found.content_hash()) == (True, 0.5, relu("relu/one").content_hash())
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        _limited(error=np.float32([1, 2])),
+        _limited(error=np.asarray(-1, np.float32)),
+        _limited(alternatives=np.zeros((1, 3), np.float32)),
+        relu("relu/one", twin=Twin(0, (1,), ())),
+    ],
+)
+def test_terms_that_do_not_fit_their_case_are_refused(path, case):
+    path.write_bytes(goldenfile.encode([case]))
+    with pytest.raises(GoldenError, match=r"relu\.h5: malformed"):
         read(path)

@@ -7,7 +7,11 @@ import pytest
 
 import whole_models
 from armnn_generator.authoring.dtypes import f32, i8
+from armnn_generator.explain.explanation import judged
+from armnn_generator.explain.reproducer import write_reproducer
+from armnn_golden.storage.store import Store
 from armnn_golden.twin import Twin, TwinTensor
+from armnn_runner.execution.open_target import RunSettings, open_target
 
 
 @pytest.fixture
@@ -74,6 +78,24 @@ def test_the_parser_runs_a_twin_too(add, cli):
     add(whole_models.folded_mirror_pad(drowned=True), "--no-per-operator")
     cli("run", "--target", "pyarmnn-23.08", "-o", "run.h5", code=1)
     assert "MIRROR_PAD, 2 CONV_2D" in first_sample(cli)["failures"][-1]["summary"]
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("dies", "crash (SIGABRT"), ("filled", "it is itself wrong")])
+def test_a_fault_that_only_the_twin_has_fails_nothing_and_is_named(add, cli, armnn, faults, fault, cause):
+    add(whole_models.deep(count=2, size=24), "--no-per-operator")
+    done = cli("run", "--target", armnn.name, env={"LD_PRELOAD": str(faults), "TWIN_FAULT": fault})
+    assert f"the exposed twin gave no answer: {cause}" in done.stdout
+
+
+def test_a_fault_that_only_the_twin_shows_is_reproduced_with_it(add, armnn, tmp_path):
+    add(whole_models.folded_mirror_pad(drowned=True), "--no-per-operator")
+    store = Store(tmp_path / "goldens")
+    with open_target(RunSettings(armnn, ["CpuRef"])) as opened:
+        fault = judged(store.case(store.version(), "m/sample-0"), opened, "CpuRef")
+        command = shlex.split(write_reproducer(tmp_path / "folder", fault, opened))
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "beyond their limits" in done.stdout) == (1, False)
+    assert subprocess.run([*command, "--reference"], capture_output=True).returncode == 0
 
 
 def test_only_hidden_roundings_widen_a_stretchs_limit():
