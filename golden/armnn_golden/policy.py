@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,15 +75,22 @@ class Tolerance:
     budgets: frozenset[str] = frozenset()
     """The settings that were set by a later rule than `spread`, and so replace a golden's own limit."""
 
-    def has_budget(self, in_steps: bool) -> bool:
-        return not self.budgets.isdisjoint(("steps",) if in_steps else ("relative", "absolute"))
+    def has_budget(self, dtype: np.dtype[Any], in_steps: bool) -> bool:
+        """Whether one of the budgets applies to such a tensor."""
+        unquantized = ("relative", "absolute") if dtype.kind == "f" else ("absolute",)
+        return not self.budgets.isdisjoint(("steps",) if in_steps else unquantized)
 
     def limit(self, golden: Array, quantum: float, scale: float, own: OwnLimit | None = None) -> Limit:
         """`scale` is the golden's magnitude, and `quantum` as in Case.quanta."""
         worst = self.worst(quantum, scale)
         counted = own.decided_count(golden) if own else golden.size
         bias = self.bias * quantum if quantum and counted >= self.bias_from else math.inf
-        if own is None or own.error is None or not self.spread or self.has_budget(bool(quantum)):
+        if own is None or own.error is None or not self.spread:
+            return Limit(worst, bias)
+        if self.has_budget(golden.dtype, bool(quantum)):
+            if golden.dtype.kind == "f" and not (quantum or own.only_tightens or "relative" in self.budgets):
+                # Setting `absolute` alone must not bring back the class's gross `relative`.
+                worst = min(worst, own.largest + self.absolute)
             return Limit(worst, bias)
         own_worst = self.spread * own.largest if own.largest else 0.0
         worst = min(worst, own_worst) if own.only_tightens else own_worst

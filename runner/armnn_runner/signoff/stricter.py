@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from armnn_golden.case import Array, Case, Entry
 from armnn_golden.diff import magnitude
@@ -22,8 +25,8 @@ class _StricterTolerance(Tolerance):
     def worst(self, quantum: float, scale: float) -> float:
         return min(part.worst(quantum, scale) for part in self.parts)
 
-    def has_budget(self, in_steps: bool) -> bool:
-        return all(part.has_budget(in_steps) for part in self.parts)
+    def has_budget(self, dtype: np.dtype[Any], in_steps: bool) -> bool:
+        return all(part.has_budget(dtype, in_steps) for part in self.parts)
 
 
 class StricterPolicy(Policy):

@@ -53,7 +53,7 @@ def _reasons(
     for golden, limit in zip(record.goldens, limits(record, policy, options), strict=True):
         tolerance = policy.tolerance(record.case, golden.values, record.backend, options)
         has_own = golden.own is not None and golden.own.error is not None
-        if not has_own and not tolerance.has_budget(bool(golden.quantum)):
+        if not has_own and not tolerance.has_budget(golden.values.dtype, bool(golden.quantum)):
             yield _GROSS, ""
         elif not has_cuts and limit.accepts_a_constant(golden.values, golden.own):
             yield _CONSTANT, ""

@@ -95,7 +95,7 @@ def judge(record: Record, policy: Policy, options: Mapping[str, str]) -> Result:
 def stretch_limit(stretch: Stretch, record: Record, policy: Policy, options: Mapping[str, str]) -> float:
     """What honest rounding explains, or the case's budget for such a tensor if that is more."""
     tolerance = policy.tolerance(record.case, np.empty(0, stretch.dtype), record.backend, options)
-    if tolerance.has_budget(stretch.quantized):
+    if tolerance.has_budget(np.dtype(stretch.dtype), stretch.quantized):
         return max(stretch.honest_error, tolerance.worst(float(stretch.quantized), stretch.scale))
     # A budget for the outputs alone, such as a float one, still says that the user accepts such errors.
     if all(_has_budget(golden, record, policy, options) for golden in record.goldens):
@@ -105,7 +105,7 @@ def stretch_limit(stretch: Stretch, record: Record, policy: Policy, options: Map
 
 def _has_budget(golden: Golden, record: Record, policy: Policy, options: Mapping[str, str]) -> bool:
     tolerance = policy.tolerance(record.case, golden.values, record.backend, options)
-    return tolerance.has_budget(bool(golden.quantum))
+    return tolerance.has_budget(golden.values.dtype, bool(golden.quantum))
 
 
 def _wrong_stretches(

@@ -62,6 +62,15 @@ def test_a_users_budget_overrides_in_both_directions(sample):
     assert not accepts(case, moved(golden, 16), policy=with_rule("relative = 1\nslower = 2"))
 
 
+def test_a_rule_for_other_outputs_brings_back_no_gross_limit(sample):
+    labels = sample(whole_models.segmenter())
+    assert not accepts(labels, (labels.outputs[0] + 1) % 4, policy=with_rule("relative = 0.05\nsteps = 24"))
+    floats = sample(whole_models.float_beside_quantized())
+    for absolute, accepted in ((1e-5, False), (0.2, True)):
+        policy = with_rule(f"absolute = {absolute}")
+        assert accepts(floats, moved(floats.outputs[1], 0.1), position=1, policy=policy) == accepted
+
+
 def test_probabilities_keep_their_sum_however_undecided_they_are(sample):
     case = sample(whole_models.scores())
     (golden,), (limit,) = case.outputs, POLICY.limits(case)
