@@ -59,6 +59,8 @@ class _Commands(click.Group):
             raise _Failure(str(error)) from None
         except (KeyboardInterrupt, click.Abort):
             raise _Failure("interrupted") from None
+        except MemoryError:
+            raise _Failure("out of memory; free some, or give fewer samples or a smaller model") from None
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(2)

@@ -12,6 +12,7 @@ from armnn_generator.user_models.weakness import is_saturated
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import identical
 from armnn_runner.execution.reference import Reference, ReferenceFailed
+from armnn_runner.targets.memory import OutOfMemory
 
 _SAMPLES = 4
 
@@ -29,7 +30,8 @@ def _answered(network: Network, samples: Iterable[Sample], reference: Reference)
             seen.add(key)
             try:
                 yield sample, reference.outputs(network.content, sample.inputs)
-            except ReferenceFailed as error:
+            # A made-up integer may be a size.
+            except (ReferenceFailed, OutOfMemory) as error:
                 failures.append(error)
     if len(failures) == len(seen):
         raise failures[0]
@@ -53,7 +55,7 @@ def best_draws(network: Network, reference: Reference) -> list[Draw]:
     """The first few samples with sound outputs; saturated ones only to make up the number."""
     *preferred, stated = input_shapes(network)
     for shapes in preferred:
-        with suppress(ReferenceFailed):
+        with suppress(ReferenceFailed, OutOfMemory):
             return _best(network, _answered(network, invented(network, shapes), reference))
     return _best(network, _answered(network, invented(network, stated), reference))
 
@@ -70,7 +72,7 @@ def other_outputs(network: Network, cases: Sequence[Case], reference: Reference)
     found = []
     if network.fed and cases[0].source == "reference":
         shapes = {position: values.shape for position, values in cases[0].inputs.items()}
-        with suppress(ReferenceFailed):
+        with suppress(ReferenceFailed, OutOfMemory):
             for _, outputs in _answered(network, invented(network, shapes), reference):
                 found.append(outputs)
                 if not any(map(identical, outputs, cases[0].outputs)):

@@ -17,6 +17,7 @@ from typing import Any
 from armnn_golden.errors import GoldenError
 from armnn_runner import worker
 from armnn_runner.targets import heap
+from armnn_runner.targets.memory import OutOfMemory, shortage
 from armnn_runner.targets.options import BACKENDS_PATH
 from armnn_runner.targets.target import Target
 from armnn_runner.worker import messages, wire
@@ -199,7 +200,17 @@ class WorkerConnection:
             )
         if any(answer.heap_failed for answer, _ in answers.values()):
             raise self._unchecked("its Python stopped unmapping freed memory while it ran a model")
-        return Reply([answers[task] for task in range(len(answers))], end.death)
+        ordered = [answers[task] for task in range(len(answers))]
+        for task, (answer, _) in enumerate(ordered):
+            if cause := shortage(answer, end):
+                # After other tasks it had less room than it will have as the first of a fresh child.
+                if task:
+                    return Reply(ordered[:task], None)
+                raise OutOfMemory(
+                    f"target {self.target.name} ran out of memory ({cause}); "
+                    "free some there, or run fewer jobs or a smaller model"
+                )
+        return Reply(ordered, end.death)
 
     def hashes(self, paths: Iterable[str]) -> dict[str, str]:
         reply: Hashes = self._exchange(HashFiles(sorted(paths)), [])[0]

@@ -143,6 +143,8 @@ class Child:
             state.message = "\n".join(filter(None, lines))
             state.outcome = "refused" if isinstance(error, Refused) else "error"
             state.problem = error.problem if isinstance(error, Unusable) else None
+            if isinstance(error, MemoryError):
+                state.problem = Problem("memory", state.message)
             self._tainted |= on_target and state.outcome == "error"
         else:
             log = self._shared.take_log()

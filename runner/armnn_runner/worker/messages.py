@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         "bad_option",
         "no_backend",
         "heap",
+        "memory",
     ]
 
 STAGES: tuple[Stage, ...] = ("target", "reference", "host")
@@ -170,6 +171,8 @@ class BatchEnd(NamedTuple):
     death: Death | None
     short_of_mappings: bool = False
     """The child neared the kernel's limit while checking memory, so what became of it proves nothing."""
+    killed: bool = False
+    """By a SIGKILL that was not the supervisor's, as when the kernel runs out of memory."""
 
 
 class HashFiles(NamedTuple):

@@ -165,9 +165,9 @@ def _watch(
         return BatchEnd(None, short_of_mappings)
     cause = "no answer in time" if timed_out else _cause_of_death(status)
     message = f"{cause} at {phase}\n{shared.take_log()}".strip()
-    return BatchEnd(
-        Death(task, stage, phase, "timeout" if timed_out else "crash", message), short_of_mappings
-    )
+    killed = not timed_out and os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGKILL
+    death = Death(task, stage, phase, "timeout" if timed_out else "crash", message)
+    return BatchEnd(death, short_of_mappings, killed)
 
 
 def _cause_of_death(status: int) -> str:
