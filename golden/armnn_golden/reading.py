@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
@@ -14,8 +15,9 @@ def check_size(size: int, largest: int, where: object, what: str) -> None:
         raise GoldenError(f"{where}: is larger than {what} may be, which is {largest >> 20:,} MB")
 
 
-def read_bytes(path: Path, largest: int, what: str) -> bytes:
-    """`what` is the kind of file, such as "a model"."""
+def read_bytes(path: Path, largest: int, what: str, is_of_kind: Callable[[bytes], bool] = bool) -> bytes:
+    """`what` is the kind of file, such as "a model". Of a file whose start `is_of_kind` rejects, only that
+    start is read: enough for its parser to refuse it."""
     content = io.BytesIO()
     try:
         with path.open("rb") as file:
@@ -24,6 +26,8 @@ def read_bytes(path: Path, largest: int, what: str) -> bytes:
             while chunk := file.read(_CHUNK):
                 content.write(chunk)
                 check_size(content.tell(), largest, path, what)
+                if content.tell() == len(chunk) and not is_of_kind(chunk):
+                    break
     except OSError as error:
         raise GoldenError(f"{path}: {error.strerror}") from None
     return content.getvalue()

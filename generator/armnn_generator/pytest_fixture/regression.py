@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import pytest
 
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import plan_suite
+from armnn_generator.user_models.numbering import StoredSuite
 from armnn_generator.user_models.suite import model_suite
 from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
@@ -37,25 +40,31 @@ class ArmnnRegression:
     ) -> None:
         """`inputs` and the keywords are those of armnn_golden.add_model; `basename` names the golden file."""
         __tracebackhide__ = True
-        fresh = model_suite(model, _SUITE, inputs=inputs, warn=warnings.warn, **how)
-        cases = self._golden(fresh, basename)
+        make = partial(model_suite, model, _SUITE, inputs=inputs, **how)
+        cases = self._golden(make, basename)
         if self._session is None:
             pytest.skip("the golden is current, but Arm NN did not run; give --armnn-target")
         self._session.check(cases)
 
-    def _golden(self, fresh: SuiteContents, basename: str | None) -> list[Case]:
+    def _golden(self, make: Callable[..., SuiteContents], basename: str | None) -> list[Case]:
         """The stored cases, once pytest-regressions has found them current or has replaced them."""
         __tracebackhide__ = True
+        fresh = make(warn=warnings.warn)
         cases = list(fresh.cases)
 
         def compare(obtained: Path, expected: Path) -> None:
             __tracebackhide__ = True
             try:
-                cases[:] = goldenfile.GoldenFile(expected, _SUITE).cases()
+                file = goldenfile.GoldenFile(expected, _SUITE)
+                cases[:] = file.cases()
             except GoldenError as error:
                 raise AssertionError(f"{error}; --force-regen writes it again") from None
-            plan = plan_suite(_SUITE, cases, fresh, load_policy())
-            if plan.changes:
+            # A file of format 1 has no names or limits, and its operators are fed from every sample.
+            wanted = make(stored=StoredSuite(tuple(cases))) if file.format == 1 else fresh
+            plan = plan_suite(_SUITE, cases, wanted, load_policy())
+            if file.format == 1 and all(change.kind == "terms" for change in plan.changes):
+                cases[:] = wanted.cases
+            elif plan.changes:
                 raise AssertionError(
                     f"the golden is stale; --force-regen accepts this:\n{review.suite_text(plan)}"
                 )

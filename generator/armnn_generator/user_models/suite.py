@@ -152,7 +152,7 @@ def _signature(entry: str) -> str:
 
 
 def _read(path: Path) -> bytes:
-    return read_bytes(path, LARGEST_MODEL_BYTES, "a model")
+    return read_bytes(path, LARGEST_MODEL_BYTES, "a model", lambda start: start[4:8] == b"TFL3")
 
 
 def _entry_points(content: bytes, where: str, warn: Warn) -> dict[str, Network]:

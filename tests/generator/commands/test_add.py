@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import user_models as models
 from armnn_generator.authoring.dtypes import i8
@@ -25,7 +26,9 @@ def _files(folder):
 
 
 def test_add_then_run_then_replace(cli, armnn, model, tmp_path):
-    assert "Created armnn-golden.toml" in cli("add", model).stderr
+    first = cli("add", model).stderr
+    assert "Created armnn-golden.toml" in first
+    assert first.endswith("built-in cases. To bring those in: armnn-golden update-goldens --builtin --yes\n")
     store = Store(tmp_path / "goldens")
     assert str(tmp_path) not in store.version_path(1).read_text()
     cli("run", "--target", armnn.name, "--require-delegation", "-o", "run.h5")
@@ -35,6 +38,7 @@ def test_add_then_run_then_replace(cli, armnn, model, tmp_path):
     cli("update-goldens", "--check")
     again = cli("add", model)
     assert ("No change" in again.stdout, str(store.root) in again.stderr) == (True, True)
+    assert "built-in" not in again.stderr
 
     np.save(tmp_path / "x.npy", np.arange(48).reshape(1, 4, 4, 3))
     refused = cli("add", model, "--inputs", "x.npy", code=2)
@@ -42,6 +46,28 @@ def test_add_then_run_then_replace(cli, armnn, model, tmp_path):
     assert store.numbers() == [1]
     cli("add", model, "--inputs", "x.npy", "--yes")
     assert store.numbers() == [1, 2]
+
+
+def test_photos_and_labels_by_command_and_by_function(cli, tmp_path):
+    photos = tmp_path / "photos"
+    photos.mkdir()
+    for number in range(50):
+        Image.new("RGB", (9, 7), (number, 0, 255)).save(photos / f"é{number}.png")
+    (photos / "labels.csv").write_text("".join(f"é{n}.png,{n % 5}\n" for n in range(50)), "utf-8")
+    (tmp_path / "m.tflite").write_bytes(models.classifier())
+    said = cli(
+        "add", "m.tflite", "--inputs", photos, "--normalize", "0,255", "--labels", photos / "labels.csv"
+    )
+    assert "Running the reference: 50 of 50" in said.stderr
+    store = Store(tmp_path / "goldens")
+    (case,) = (each for each in store.suite(store.newest(), "m").cases() if each.id == "m/sample-13")
+    assert (case.sample, case.label) == ("é13.png", 3)
+    assert np.allclose(case.inputs[0], [13 / 255, 0, 1])
+    with pytest.warns(UserWarning, match="of 50 samples are right"):
+        add_model(
+            tmp_path / "m.tflite", store.root, inputs=photos, normalize=(0, 255), labels=photos / "labels.csv"
+        )
+    assert store.numbers() == [1]
 
 
 def test_the_function_takes_a_tolerance_for_expected_values(tmp_path):

@@ -16,6 +16,7 @@ from armnn_golden.tomlfile import read_text
 LARGEST_TEXT_BYTES = 128 << 20
 
 _TOKEN = re.compile(r"[^\s,:;]+")
+_TIGHT_COMMA, _OTHER_SEPARATOR = re.compile(r"[0-9],[0-9]"), re.compile(r"[0-9][\s;]+[-+0-9]")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _FLOAT = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE)
 
@@ -65,7 +66,11 @@ def read_numbers(path: Path, port: Port, steps: bool) -> Array:
     """ExecuteNetwork skips what is no number, which shifts all that follows. Here it is an error."""
     numbers: list[int | float] = []
     for line_number, line in enumerate(read_text(path, LARGEST_TEXT_BYTES, "a text tensor").splitlines(), 1):
+        if _TIGHT_COMMA.search(line) and _OTHER_SEPARATOR.search(line) and "." not in line:
+            raise GoldenError(f"line {line_number}: seems to have a decimal comma; write 0.5, not 0,5")
         for token in _TOKEN.findall(line):
+            if token[0] == token[-1] == '"':
+                token = token[1:-1]
             if not _FLOAT.fullmatch(token):
                 raise GoldenError(
                     f"line {line_number}: {token[:40]!r} is not a number; "

@@ -21,10 +21,17 @@ Labels = str | os.PathLike[str] | Mapping[str, int] | Sequence[int]
 LARGEST_BYTES = 64 << 20
 
 _DELIMITERS = ",;\t| "
-# Spreadsheets and pandas write 7 as 7.0. In 7.000 the point could separate thousands.
-_INDEX = re.compile(r"\+?([0-9]{1,9})(?:[.,]00?)?")
+# Spreadsheets, pandas and NumPy write 7 as 7.0 or 7.0e+00. In 7.000 the point could separate thousands.
+_NUMBER = re.compile(r"\+?[0-9]{1,9}(?![.,][0-9]{3}$)([.,][0-9]+)?(e\+?0?[0-8])?", re.IGNORECASE)
 _CLASS_HEADING = re.compile(r"label|class|target|category|truth", re.IGNORECASE)
 _FORM = "each row has a file's name and its class index, such as cat.jpg,3"
+
+
+def _class_index(cell: str) -> int | None:
+    if not _NUMBER.fullmatch(cell):
+        return None
+    number = float(cell.replace(",", "."))
+    return int(number) if number.is_integer() else None
 
 
 class _Row(NamedTuple):
@@ -70,7 +77,7 @@ def _rows(text: str, delimiter: str) -> list[_Row]:
 def _table(text: str, names: _Names) -> tuple[list[_Row], int]:
     """The rows, and the column of names: those with which the most samples are named."""
 
-    def readings() -> Iterator[tuple[tuple[int, int], list[_Row], int]]:
+    def readings() -> Iterator[tuple[tuple[int, bool, int], list[_Row], int]]:
         for delimiter in _DELIMITERS:
             rows = _rows(text, delimiter)
             named: dict[int, set[str]] = defaultdict(set)
@@ -81,7 +88,9 @@ def _table(text: str, names: _Names) -> tuple[list[_Row], int]:
                         named[column].update(found)
                         # A row's number or class can look like the name of 7.png.
                         in_full[column] += not cell.isdecimal()
-            yield from (((in_full[column], len(named[column])), rows, column) for column in sorted(named))
+            for column in sorted(named):
+                is_headed_as_class = any(_CLASS_HEADING.search(row.cell(column)) for row in rows)
+                yield (in_full[column], not is_headed_as_class, len(named[column])), rows, column
 
     best = max(readings(), key=lambda reading: reading[0], default=None)
     if best is None:
@@ -89,13 +98,22 @@ def _table(text: str, names: _Names) -> tuple[list[_Row], int]:
     return best[1:]
 
 
+def _counts_rows(rows: Sequence[_Row], column: int) -> bool:
+    cells = [row.cell(column) for row in rows]
+    return any(cells == [str(first + n) for n in range(len(rows))] for first in (0, 1)) and len(rows) > 1
+
+
 def _class_column(headings: Sequence[_Row], rows: Sequence[_Row], name_column: int) -> int:
     columns = [n for n in range(max(len(row.cells) for row in rows)) if n != name_column]
     filled = [n for n in columns if any(row.cell(n) for row in rows)]
-    numeric = [n for n in filled if any(_INDEX.fullmatch(row.cell(n)) for row in rows)]
+    numeric = [n for n in filled if any(_class_index(row.cell(n)) is not None for row in rows)]
     headed = [n for n in filled if headings and _CLASS_HEADING.search(headings[-1].cell(n))]
+    for row in rows if headed else ():
+        if any(row.cells[len(headings[-1].cells) :]):
+            raise GoldenError(f"line {row.line}: has more cells than the header; {_FORM}")
     # Beside a column of class names, one of numbers may only count the rows.
-    candidates = [n for n in headed if n in numeric] or headed or numeric or filled
+    not_counting = [n for n in numeric if not _counts_rows(rows, n)]
+    candidates = [n for n in headed if n in numeric] or headed or not_counting or filled
     if len(candidates) != 1:
         raise GoldenError(f"line {rows[0].line}: which column has the class? Head it 'label'; {_FORM}")
     return candidates[0]
@@ -110,11 +128,11 @@ def _from_text(text: str, names: _Names, warn: Warn) -> dict[str, int]:
         name, *others = names.matches(row.cell(name_column))
         if others:
             raise GoldenError(f"line {row.line}: could be for {name} or {others[0]}; give the whole name")
-        if not (index := _INDEX.fullmatch(row.cell(column))):
+        if (index := _class_index(row.cell(column))) is None:
             raise GoldenError(f"line {row.line}: {row.cell(column)[:40]!r} is no class index; {_FORM}")
-        if found.setdefault(name, int(index[1])) != int(index[1]):
+        if found.setdefault(name, index) != index:
             raise GoldenError(f"line {row.line}: {name} has class {found[name]} in an earlier row")
-    unused = [row for row in rows if _INDEX.fullmatch(row.cell(column))]
+    unused = [row for row in rows if _class_index(row.cell(column)) is not None]
     if absent := [row.cell(name_column) for row in unused if not names.matches(row.cell(name_column))]:
         warn(f"there is a label but no sample for {some(absent)}")
     return found
