@@ -10,15 +10,22 @@ from armnn_generator.user_models.suite import model_suite
 from armnn_golden.storage import goldenfile, sealed
 
 
+@pytest.fixture
+def original_datadir(tmp_path):
+    """Where pytest-regressions keeps goldens."""
+    (tmp_path / "kept").mkdir()
+    return tmp_path / "kept"
+
+
 def test_a_golden_of_format_1_is_stale_only_if_its_content_is(
-    armnn_regression, datadir, tmp_path, monkeypatch
+    armnn_regression, original_datadir, tmp_path, monkeypatch
 ):
     file = tmp_path / "x.npy"
     np.save(file, np.linspace(-1, 1, 48).reshape(4, 4, 3))
     (case,) = model_suite(models.classifier(), "model", inputs=file).cases
     with monkeypatch.context() as patch:
         patch.setattr(sealed, "FORMAT", 1)
-        (datadir / "old.h5").write_bytes(
+        (original_datadir / "old.h5").write_bytes(
             goldenfile.encode([replace(case, sample="", own_limits=(), twin=None)])
         )
     with pytest.raises(pytest.skip.Exception, match="the golden is current"):
