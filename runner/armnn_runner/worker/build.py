@@ -50,10 +50,23 @@ def find(setup: Setup) -> BuildFiles:
 def load(libraries: Sequence[str]) -> None:
     for path in libraries:
         try:
-            ctypes.CDLL(path)
+            _load_one(path, libraries)
         except OSError as error:
             raise Unusable("not_loaded", f"{path} does not load: {error}") from None
     _refuse_rivals(libraries)
+
+
+def _load_one(path: str, libraries: Sequence[str]) -> None:
+    """Debian's libarmnnAclCommon uses libarmnn and Compute Library without saying that it needs them."""
+    mode = ctypes.RTLD_GLOBAL if _stem(path).startswith(_ARMS_OWN) else ctypes.RTLD_LOCAL
+    try:
+        ctypes.CDLL(path, mode)
+    except OSError:
+        own = set(map(_stem, libraries))
+        for name in dict.fromkeys(name for library in libraries for name in _read(library).needed):
+            if name.startswith(_ARMS_OWN) and _stem(name) not in own:
+                ctypes.CDLL(name, ctypes.RTLD_GLOBAL)
+        ctypes.CDLL(path, mode)
 
 
 def plug_ins_in(folder: str | None) -> list[str]:
