@@ -34,7 +34,15 @@ def command() -> None:
 @click.option("--mirror", metavar="URL", help="The Debian mirror; default: the one that mmdebstrap picks.")
 def install_command(name: str, arch: str | None, opencl: bool, mirror: str | None) -> None:
     """Unpack and build a real Arm NN release in your cache, without root."""
-    target = install.install(name, arch=arch, opencl=opencl, mirror=mirror)
+    if name == BASELINE.name:
+        click.echo(f"{name} needs no installing: armnn-golden run --target {name}")
+        return
+    try:
+        target = install.install(name, arch=arch, opencl=opencl, mirror=mirror)
+    except GoldenError as error:
+        raise GoldenError(
+            f"{error} (without Arm NN, 'armnn-golden run --target xnnpack' still works)"
+        ) from None
     click.echo(f"{target.name} is ready: armnn-golden run --target {target.name}")
 
 

@@ -1,13 +1,10 @@
 """Fetches what Debian has no binary of, each file checked against a known SHA-256."""
 
-import hashlib
-import http.client
-import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-from armnn_golden.errors import GoldenError
-from armnn_runner.targets.install import cache, host, parts
+from armnn_runner.targets.install import host, parts
+from armnn_runner.targets.install.download import PoolFile, fetch
 from armnn_runner.targets.install.host import AARCH64, X86_64, Arch
 from armnn_runner.targets.install.releases import PYTHON
 
@@ -19,6 +16,7 @@ class Tarball:
     """Its path on a Debian mirror."""
     sha256: str
     members: tuple[str, ...]
+    sha1: str = ""
 
     @property
     def path(self) -> Path:
@@ -34,12 +32,14 @@ ARMNN = Tarball(
         f"armnn-23.08/{name}"
         for name in ("LICENSE", "delegate", "include", "profiling", "python/pyarmnn", "src", "third-party")
     ),
+    sha1="39648b89979253c9713fe7f2d7f107eaec141ddc",
 )
 TENSORFLOW = Tarball(
     "tensorflow-2.14-source",
     "pool/main/t/tensorflow/tensorflow_2.14.1+dfsg.orig.tar.xz",
     "9dfff0627def4e999f66a80d0fb57fd0651d12d525dcd67d6c24f1e9bca72b93",
     tuple(f"tensorflow-2.14.1/tensorflow/{name}" for name in ("lite", "core/public/version.h")),
+    sha1="94bfee3774ef7729528c554e484870df42508e32",
 )
 
 _INTERPRETER_WHEELS = {
@@ -50,32 +50,14 @@ _INTERPRETER_WHEELS = {
 
 def unpack(tarball: Tarball, mirror: str) -> Path:
     def build(folder: Path) -> None:
-        archive = cache.root() / "downloads" / Path(tarball.pool).name
-        origin = str(archive)
-        if not (supplied := archive.exists()):
-            origin = f"{mirror.rstrip('/')}/{tarball.pool}"
-            _download(origin, folder / archive.name, archive.parent)
-            archive = folder / archive.name
-        if (found := hashlib.sha256(archive.read_bytes()).hexdigest()) != tarball.sha256:
-            remedy = "delete it" if supplied else "name another Debian mirror with --mirror"
-            raise GoldenError(f"{origin} has SHA-256 {found}, not {tarball.sha256}; {remedy}")
+        file = PoolFile(tarball.pool, tarball.sha256, tarball.sha1)
+        archive = folder / file.name
+        archive.write_bytes(fetch(file, mirror))
         options = ["--extract", "--xz", "--no-same-owner", "--strip-components=1"]
         host.run(f"unpack {archive.name}", ["tar", *options, "--file", archive, *tarball.members], cwd=folder)
-        (folder / archive.name).unlink(missing_ok=True)
+        archive.unlink()
 
     return parts.part(tarball.name, "downloading and unpacking", build)
-
-
-def _download(url: str, path: Path, by_hand: Path) -> None:
-    try:
-        with urllib.request.urlopen(url, timeout=120) as response:
-            content = response.read()
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise GoldenError(
-            f"could not download {url}: {error}; "
-            f"name another Debian mirror with --mirror, or put that file into {by_hand}"
-        ) from None
-    path.write_bytes(content)
 
 
 def interpreter(arch: Arch) -> Path:

@@ -3,12 +3,14 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
 from armnn_runner.targets.install import host, parts
 from armnn_runner.targets.install.host import AARCH64, Arch
+from armnn_runner.targets.install.keyring import pinned_keyring
 from armnn_runner.targets.install.releases import PYTHON, PYTHON_SUITE, RELEASES
 
 _UNTRUSTED = re.compile("NO_PUBKEY|Missing key|is not signed")
@@ -59,8 +61,13 @@ class Sysroot:
 
     def mirror(self) -> str:
         """The mirror that this sysroot came from."""
-        line = (self.path / "etc/apt/sources.list").read_text(encoding="utf-8").splitlines()[0]
-        return re.sub(r"\[.*?\]\s", "", line).split()[1]
+        return _sources(self.path)[0].split()[0]
+
+
+def _sources(folder: Path) -> list[str]:
+    """The mirror, suite and components of each source that mmdebstrap chose for this folder."""
+    lines = (folder / "etc/apt/sources.list").read_text(encoding="utf-8").splitlines()
+    return [re.sub(r"^deb\s+(\[.*?\]\s+)?", "", line) for line in lines if line.startswith("deb ")]
 
 
 def unpack(sysroot: Sysroot, mirror: str | None = None) -> Path:
@@ -76,27 +83,40 @@ def unpack(sysroot: Sysroot, mirror: str | None = None) -> Path:
 
 
 def _bootstrap(sysroot: Sysroot, mirror: str | None, folder: Path) -> None:
+    try:
+        try:
+            _mmdebstrap(sysroot, folder, [mirror] if mirror else [])
+        except host.ToolError as error:
+            if not _UNTRUSTED.search(error.output):
+                raise
+            _bootstrap_with_pinned_keys(sysroot, folder)
+    except host.ToolError as error:
+        is_untrusted = _UNTRUSTED.search(error.output)
+        cause = "Debian's keys do not verify that mirror, so" if is_untrusted else "check the network, or"
+        raise GoldenError(f"{error}; {cause} name another Debian mirror with --mirror") from None
+
+
+def _bootstrap_with_pinned_keys(sysroot: Sysroot, folder: Path) -> None:
+    """From the sources of an attempt that failed in this folder."""
+    sources = _sources(folder)
+    shutil.rmtree(folder)
+    folder.mkdir(0o755)
+    with pinned_keyring(mirror=sources[0].split()[0]) as keyring:
+        _mmdebstrap(sysroot, folder, [f'deb [signed-by="{keyring}"] {source}' for source in sources])
+
+
+def _mmdebstrap(sysroot: Sysroot, folder: Path, sources: Sequence[str]) -> None:
     command = [
         host.MMDEBSTRAP.path(),
         "--mode=chrootless",
         "--variant=extract",
+        # That check keeps root from running packages' scripts on the host, and this variant runs none.
+        "--skip=check/chrootless",
         "--format=directory",
         f"--architectures={sysroot.arch.debian}",
         f"--include={','.join(sysroot.packages)}",
-        sysroot.suite,
-        str(folder),
-        *([mirror] if mirror else []),
     ]
-    try:
-        host.run(f"unpack Debian {sysroot.suite}", command)
-    except host.ToolError as error:
-        if _UNTRUSTED.search(error.output):
-            remedy = (
-                f"this machine lacks {sysroot.suite}'s key; run: sudo apt-get install debian-archive-keyring"
-            )
-        else:
-            remedy = "check the network, or name another Debian mirror with --mirror"
-        raise GoldenError(f"{error}; {remedy}") from None
+    host.run(f"unpack Debian {sysroot.suite}", [*command, sysroot.suite, folder, *sources])
 
 
 def _confine_links(folder: Path) -> None:

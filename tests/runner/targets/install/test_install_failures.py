@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("empty_cache")
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ARMNN_GOLDEN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("ARMNN_GOLDEN_SNAPSHOT", "")
     monkeypatch.setattr("platform.machine", lambda: "x86_64")
     return tmp_path / "cache"
 
