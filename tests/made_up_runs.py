@@ -95,6 +95,30 @@ def run(*records, **changes):
     return Run(environment, cases, {each.key: each for each in records if each.attempts})
 
 
+def answered(
+    case, goldens, outputs, operators=("SOFTMAX",), label=None, quantum=0.0, outcome="ran", **changes
+):
+    """A record of a user's model with these outputs, each of one step."""
+    goldens, outputs = ([np.asarray(each)[None] for each in side] for side in (goldens, outputs))
+    delegated = tuple(range(len(operators)))
+    made = Attempt(outcome, "invoke", "", delegated, (), tuple(outputs), deviations(outputs, goldens))
+    entry = Entry(case, operators, "model", "reference", "same", f"{case.partition('/')[2]}.png", label)
+    wanted = tuple(Golden(each, quantum, magnitude(each)) for each in goldens)
+    return Record(entry, "CpuRef", wanted, (made,), host="one")._replace(**changes)
+
+
+def classified(marks, suite="pets", **changes):
+    """A classifier's samples: + for each that it gets right, and - for each that it does not.
+
+    The reference gets all right. A near tie decides, so that every answer is within tolerance.
+    """
+    scores = {"+": np.float32([[0.5000001, 0.5]]), "-": np.float32([[0.5, 0.5000001]])}
+    return [
+        answered(f"{suite}/sample-{number}", [scores["+"]], [scores[mark]], label=0, **changes)
+        for number, mark in enumerate(marks)
+    ]
+
+
 def add(status="pass", **changes):
     return status and record("add/one", status, **changes)
 

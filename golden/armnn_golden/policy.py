@@ -16,7 +16,10 @@ from armnn_golden.patterns import Patterns
 from armnn_golden.tomlfile import Table, read_text
 
 DEFAULT_NAME = "default policy"
-_SETTINGS = ("relative", "absolute", "steps", "bias", "bias_from", "spread", "slower", "slower_ms")
+_SETTINGS = (
+    *("relative", "absolute", "steps", "bias", "bias_from", "spread"),
+    *("slower", "slower_ms", "accuracy_share", "memory_growth"),
+)
 _MATCH_KEYS = ("class", "dtype", "backend", "case", "operator", "option")
 _TRUE = ("true", "1", "yes", "on")
 
@@ -70,6 +73,8 @@ class Tolerance:
     spread: float = 0.0
     slower: float = math.inf
     slower_ms: float = 0.0
+    accuracy_share: float = 0.0
+    memory_growth: float = math.inf
     rules: Mapping[str, str] = field(default_factory=dict)
     """For each setting, the rule that set it."""
     budgets: frozenset[str] = frozenset()
@@ -155,6 +160,12 @@ def _parse_rule(rule: Table) -> _Rule:
         rule.fail(f"sets nothing; give one of: {', '.join(_SETTINGS)}")
     if settings.get("slower", 1) < 1:
         rule.fail("'slower' is a ratio of times, so it must be 1 or more; 1.2 allows 20% more time")
+    if settings.get("accuracy_share", 1) > 1:
+        rule.fail(
+            "'accuracy_share' is a share of the base's accuracy, so it is at most 1; 0.99 stands for 99%"
+        )
+    if settings.get("memory_growth", 1) < 1:
+        rule.fail("'memory_growth' is a ratio of peaks, so it must be 1 or more; 1.2 allows 20% more memory")
     return _Rule(
         name=rule.where,
         settings=settings,

@@ -55,6 +55,11 @@ class RunReport:
         """As in the JSON report."""
         return list(json.loads(self.render("json"))["results"])
 
+    @cached_property
+    def models(self) -> list[dict[str, Any]]:
+        """The scorecards, as in the JSON report."""
+        return list(json.loads(self.render("json"))["models"])
+
     def render(self, format: str = "text") -> str:
         return _render(self._verdict, format)
 
@@ -73,6 +78,11 @@ class SignOff:
     def changes(self) -> list[dict[str, Any]]:
         """As in the JSON report."""
         return list(json.loads(self.render("json"))["changes"])
+
+    @cached_property
+    def models(self) -> list[dict[str, Any]]:
+        """The scorecards, as in the JSON report."""
+        return list(json.loads(self.render("json"))["models"])
 
     def render(self, format: str = "text") -> str:
         return _render(self._comparison, format)

@@ -20,6 +20,7 @@ from armnn_generator.user_models.entry_point import Asked, CaseMaker
 from armnn_generator.user_models.expected import ROUNDED, Expected, read_expected
 from armnn_generator.user_models.few import TRACED, with_terms
 from armnn_generator.user_models.given import Progress, SampleReader, no_progress
+from armnn_generator.user_models.likeness import likeness
 from armnn_generator.user_models.novelty import novelties
 from armnn_generator.user_models.numbering import StoredSuite, numbering_source
 from armnn_generator.user_models.reading.files import some
@@ -119,6 +120,7 @@ def model_suite(
         raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
     source: dict[str, object] = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
     source |= numbering_source(cases, stored, list(prefixes.values()))
+    source |= likeness(list(networks.values()), cases)
     if traced:
         source[TRACED] = traced
     if left_out:

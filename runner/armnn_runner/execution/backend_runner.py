@@ -12,9 +12,10 @@ from armnn_golden.policy import Policy
 from armnn_golden.twin import Twin
 from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations, goldens_of
 from armnn_runner.targets.connection import WorkerConnection
+from armnn_runner.targets.memory import OutOfMemory
 from armnn_runner.verdicts.judge import Result, judge, limits
 from armnn_runner.worker import wire
-from armnn_runner.worker.messages import Answer, Batch, Death, Problem, StageAnswer, Task
+from armnn_runner.worker.messages import Answer, Batch, Cost, Death, Problem, StageAnswer, Task
 
 if TYPE_CHECKING:
     from armnn_runner.worker.messages import Stage
@@ -30,6 +31,8 @@ class PreparedCase(NamedTuple):
     blank: Record
     task: Task
     twin: Twin | None = None
+    reference: Attempt | None = None
+    """The live reference's answer, if it has given one beside another backend."""
 
 
 class BatchResult(NamedTuple):
@@ -82,11 +85,13 @@ class BackendRunner:
     def run(
         self,
         cases: Sequence[PreparedCase],
-        stages: Sequence[Stage] = BOTH,
+        stages: Sequence[Stage] = (),
         *,
         lifetime: float | None = None,
         list_libraries: bool = False,
     ) -> BatchResult:
+        """Without `stages`, on the target, and on the reference unless each case has its answer."""
+        stages = stages or (("target",) if all(case.reference for case in cases) else BOTH)
         batch = Batch(
             stages,
             self.backend,
@@ -98,7 +103,7 @@ class BackendRunner:
         )
         reply = self.worker.run(batch, [case.task for case in cases])
         records = [
-            self._record(case.blank, answer, blob)
+            self._record(case, answer, blob)
             for case, (answer, blob) in zip(cases, reply.answers, strict=False)
         ]
         if death := reply.death:
@@ -111,9 +116,23 @@ class BackendRunner:
         on_target = last.stages.get("target")
         return BatchResult(records, death, last.libraries, on_target.problem if on_target else None)
 
-    def _record(self, blank: Record, answer: Answer, blob: bytes) -> Record:
+    def cost(self, case: PreparedCase) -> Cost | None:
+        """Measured in a child of its own, whose fate is no part of any verdict."""
+        # With a mapping for each allocation, neither time nor memory says anything about Arm NN.
+        if self.worker.check_memory:
+            return None
+        batch = Batch(["target"], self.backend, self.options, timed=not self.worker.emulated, costed=True)
+        try:
+            ((answer, _),) = self.worker.run(batch, [case.task]).answers
+        except OutOfMemory:
+            # It holds two copies of the model, and the product needs room for only one.
+            return None
+        return answer.stages["target"].cost if answer.stages else None
+
+    def _record(self, case: PreparedCase, answer: Answer, blob: bytes) -> Record:
+        blank = case.blank
         attempts = {stage: _attempt(found, blob, blank.goldens) for stage, found in answer.stages.items()}
-        target, reference = attempts.get("target"), attempts.get("reference")
+        target, reference = attempts.get("target"), attempts.get("reference", case.reference)
         return Record(
             blank.case,
             blank.backend,

@@ -69,7 +69,7 @@ def _confirm(
 
 def _alone(runner: BackendRunner, case: PreparedCase, reference: Attempt | None = None) -> Record:
     """Each party gets a process of its own, so that none can suffer for another."""
-    reference = reference or runner.run([case], ["reference"]).records[0].reference
+    reference = reference or case.reference or runner.run([case], ["reference"]).records[0].reference
     record = runner.run([case], ["target"]).records[0]
     attempt = against_reference(record.attempts[0], reference, record)
     record = record._replace(attempts=(attempt,), reference=reference)

@@ -4,19 +4,20 @@ import math
 import queue
 import threading
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence, Set
 
 from armnn_golden.case import Case, Entry
-from armnn_runner.execution.backend_runner import BackendRunner
+from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
 from armnn_runner.execution.environment import Chosen
 from armnn_runner.execution.observe import observe_cases
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.runs.merge import combine
-from armnn_runner.runs.record import Record
+from armnn_runner.runs.models import is_sample
+from armnn_runner.runs.record import Attempt, Record
 from armnn_runner.runs.run import Run
 from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.verdicts.gate import Gate
-from armnn_runner.verdicts.judge import Result
+from armnn_runner.verdicts.judge import WRONG, Result
 
 # Enough cases that forking a child for them costs little, and few enough to spread well.
 _BATCH_CASES = 512
@@ -42,21 +43,63 @@ def _batches(chosen: Chosen, wanted: set[str], length: int) -> Iterator[_Batch]:
         yield batch
 
 
-def _records(runner: BackendRunner, batch: _Batch, gate: Gate, repeat: int) -> Iterator[list[Record]]:
-    def expected(result: Result) -> bool:
-        return bool(gate.rule(result).expected)
+class BatchPasses:
+    """Runs one batch on one backend after another. The live reference answers each case only once."""
 
-    prepared = [runner.prepare(entry, case) for entry, case in batch]
-    if repeat < 2:
-        yield from observe_cases(runner, prepared, expected)
-        return
-    # Pass after pass, so that a case's repeats differ in process and moment as two runs would.
-    repeats = defaultdict(list)
-    for _ in range(repeat):
-        for records in observe_cases(runner, prepared, expected):
-            for record in records:
-                repeats[record.key].append(record)
-    yield list(map(combine, repeats.values()))
+    def __init__(self, gate: Gate, repeat: int, costed: Set[str]) -> None:
+        self._gate, self._repeat, self._costed = gate, repeat, costed
+        self._references: dict[str, Attempt | None] = {}
+
+    def records(self, runner: BackendRunner, batch: _Batch, *, is_last: bool) -> Iterator[list[Record]]:
+        """`is_last` says that no other backend follows."""
+        prepared = {entry.id: runner.prepare(entry, case) for entry, case in batch}
+        cases = list(prepared.values())
+        found = self._repeated(runner, cases) if self._repeat > 1 else self._once(runner, cases, is_last)
+        for records in found:
+            yield [self._with_cost(runner, prepared[record.case.id], record) for record in records]
+
+    def _repeated(self, runner: BackendRunner, cases: Sequence[PreparedCase]) -> Iterator[list[Record]]:
+        # Pass after pass, so that a case's repeats differ in process and moment as two runs would.
+        repeats = defaultdict(list)
+        for _ in range(self._repeat):
+            for records in self._once(runner, cases, is_last=False):
+                for record in records:
+                    repeats[record.key].append(record)
+        yield list(map(combine, repeats.values()))
+
+    def _once(
+        self, runner: BackendRunner, cases: Sequence[PreparedCase], is_last: bool
+    ) -> Iterator[list[Record]]:
+        known = self._references
+        unanswered = [case for case in cases if not known.get(case.blank.case.id)]
+        answered = [
+            case._replace(reference=answer) for case in cases if (answer := known.get(case.blank.case.id))
+        ]
+        for group in (unanswered, answered):
+            for records in observe_cases(runner, group, self._is_expected):
+                # Beside each time the reference has to run again, as the gauge of the machine's speed.
+                if not (is_last or runner.timed):
+                    known.update((each.case.id, _sound_reference(runner.judge(each))) for each in records)
+                yield records
+
+    def _is_expected(self, result: Result) -> bool:
+        return bool(self._gate.rule(result).expected)
+
+    def _with_cost(self, runner: BackendRunner, case: PreparedCase, record: Record) -> Record:
+        if record.case.id in self._costed and any(each.outcome == "ran" for each in record.attempts):
+            return record._replace(cost=runner.cost(case))
+        return record
+
+
+def _sound_reference(result: Result) -> Attempt | None:
+    """A reference that went wrong where Arm NN did may have suffered from sharing its process."""
+    return result.record.reference if result.reference == "agrees" or result.status not in WRONG else None
+
+
+def _first_samples(run: Run) -> set[str]:
+    """The id of one sample of each user's model."""
+    samples = (case for case in reversed(run.due) if case.suite in run.models and is_sample(case))
+    return set({case.suite: case.id for case in samples}.values())
 
 
 def observe(
@@ -67,6 +110,7 @@ def observe(
     wanted = {case.id for case in run.due for backend in opened.backends if (case.id, backend) not in done}
     length = min(math.ceil(_BATCH_CASES / max(repeat, 1)), math.ceil(len(wanted) / len(workers)))
     batches, reading = _batches(chosen, wanted, length), threading.Lock()
+    costed = _first_samples(run)
     found: queue.SimpleQueue[list[Record] | BaseException | None] = queue.SimpleQueue()
 
     def drive(worker: WorkerConnection) -> None:
@@ -77,9 +121,11 @@ def observe(
                     batch = next(batches, None)
                 if batch is None:
                     break
+                passes = BatchPasses(gate, repeat, costed)
                 for backend in opened.backends:
+                    runner = opened.runner(backend, worker, timed=timed)
                     due = [pair for pair in batch if (pair[0].id, backend) not in done]
-                    for records in _records(opened.runner(backend, worker, timed=timed), due, gate, repeat):
+                    for records in passes.records(runner, due, is_last=backend == opened.backends[-1]):
                         found.put(records)
         except BaseException as error:
             found.put(error)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +13,7 @@ from armnn_runner.reports import caveats, provenance
 from armnn_runner.reports.findings import (
     CHANGE_HEADINGS,
     FINDING_HEADINGS,
+    TONES,
     Finding,
     Row,
     Tone,
@@ -20,15 +21,18 @@ from armnn_runner.reports.findings import (
     symptom,
 )
 from armnn_runner.reports.gaps import gaps
+from armnn_runner.reports.scorecard import Card, comparison_card, loss_line, run_card
 from armnn_runner.reports.wording import counted, listed, sentence
-from armnn_runner.runs.run import Environment
+from armnn_runner.runs.run import Environment, Run
 from armnn_runner.signoff.change import KINDS, Change
 from armnn_runner.verdicts.blind_spots import blind_spots
 from armnn_runner.verdicts.gate import Gate, Ruling, Verdict
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, Result
+from armnn_runner.verdicts.relevance import Relevance
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison
+    from armnn_runner.signoff.models import Loss
     from armnn_runner.signoff.waivers import WaiverUse
 
 _REASONS = {
@@ -62,6 +66,9 @@ class Report:
     waivers: Sequence[WaiverUse] = ()
     alerts: Sequence[str] = ()
     """What has to be read before the decision."""
+    cards: Sequence[Card] = ()
+    """A scorecard for each user's model on each backend, the worst first."""
+    losses: Sequence[Loss] = ()
 
     @property
     def is_comparison(self) -> bool:
@@ -119,13 +126,54 @@ def _run_row(result: Result, ruling: Ruling) -> Row:
     return Row(record.case, record.backend, status, "blocking", result, None, cause)
 
 
+def _related(rows: list[Row], run: Run) -> list[Row]:
+    """The rows, with what each has to do with the user's models. `run` is that of their results."""
+    if not run.models:
+        return rows
+    relevance = Relevance(run, (row.result for row in rows if row.result))
+    return [
+        row._replace(
+            is_users=row.case.suite in run.models,
+            models=relevance.models_with(row.case),
+            faults=relevance.known_faults(row.result),
+        )
+        for row in rows
+    ]
+
+
+def _by_suite(rows: Sequence[Row]) -> Mapping[tuple[str, str], list[Row]]:
+    """By suite and backend."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row.case.suite, row.backend].append(row)
+    return groups
+
+
+def _worst_first(cards: Iterable[Card]) -> list[Card]:
+    return sorted(cards, key=lambda card: (TONES.index(card.tone), card.suite))
+
+
+def _reach(rows: Sequence[Row]) -> Iterator[str]:
+    """Says how many of the blocking cases beside the user's models concern those."""
+    others = [row for row in rows if row.tone == "blocking" and not row.is_users]
+    if others and any(row.is_users for row in rows):
+        near = [row for row in others if row.models]
+        models = f": {listed((model for row in near for model in row.models), 5)}" if near else ""
+        yield (
+            f"Of {counted(len(others), 'blocking case')} outside your models, your models have the operator "
+            f"and type of {f'{len(near):,}' if near else 'none'}{models}."
+        )
+
+
 def _of_run(verdict: Verdict) -> Report:
     environment = verdict.run.environment
     rows = [_run_row(result, verdict.rulings[result.record.key]) for result in verdict.results]
+    rows = _related(rows, verdict.run)
+    by_suite = _by_suite(rows) if verdict.scorecards else {}
     tones = Counter(row.tone for row in rows)
     problems = list(map(sentence, verdict.problems))
     if tones["blocking"]:
-        reasons = [f"{counted(tones['blocking'], 'unexpected result')}."]
+        reasons = [f"{counted(tones['blocking'], 'unexpected result')}.", *_reach(rows)]
     else:
         reasons = ["Every result is right, untested or expected."] if verdict.passed else []
     if tones["failing"]:
@@ -146,6 +194,7 @@ def _of_run(verdict: Verdict) -> Report:
         reasons=[*problems, *reasons],
         caveats=[*caveats.of_run(verdict.run), *map(sentence, verdict.blind_spots)],
         rows=rows,
+        cards=_worst_first(run_card(card, by_suite[key]) for key, card in verdict.scorecards.items()),
     )
 
 
@@ -169,6 +218,8 @@ def _change_row(change: Change, gates: Sequence[Gate]) -> Row:
         tone = "waived" if change.waived else "blocking"
     cause, known = _cause(change, gates)
     note = "" if change.note == cause else change.note
+    if change.speed_up:
+        note = "; ".join(filter(None, [note, f"inference is {change.speed_up:.1f} times as fast"]))
     return Row(change.entry, change.backend, kind, tone, new, old, cause, known, note, change.waiver)
 
 
@@ -180,17 +231,27 @@ def _meaning(row: Row) -> str:
 
 
 def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator[str]:
+    yield from map(loss_line, comparison.losses)
     blocking = [row for row in rows if row.tone == "blocking"]
     for meaning in (_REASONS["regressed"], _WORSE, *list(_REASONS.values())[1:]):
         if operators := Counter(row.operator for row in blocking if _meaning(row) == meaning):
             names = listed((name for name, _ in operators.most_common()), 3)
             yield f"{meaning}: {counted(operators.total(), 'case')} of {names}."
-    if waived := sum(row.tone == "waived" for row in rows):
+    yield from _reach(rows)
+    if waived := sum(row.tone == "waived" for row in rows) + sum(
+        not each.rejects for each in comparison.losses
+    ):
         yield f"Waivers accept {counted(waived, 'change')} that would reject."
     if comparison.approved:
         yield f"Nothing {'else ' if waived else ''}is worse than in the base."
         if failing := sum(row.kind == "still_failing" for row in rows if row.tone == "failing"):
             yield f"Still failing, as in the base: {counted(failing, 'case')}."
+    speed_ups = [
+        (row, each.speed_up) for row, each in zip(rows, comparison.outcomes, strict=True) if each.speed_up
+    ]
+    if speed_ups:
+        names, most = listed((row.operator for row, _ in speed_ups), 3), max(each for _, each in speed_ups)
+        yield f"Faster, by up to {most:.1f} times: {counted(len(speed_ups), 'case')} of {names}."
     for use in comparison.waivers:
         if use.lapsed:
             yield f"A waiver of {counted(use.lapsed, 'change')} expired on {use.waiver.until}."
@@ -201,10 +262,16 @@ def candidates_blind_spots(comparison: Comparison) -> list[str]:
     return blind_spots(results, comparison.policy, comparison.candidate.environment.options)
 
 
+def _comparison_cards(comparison: Comparison, rows: Sequence[Row]) -> Iterator[Card]:
+    by_suite = _by_suite(rows) if comparison.models else {}
+    for model in comparison.models:
+        yield comparison_card(model, comparison.losses_of(model), by_suite[model.suite, model.backend])
+
+
 def _of_comparison(comparison: Comparison) -> Report:
     environments = [comparison.base.environment, comparison.candidate.environment]
     gates = list(map(Gate.of, environments))
-    rows = [_change_row(change, gates) for change in comparison.outcomes]
+    rows = _related([_change_row(change, gates) for change in comparison.outcomes], comparison.candidate)
     names = provenance.titles(*environments)
     if comparison.backends[0][0] != comparison.backends[0][1]:
         names = list(map(provenance.title, environments))
@@ -229,4 +296,6 @@ def _of_comparison(comparison: Comparison) -> Report:
         alerts=caveats.alerts(comparison),
         rows=rows,
         waivers=comparison.waivers,
+        cards=_worst_first(_comparison_cards(comparison, rows)),
+        losses=comparison.losses,
     )

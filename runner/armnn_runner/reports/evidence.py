@@ -73,6 +73,12 @@ def evidence(report: Report, row: Row) -> Evidence:
     remarks = [row.note] if row.note else []
     if not result or not result.attempt:
         return Evidence(remarks, (), "")
+    if row.case.sample:
+        label = "" if row.case.label is None else f", labelled {row.case.label}"
+        remarks.append(f"sample: {row.case.sample}{label}")
+    remarks += (f"matches a known fault: {fault}" for fault in row.faults)
+    if row.models:
+        remarks.append(f"your models with this operator and type: {', '.join(row.models)}")
     if report.has_several_hosts:
         remarks.append(f"host: {result.record.host}")
     if result.fallback:

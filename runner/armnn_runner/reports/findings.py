@@ -52,6 +52,16 @@ class Row(NamedTuple):
     """The cause is the reason that the expectations give."""
     note: str = ""
     waiver: str = ""
+    is_users: bool = False
+    """The case is of a user's model."""
+    models: tuple[str, ...] = ()
+    """Of any other case, the user's models that have its operators in its type."""
+    faults: tuple[str, ...] = ()
+    """The known faults that a failure in a user's model matches."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.case.id} ({self.case.sample})" if self.case.sample else self.case.id
 
     @property
     def operator(self) -> str:
@@ -91,8 +101,14 @@ class Finding:
         return cause if all(row.cause == cause for row in self.rows) else f"for example, {cause}"
 
     @property
+    def models(self) -> str:
+        """The user's models that it may concern."""
+        return listed((model for row in self.rows for model in row.models), 5)
+
+    @property
     def summary(self) -> str:
         line = f"{self.first.kind}: {self.operators} on {self.backends}, {counted(len(self.rows), 'case')}"
+        line += f" (used in {self.models})" if self.models else ""
         return f"{line}: {self.cause}" if self.cause else line
 
 
@@ -124,17 +140,27 @@ def symptom(result: Result) -> str:
 
 
 def group(rows: Iterable[Row]) -> list[Finding]:
-    """Worst first."""
+    """By tone; then the user's own models, what they use, and the rest; then the worst first."""
     groups = defaultdict(list)
     for row in rows:
         # The reason of a known fault names it, in whichever operators it shows.
         fault = row.cause if row.known and row.tone != "untested" and row.kind != "lost_support" else None
         key = fault or (row.operator, _NUMBERS.sub("#", row.cause))
-        groups[row.tone, row.kind, row.waiver, key].append(row)
-    return sorted(map(Finding, groups.values()), key=_gravity)
+        groups[row.tone, row.kind, row.waiver, row.is_users, key].append(row)
+    # A finding's example is then a case that concerns the user.
+    findings = (Finding(sorted(rows, key=lambda row: not row.models)) for rows in groups.values())
+    return sorted(findings, key=_gravity)
 
 
-def _gravity(finding: Finding) -> tuple[int, int, int, int, str]:
+def _gravity(finding: Finding) -> tuple[int, int, int, int, int, str]:
     row, last = finding.first, len(_RANKS)
     status = _RANKS.get(row.result.status, last) if row.result else last
-    return TONES.index(row.tone), _RANKS.get(row.kind, last), status, -len(finding.rows), row.case.id
+    distance = 0 if row.is_users else 1 if row.models else 2
+    return (
+        TONES.index(row.tone),
+        distance,
+        _RANKS.get(row.kind, last),
+        status,
+        -len(finding.rows),
+        row.case.id,
+    )

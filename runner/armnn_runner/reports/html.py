@@ -116,6 +116,6 @@ def _cells(report: Report, row: Row, finding: int) -> list[str]:
         row.tone,
         str(finding or ""),
         row.cause,
-        row.note,
+        "; ".join(filter(None, [row.case.sample, row.note])),
         row.waiver,
     ]

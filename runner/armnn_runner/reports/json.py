@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
+from armnn_golden.case import Entry
 from armnn_golden.policy import Policy
 from armnn_runner.reports.caveats import alerts, of_comparison
 from armnn_runner.reports.content import candidates_blind_spots
@@ -16,6 +17,8 @@ from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.failure import Failure, Value
 from armnn_runner.verdicts.gate import Verdict
 from armnn_runner.verdicts.judge import Result
+from armnn_runner.verdicts.relevance import Relevance
+from armnn_runner.verdicts.scorecard import Scorecard
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison
@@ -55,19 +58,60 @@ def _result(result: Result, policy: Policy, environment: Environment) -> dict[st
         "failures": [] if clean else list(map(_failure, shown_failures(result, policy, environment))),
         "timing": timing and {name: list(map(_number, each)) for name, each in timing._asdict().items()},
         "host": record.host,
+        "sample": record.case.sample or None,
+        "label": record.case.label,
     }
+
+
+def _related(case: Entry, result: Result | None, relevance: Relevance) -> dict[str, Any]:
+    return {"used_in": relevance.models_with(case), "known_faults": relevance.known_faults(result)}
+
+
+def _figures(card: Scorecard) -> dict[str, Any]:
+    return {name: _number(value) for name, value in vars(card).items()}
+
+
+def _run_models(verdict: Verdict) -> list[dict[str, Any]]:
+    failed = {(each.record.case.suite, each.record.backend) for each in verdict.failures}
+    return [
+        {"suite": suite, "backend": backend, "passed": (suite, backend) not in failed, **_figures(card)}
+        for (suite, backend), card in verdict.scorecards.items()
+    ]
+
+
+def _compared_models(comparison: Comparison) -> list[dict[str, Any]]:
+    return [
+        {
+            "suite": model.suite,
+            "backend": model.backend,
+            "rejects": (model.suite, model.backend) in comparison.rejected,
+            "losses": [
+                {"kind": loss.kind, "rejects": loss.rejects, "waiver": loss.waiver, "note": loss.note}
+                for loss in comparison.losses_of(model)
+            ],
+            "notes": model.remarks,
+            "speed_up": model.speed_up,
+            "base": model.base and _figures(model.base),
+            "candidate": model.candidate and _figures(model.candidate),
+        }
+        for model in comparison.models
+    ]
 
 
 def _run(verdict: Verdict) -> dict[str, Any]:
     environment = verdict.run.environment
+    relevance = Relevance(verdict.run, verdict.results)
     return {
         "passed": verdict.passed,
         "problems": verdict.problems,
+        "models": _run_models(verdict),
         "blind_spots": verdict.blind_spots,
         "policy": verdict.policy.name,
         "environment": dataclasses.asdict(environment),
         "results": [
-            _result(result, verdict.policy, environment) | verdict.rulings[result.record.key]._asdict()
+            _result(result, verdict.policy, environment)
+            | verdict.rulings[result.record.key]._asdict()
+            | _related(result.record.case, result, relevance)
             for result in verdict.results
         ],
     }
@@ -75,11 +119,13 @@ def _run(verdict: Verdict) -> dict[str, Any]:
 
 def _comparison(comparison: Comparison) -> dict[str, Any]:
     base, candidate, policy = comparison.base.environment, comparison.candidate.environment, comparison.policy
+    relevance = Relevance(comparison.candidate, (e.candidate for e in comparison.outcomes if e.candidate))
     return {
         "same_build": comparison.same_build,
         "notes": [*alerts(comparison), *of_comparison(comparison)],
         "decision": comparison.decision,
         "problems": comparison.problems,
+        "models": _compared_models(comparison),
         "blind_spots": candidates_blind_spots(comparison),
         "policy": policy.name,
         "environments": {"base": dataclasses.asdict(base), "candidate": dataclasses.asdict(candidate)},
@@ -93,10 +139,16 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
                 "waived": each.waived,
                 "waiver": each.waiver,
                 "note": each.note,
+                **_related(each.entry, each.candidate, relevance),
                 "base": each.base and _result(each.base, policy, base),
                 "candidate": each.candidate and _result(each.candidate, policy, candidate),
             }
             for each in comparison.changes
+        ],
+        "faster": [
+            {"case": each.case, "backend": each.backend, "change": each.change, "speed_up": each.speed_up}
+            for each in comparison.outcomes
+            if each.speed_up
         ],
         "waivers": [
             {

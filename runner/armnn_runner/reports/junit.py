@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.evidence import evidence
 from armnn_runner.reports.findings import Row
+from armnn_runner.reports.scorecard import loss_line
 from armnn_runner.reports.wording import printable
 from armnn_runner.verdicts.gate import Verdict
 
@@ -21,6 +22,13 @@ def render(subject: Verdict | Comparison) -> str:
     suites = {backend: _suite(root, backend, report) for backend in report.counts}
     for row in report.rows:
         _case(suites[row.backend], report, row)
+    for loss in report.losses:
+        name = f"{loss.suite}: {loss.kind}"
+        case = _add(suites[loss.backend], "testcase", classname=f"{loss.backend}.{loss.suite}", name=name)
+        if loss.rejects:
+            _add(case, "failure", type=loss.kind, message=loss_line(loss))
+        else:
+            _add(case, "skipped", message=loss_line(loss))
     if report.problems:
         whole = _add(root, "testsuite", name="decision")
         for problem in report.problems:
@@ -49,6 +57,14 @@ def _suite(root: Element, backend: str, report: Report) -> Element:
         _add(properties, "property", name=fact.name, value=" -> ".join(dict.fromkeys(fact.values)))
     for name, value in report.basis:
         _add(properties, "property", name=name, value=value)
+    cards = [card for card in report.cards if card.backend == backend]
+    for card in cards:
+        _add(properties, "property", name=f"{card.suite}: Verdict", value=card.verdict)
+        for figure in card.figures:
+            _add(
+                properties, "property", name=f"{card.suite}: {figure.name}", value=" -> ".join(figure.values)
+            )
+    notes += (line for card in cards for line in card.lines())
     if notes:
         # Jenkins shows a suite's output, but by default not its properties.
         _add(suite, "system-out").text = "\n".join(map(printable, notes))

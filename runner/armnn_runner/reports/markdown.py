@@ -49,6 +49,7 @@ def _head(report: Report) -> Iterator[str]:
     yield f"# {_escape(report.title)}: {report.decision}"
     yield _bullets(report.reasons)
     yield from (f"> **Note:** {_escape(caveat)}" for caveat in report.caveats)
+    yield from _scorecards(report)
     kinds = list(dict.fromkeys(kind for counts in report.counts.values() for kind in counts))
     tallies = (
         [backend, *(counts.get(kind, 0) for kind in kinds)] for backend, counts in report.counts.items()
@@ -62,14 +63,30 @@ def _head(report: Report) -> Iterator[str]:
         yield from ("## What was not tested", _bullets(report.gaps))
 
 
+def _scorecards(report: Report) -> Iterator[str]:
+    if not report.cards:
+        return
+    yield "## Your models"
+    head = ["", "Base", "Candidate", ""] if report.is_comparison else ["", "Run"]
+    for card in report.cards:
+        yield f"### {_escape(card.heading)}"
+        yield _table(head, ([each.name, *each.values, each.remark][: len(head)] for each in card.figures))
+        yield _bullets(card.notes)
+    yield "## All results"
+
+
 def _findings(report: Report) -> Iterator[str]:
     for tone, group in itertools.groupby(report.findings, lambda finding: finding.first.tone):
         findings = list(group)
         yield f"## {report.finding_headings[tone]}"
+        head = ["Change" if report.is_comparison else "Status", "Operator", "Backend", "Cases", "Cause"]
+        head += ["Used in"] if any(each.models for each in findings) else []
         yield _table(
-            ["Change" if report.is_comparison else "Status", "Operator", "Backend", "Cases", "Cause"],
+            head,
             (
-                [each.first.kind, each.operators, each.backends, len(each.rows), each.cause]
+                [each.first.kind, each.operators, each.backends, len(each.rows), each.cause, each.models][
+                    : len(head)
+                ]
                 for each in findings
             ),
         )

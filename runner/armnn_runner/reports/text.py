@@ -33,6 +33,10 @@ def _head(report: Report) -> Iterator[str]:
     yield from report.alerts
     yield report.title
     yield from (f"Note: {caveat}" for caveat in report.caveats)
+    for card in report.cards:
+        yield from ("", *card.lines())
+    if report.cards:
+        yield from ("", f"What was {'compared' if report.is_comparison else 'run'}:")
     for fact in report.facts:
         yield f"  {fact.name:13}{fact.values[0]}"
         if fact.differs:
@@ -70,7 +74,7 @@ def _changes(report: Report) -> Iterator[str]:
         if row.tone == "blocking":
             yield from ("", f"FAIL {finding.summary}", f"  {row.case.id}: {row.statuses}")
             yield from _evidence(report, row)
-            if others := [each.case.id for each in finding.rows[1:] if each.case.id != row.case.id]:
+            if others := [each.name for each in finding.rows[1:] if each.case.id != row.case.id]:
                 yield f"  also {listed(others, _NAMED_CASES)}"
             continue
         if row.tone != tone:

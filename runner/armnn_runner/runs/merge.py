@@ -66,6 +66,7 @@ def combine(repeats: Sequence[Record]) -> Record:
     return repeats[0]._replace(
         attempts=tuple(attempts),
         without_delegate=next((r.without_delegate for r in repeats if r.without_delegate), None),
+        cost=next((record.cost for record in repeats if record.cost), None),
         timing=Timing(*(sum(column, ()) for column in zip(*timings, strict=True))) if timings else None,
     )
 

@@ -14,6 +14,7 @@ from armnn_golden.diff import (
 )
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.twin import float_unit
+from armnn_runner.worker.messages import Cost
 
 Outcome = Literal["ran", "refused", "error", "crash", "timeout"]
 DEATHS = ("crash", "timeout")
@@ -96,6 +97,8 @@ class Record(NamedTuple):
     """Tried only after a failure that TFLite's own kernels could have caused."""
     timing: Timing | None = None
     host: str = ""
+    cost: Cost | None = None
+    """Only of the first sample of a user's model."""
 
     @property
     def key(self) -> tuple[str, str]:

@@ -9,13 +9,14 @@ from armnn_golden.diff import INCOMPARABLE, SAME, Deviation
 from armnn_golden.own_limit import OwnLimit
 from armnn_runner.runs.record import Attempt, Golden, Outcome, Record, Stretch, Timing, TwinCheck
 from armnn_runner.worker import wire
+from armnn_runner.worker.messages import Cost
 
 _OUTCOMES = get_args(Outcome)
 
 
 def encode(record: Record, blob: wire.Blob) -> list[Any]:
     goldens = record.goldens
-    return [
+    row = [
         record.case.id,
         record.backend,
         [_golden_row(golden, blob) for golden in goldens],
@@ -25,6 +26,7 @@ def encode(record: Record, blob: wire.Blob) -> list[Any]:
         record.timing,
         record.host,
     ]
+    return [*row, {"cost": record.cost}] if record.cost else row
 
 
 def _golden_row(golden: Golden, blob: wire.Blob) -> list[Any]:
@@ -85,7 +87,8 @@ def _deviation_row(deviation: Deviation) -> Any:
 
 
 def decode(row: Sequence[Any], blob: bytes, cases: Mapping[str, Entry]) -> Record:
-    case_id, backend, golden_rows, attempts, reference, without_delegate, timing, host = row
+    case_id, backend, golden_rows, attempts, reference, without_delegate, timing, host, *rest = row
+    extras = rest[0] if rest else {}
     goldens = tuple([_decode_golden(each, blob) for each in golden_rows])
     return Record(
         cases[case_id],
@@ -96,7 +99,14 @@ def decode(row: Sequence[Any], blob: bytes, cases: Mapping[str, Entry]) -> Recor
         without_delegate and _decode_attempt(without_delegate, blob, goldens),
         timing and Timing(*(tuple(map(float, seconds)) for seconds in timing)),
         str(host),
+        _decode_cost(*extras["cost"]) if "cost" in extras else None,
     )
+
+
+def _decode_cost(load: Any, inference: Any, memory: Any) -> Cost:
+    if not all(each is None or 0 <= each < math.inf for each in (load, inference, memory)):
+        raise ValueError("a time or an amount of memory is negative or not finite")
+    return Cost(load, inference, memory)
 
 
 def _decode_golden(row: Sequence[Any], blob: bytes) -> Golden:

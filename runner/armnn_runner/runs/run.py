@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from armnn_golden.case import Entry
 from armnn_golden.policy import Policy
+from armnn_runner.runs.models import UserModel, user_models
 from armnn_runner.runs.record import Record
 
 
@@ -67,6 +69,8 @@ class Environment:
     """What was doubtful about how the run was set up."""
     check_memory: bool = False
     """Whether every case ran with freed memory unmapped, as the worker proved."""
+    models: Mapping[str, Mapping[str, Any]] | None = None
+    """A `UserModel` for each suite that is one; None in format 1."""
 
     def build(self) -> Build:
         libraries = sorted(self.armnn["libraries"].values())
@@ -107,6 +111,10 @@ class Run:
     """By case id and backend, for those that ran."""
     counts_nested: bool = True
     """False of format 1, which does not say what the backend ran inside branches and loops."""
+
+    @cached_property
+    def models(self) -> Mapping[str, UserModel]:
+        return user_models(self.environment.models, self.cases)
 
     @property
     def due(self) -> Sequence[Entry]:

@@ -43,6 +43,8 @@ def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterab
     has_known_backends = backends and all(map(is_well_formed, run.environment.backends))
     if not (entries and 1 <= number <= count and has_known_backends):
         raise GoldenError("malformed: it has no cases, or an unknown shard or backend")
+    # Now, so that a malformed one is refused as part of its file.
+    _ = run.models
     return run
 
 

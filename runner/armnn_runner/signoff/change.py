@@ -10,7 +10,7 @@ from armnn_golden.policy import Policy
 from armnn_runner.runs.record import DEATHS
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.growth import growth
-from armnn_runner.signoff.latency import slowdown
+from armnn_runner.signoff.latency import slowdown, speed_up
 from armnn_runner.signoff.stricter import parts_of
 from armnn_runner.targets.front_end import FRONT_ENDS
 from armnn_runner.targets.options import options_for
@@ -63,6 +63,8 @@ class Change(NamedTuple):
     """The reason of the waiver that accepts it."""
     overdue: bool = False
     """It is as in the base, and serious only because its waiver has expired."""
+    speed_up: float | None = None
+    """How many times faster its inference is, if the base would count as `slower` than it."""
 
     @property
     def entry(self) -> Entry:
@@ -113,7 +115,8 @@ def classify(base: Result | None, candidate: Result, terms: Terms) -> Change:
         worse = _runs_less_of_new_content(base, candidate, terms)
     else:
         kind, note = _same_content(base, candidate, terms)
-        return Change(case, backend, kind, base, candidate, kind in _REJECTING, note)
+        faster = _speed_up(base, candidate, terms) if candidate.status in RIGHT else None
+        return Change(case, backend, kind, base, candidate, kind in _REJECTING, note, speed_up=faster)
     if candidate.status in WRONG:
         return Change(case, backend, "new_failure", base, candidate, True, note)
     return Change(case, backend, "not_compared", base, candidate, worse, note)
@@ -199,6 +202,11 @@ def _both_right(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, st
     assert base.attempt and candidate.attempt
     same_bits = all(map(identical, base.attempt.outputs, candidate.attempt.outputs))
     return "unchanged" if same_bits else "bits_changed", ""
+
+
+def _speed_up(base: Result, candidate: Result, terms: Terms) -> float | None:
+    before, after = base.record.timing, candidate.record.timing
+    return speed_up(before, after) if before and after and _slowdown(candidate, base, terms) else None
 
 
 def _slowdown(base: Result, candidate: Result, terms: Terms) -> str:

@@ -14,6 +14,7 @@ from armnn_runner.runs.recorded_policy import common_default, same_rules, users_
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.signoff import latency, pairing
 from armnn_runner.signoff.change import Change, Terms
+from armnn_runner.signoff.models import Loss, ModelChange, model_changes
 from armnn_runner.signoff.stricter import StricterPolicy
 from armnn_runner.signoff.waivers import Waiver, WaiverUse, waive
 from armnn_runner.verdicts.gate import dying
@@ -36,6 +37,8 @@ class Comparison:
     waivers: Sequence[WaiverUse]
     problems: Sequence[str]
     """What rejects the candidate whatever the waivers say."""
+    models: Sequence[ModelChange] = ()
+    losses: Sequence[Loss] = ()
 
     @property
     def changes(self) -> list[Change]:
@@ -43,7 +46,16 @@ class Comparison:
 
     @cached_property
     def approved(self) -> bool:
-        return not self.problems and not any(each.rejects for each in self.outcomes)
+        return not self.problems and not self.rejected
+
+    @cached_property
+    def rejected(self) -> set[tuple[str, str]]:
+        """The suites in which something rejects, each with its backend."""
+        of_cases = {(each.entry.suite, each.backend) for each in self.outcomes if each.rejects}
+        return of_cases | {(loss.suite, loss.backend) for loss in self.losses if loss.rejects}
+
+    def losses_of(self, model: ModelChange) -> list[Loss]:
+        return [loss for loss in self.losses if (loss.suite, loss.backend) == (model.suite, model.backend)]
 
     @property
     def decision(self) -> Literal["approve", "reject"]:
@@ -87,9 +99,13 @@ def compare(
     swing = max(latency.swing(run.records.values()) for run in (base, candidate))
     timed_alike = base.environment.check_memory == candidate.environment.check_memory
     terms = Terms(policy, candidate.environment, swing if timed_alike else None)
-    outcomes, uses = waive(list(pairing.changes(base, candidate, dict(pairs), terms)), waivers or (), today)
+    changes = list(pairing.changes(base, candidate, dict(pairs), terms))
+    models, losses = model_changes(changes, {**base.models, **candidate.models}, terms)
+    outcomes, losses, uses = waive(changes, losses, waivers or (), today)
     problems = list(_problems(base, candidate, pairs, outcomes))
-    return Comparison(base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems)
+    return Comparison(
+        base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems, models, losses
+    )
 
 
 def _common_policy(base: Environment, candidate: Environment) -> tuple[Policy, str]:

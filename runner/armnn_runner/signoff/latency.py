@@ -23,6 +23,10 @@ def swing(records: Iterable[Record]) -> float:
     return factors[int(0.9 * (len(factors) - 1))] if factors else 1.0
 
 
+def speed_up(base: Timing, candidate: Timing) -> float:
+    return median(base.inference) / median(candidate.inference)
+
+
 def slowdown(base: Timing, candidate: Timing, tolerance: Tolerance, swing: float) -> str:
     """Says how much slower the candidate's inference is, or nothing if it is not."""
     before, after = base.inference, candidate.inference

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from armnn_golden.patterns import Patterns
 from armnn_golden.tomlfile import Table, read_text
 from armnn_runner.signoff.change import KINDS, Change, Kind
+from armnn_runner.signoff.models import LOSS_KINDS, Loss
 from armnn_runner.verdicts.judge import WRONG
 
 _KEYS = ("cases", "operator", "change", "backend", "reason", "ticket", "until")
@@ -51,12 +52,17 @@ class Waiver:
     def covers(self, change: Change) -> bool:
         return (not self.changes or change.change in self.changes) and self._is_about(change)
 
+    def covers_loss(self, loss: Loss) -> bool:
+        """Only by name: whoever accepted wrong values has not thereby accepted a worse product."""
+        return loss.kind in self.changes and all(map(self._is_about, loss.samples))
+
     def is_still_needed_by(self, change: Change) -> bool:
         """Whether what it accepted lasts. Once a waived release is the base, that is no longer a change."""
         if change.candidate is None or change.candidate.status == "pass":
             return False
         if change.candidate.status in WRONG:
-            return set(self.changes) != {"slower"} and self._is_about(change)
+            is_of_answers = not self.changes or not set(self.changes) <= {"slower", *LOSS_KINDS}
+            return is_of_answers and self._is_about(change)
         is_as_before = change.change in ("unchanged", "bits_changed")
         return is_as_before and "lost_support" in self.changes and self._is_about(change)
 
@@ -86,9 +92,9 @@ class WaiverUse(NamedTuple):
 
 
 def waive(
-    changes: Sequence[Change], waivers: Sequence[Waiver], today: datetime.date
-) -> tuple[list[Change], list[WaiverUse]]:
-    """The changes as the waivers leave them, and what each waiver did."""
+    changes: Sequence[Change], losses: Sequence[Loss], waivers: Sequence[Waiver], today: datetime.date
+) -> tuple[list[Change], list[Loss], list[WaiverUse]]:
+    """The changes and losses as the waivers leave them, and what each waiver did."""
     outcomes = list(changes)
     matches = {waiver: _matches(waiver, changes) for waiver in waivers}
     expired = [waiver for waiver in waivers if waiver.until < today]
@@ -99,14 +105,20 @@ def waive(
         if waiver not in expired:
             for index in matches[waiver]:
                 outcomes[index] = _accepted(outcomes[index], waiver)
+    valid = [waiver for waiver in waivers if waiver not in expired]
+    losses = [
+        loss._replace(waiver=next((each.grounds for each in valid if each.covers_loss(loss)), ""))
+        for loss in losses
+    ]
 
     def use(waiver: Waiver) -> WaiverUse:
-        found = matches[waiver]
+        found: list[Change | Loss] = [outcomes[index] for index in matches[waiver]]
+        found += [loss for loss in losses if waiver.covers_loss(loss)]
         if waiver in expired:
-            return WaiverUse(waiver, "expired", len(found), sum(outcomes[index].rejects for index in found))
+            return WaiverUse(waiver, "expired", len(found), sum(each.rejects for each in found))
         return WaiverUse(waiver, "used" if found else "unused", len(found))
 
-    return outcomes, list(map(use, waivers))
+    return outcomes, losses, list(map(use, waivers))
 
 
 def _matches(waiver: Waiver, changes: Sequence[Change]) -> list[int]:
@@ -140,7 +152,7 @@ def _parse(table: Table) -> Waiver:
     return Waiver(
         table.where,
         Patterns(table.texts("cases") or ["*"]),
-        table.words("change", KINDS),
+        table.words("change", (*KINDS, *LOSS_KINDS)),
         table.backends("backend"),
         " ".join(table.text("reason").split()),
         table.date("until"),

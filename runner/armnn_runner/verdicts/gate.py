@@ -11,6 +11,7 @@ from armnn_runner.runs.run import Environment, Run
 from armnn_runner.verdicts.blind_spots import blind_spots
 from armnn_runner.verdicts.expectations import Expectation, Expectations, recorded_expectations
 from armnn_runner.verdicts.judge import RIGHT, WRONG, Result, judge_run
+from armnn_runner.verdicts.scorecard import Scorecard, scorecards
 
 
 class Ruling(NamedTuple):
@@ -78,6 +79,11 @@ class Verdict:
     def blind_spots(self) -> list[str]:
         """The right results that say little."""
         return blind_spots(self.results, self.policy, self.run.environment.options)
+
+    @cached_property
+    def scorecards(self) -> Mapping[tuple[str, str], Scorecard]:
+        """Of each user's model, by suite and backend."""
+        return scorecards(self.results, self.run.models)
 
     @property
     def problems(self) -> list[str]:

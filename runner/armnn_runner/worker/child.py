@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from armnn_runner.worker import heap, machine, messages, wire
+from armnn_runner.worker import cost, heap, machine, messages, wire
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Refused, Session, Unusable
-from armnn_runner.worker.messages import Answer, Batch, Problem, Setup, StageAnswer, Task
+from armnn_runner.worker.messages import Answer, Batch, Cost, Problem, Setup, StageAnswer, Task
 from armnn_runner.worker.progress import Shared
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ class _StageState:
         self.seconds: tuple[float, float] | None = None
         self.problem: Problem | None = None
         self.nested = 0
+        self.cost: Cost | None = None
 
     def answer(self) -> StageAnswer:
         return StageAnswer(
@@ -71,6 +72,7 @@ class _StageState:
             self.seconds,
             self.problem,
             self.nested,
+            self.cost,
         )
 
 
@@ -164,7 +166,11 @@ class Child:
         if self._task.calls_subgraphs and state.stage == "target":
             self._enter(state, "load")
             state.nested = session.count_nested(lambda: self._enter(state, "invoke"))
-        if self._batch.timed:
+        if self._batch.costed:
+            state.cost = cost.measure(
+                lambda: load(self._task), lambda phase: self._enter(state, phase), self._batch.timed
+            )
+        elif self._batch.timed:
             state.seconds = self._time(state, load, session)
         self._enter(state, "unload")
         del session
@@ -205,10 +211,8 @@ class Child:
             os._exit(0)
         self._load_on_target = None
         gc.collect(0)
-        libc = ctypes.CDLL(None)
-        if hasattr(libc, "malloc_trim"):
-            libc.malloc_trim(1 << 30)
-        libc.exit(0)
+        cost.release_free_memory(keep=1 << 30)
+        ctypes.CDLL(None).exit(0)
 
 
 def _unexplained(error: Exception, phase: Phase) -> str:

@@ -127,6 +127,18 @@ class Batch(NamedTuple):
     """How long the child may take to get to its first task."""
     tasks: Sequence[Any] = ()
     """From `pack_tasks`."""
+    costed: bool = False
+    """Whether to measure each task's `Cost`. Its times then depend on `timed`."""
+
+
+class Cost(NamedTuple):
+    """What a model takes of the target. None stands for what could not be measured."""
+
+    load: float | None
+    inference: float | None
+    """Both in seconds."""
+    memory: int | None
+    """The most bytes that it added to the process, through a load and an inference."""
 
 
 class StageAnswer(NamedTuple):
@@ -143,6 +155,7 @@ class StageAnswer(NamedTuple):
     problem: Problem | None
     nested: int = 0
     """How many operators the backend ran in other subgraphs than the main one."""
+    cost: Cost | None = None
 
 
 class Answer(NamedTuple):
@@ -207,6 +220,8 @@ def decode(header: Any) -> Any:
 
 def _stage_answer(row: Sequence[Any]) -> StageAnswer:
     answer = StageAnswer(*row)
+    if answer.cost:
+        answer = answer._replace(cost=Cost(*answer.cost))
     return answer._replace(problem=Problem(*answer.problem)) if answer.problem else answer
 
 

@@ -22,6 +22,7 @@ from made_up_runs import (
     add,
     attempt,
     built,
+    classified,
     compared,
     hostile_run,
     record,
@@ -343,3 +344,14 @@ def test_each_theme_is_legible(show, scheme):
     for pair in page.evaluate(COLOURS):
         darker, lighter = sorted(map(luminance, pair))
         assert (lighter + 0.05) / (darker + 0.05) >= 4.5, pair
+
+
+def test_a_scorecard_fits_a_phone_and_a_sample_is_found_by_its_file(show):
+    suite = "a_model_whose_name_is_" + "very_" * 12 + "long"
+    models = {suite: {"left_out": [HOSTILE]}}
+    base, candidate = (run(*classified(marks, suite), models=models) for marks in ("++++", "+++-"))
+    page = show(compare(base, candidate), "#results&search=sample-3.png", viewport=PHONE)
+    assert texts(page, ".card tr:has(th:text-is('Accuracy')) td") == ["100.0%", "75.0%"]
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    assert cases(page) == [f"{suite}/sample-3"]
+    assert page.title() != "owned"

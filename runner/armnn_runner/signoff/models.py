@@ -1,0 +1,156 @@
+"""Sets each user's model in the candidate beside the base, and finds a loss of accuracy or memory."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+from armnn_golden.policy import Tolerance
+from armnn_runner.runs.models import UserModel, is_sample
+from armnn_runner.signoff.change import Change, Terms
+from armnn_runner.signoff.stricter import parts_of
+from armnn_runner.verdicts import metrics
+from armnn_runner.verdicts.judge import Result
+from armnn_runner.verdicts.scorecard import Scorecard, scorecard
+
+LossKind = Literal["accuracy", "memory"]
+LOSS_KINDS: tuple[LossKind, ...] = get_args(LossKind)
+
+# A loss that chance gives less often than this is taken to be real.
+_SIGNIFICANCE = 0.05
+# The kernel counts resident pages in batches, and the allocator's layout varies.
+_MEMORY_NOISE_MB = 1.0
+
+
+class Loss(NamedTuple):
+    """A way in which a model as a whole is worse than the policy allows."""
+
+    suite: str
+    backend: str
+    kind: LossKind
+    note: str
+    samples: Sequence[Change]
+    waiver: str = ""
+
+    @property
+    def rejects(self) -> bool:
+        return not self.waiver
+
+
+@dataclass(frozen=True)
+class ModelChange:
+    suite: str
+    backend: str
+    """The candidate's."""
+    base: Scorecard | None
+    candidate: Scorecard | None
+    remarks: Sequence[str]
+    """Why a gate did not reject, where the figures alone would suggest it, or could not be applied."""
+
+    @property
+    def speed_up(self) -> float | None:
+        """The base's inference time over the candidate's."""
+        before, after = (card and card.inference_ms for card in (self.base, self.candidate))
+        return before / after if before and after else None
+
+
+class _Pair(NamedTuple):
+    base: Result
+    candidate: Result
+
+
+def model_changes(
+    outcomes: Sequence[Change], models: Mapping[str, UserModel], terms: Terms
+) -> tuple[list[ModelChange], list[Loss]]:
+    groups = defaultdict(list)
+    for change in outcomes if models else ():
+        if change.entry.suite in models:
+            groups[change.entry.suite, change.backend].append(change)
+    found = [_model_change(*key, changes, models[key[0]], terms) for key, changes in groups.items()]
+    return [model for model, _ in found], [loss for _, losses in found for loss in losses]
+
+
+def _model_change(
+    suite: str, backend: str, changes: Sequence[Change], model: UserModel, terms: Terms
+) -> tuple[ModelChange, list[Loss]]:
+    sides = (
+        [each.base for each in changes if each.base],
+        [each.candidate for each in changes if each.candidate],
+    )
+    base, candidate = (scorecard(results, model) if results else None for results in sides)
+    samples = [each for each in changes if is_sample(each.entry)]
+    pairs = [
+        _Pair(each.base, each.candidate)
+        for each in samples
+        if each.base and each.candidate and _is_one_question(each.base, each.candidate)
+    ]
+    losses, remarks = [], []
+    if base and candidate and len(pairs) < len(samples):
+        remarks.append(f"the runs share {len(pairs):,} of {len(samples):,} samples, and only those decide")
+    if base and candidate and pairs:
+        tolerances = list(_tolerances(pairs, terms))
+        findings: dict[LossKind, tuple[bool, str]] = {
+            "accuracy": _accuracy(pairs, max(tolerances, key=lambda each: each.accuracy_share)),
+            "memory": _memory(base, candidate, min(tolerances, key=lambda each: each.memory_growth)),
+        }
+        for kind, (is_loss, note) in findings.items():
+            if is_loss:
+                losses.append(Loss(suite, backend, kind, note, samples))
+            elif note:
+                remarks.append(note)
+    return ModelChange(suite, backend, base, candidate, remarks), losses
+
+
+def _is_one_question(base: Result, candidate: Result) -> bool:
+    old, new = base.record, candidate.record
+    return bool(old.goldens and new.goldens) and old.case.content_hash == new.case.content_hash
+
+
+def _tolerances(pairs: Sequence[_Pair], terms: Terms) -> Iterator[Tolerance]:
+    """Under each policy that holds, of each output of each sample. The strictest is the model's."""
+    options = terms.options(pairs[0].candidate.record.backend)
+    for policy in parts_of(terms.policy):
+        for record in (pair.candidate.record for pair in pairs):
+            for golden in record.goldens:
+                yield policy.tolerance(record.case, golden.values, record.backend, options)
+
+
+def chance_of(lost: int, gained: int) -> float:
+    """McNemar's exact test: how often a fair coin splits the samples that changed this unevenly."""
+    changed, ways, tail = lost + gained, 1, 0
+    for count in range(min(lost, gained) + 1):
+        tail += ways
+        ways = ways * (changed - count) // (count + 1)
+    return min(1.0, 2 * tail / (1 << changed))
+
+
+def _accuracy(pairs: Sequence[_Pair], tolerance: Tolerance) -> tuple[bool, str]:
+    """Whether it is a loss, and the figures if it is below the share."""
+    marks = [
+        tuple(map(metrics.is_correct, pair)) for pair in pairs if metrics.has_label(pair.candidate.record)
+    ]
+    both, lost, gained = (marks.count(each) for each in ((True, True), (True, False), (False, True)))
+    before, after = both + lost, both + gained
+    if not before or after / before >= tolerance.accuracy_share:
+        return False, ""
+    chance = chance_of(lost, gained)
+    fall = f"accuracy falls from {before / len(marks):.1%} to {after / len(marks):.1%}"
+    counts = f"{lost:,} of {len(marks):,} samples are lost and {gained:,} gained"
+    if chance >= _SIGNIFICANCE:
+        return False, f"{fall}, which can be chance: {counts} (p = {chance:.2g}); more samples would tell"
+    odds = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+    return True, f"{fall}: {counts}, which is not chance ({odds}); {tolerance.rule('accuracy_share')}"
+
+
+def _memory(base: Scorecard, candidate: Scorecard, tolerance: Tolerance) -> tuple[bool, str]:
+    """Whether it is a loss, and the figures if so, or why a limit was not applied."""
+    before, after = base.peak_memory_mb, candidate.peak_memory_mb
+    if math.isinf(tolerance.memory_growth):
+        return False, ""
+    rule = tolerance.rule("memory_growth")
+    if before is None or after is None:
+        return False, f"{rule} was not applied, since a run has no figure for peak memory"
+    if after <= max(before * tolerance.memory_growth, before + _MEMORY_NOISE_MB):
+        return False, ""
+    return True, f"peak memory grows from {before:.1f} MB to {after:.1f} MB; {rule}"

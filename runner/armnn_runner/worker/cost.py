@@ -1,0 +1,63 @@
+"""Measures what one model costs: the time to load it and to run it, and the memory that it adds."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from armnn_runner.worker import machine
+from armnn_runner.worker.messages import Cost
+
+if TYPE_CHECKING:
+    from armnn_runner.worker.front_ends.session import Session
+    from armnn_runner.worker.messages import Phase
+
+_MOST_INFERENCES = 9
+_ENOUGH_SECONDS = 0.2
+
+
+def measure(load: Callable[[], Session], enter: Callable[[Phase], None], timed: bool) -> Cost:
+    """Of a further copy of a model that has run already, so that no code is paged in or translated for it."""
+    enter("load")
+    before = _restart_peak()
+    watch = machine.Stopwatch()
+    session = load()
+    loading = watch.seconds()
+    enter("invoke")
+    session.step(0)
+    memory = None if before is None else max(0, _peak_bytes() - before)
+    if not timed:
+        return Cost(None, None, memory)
+    times: list[float] = []
+    while len(times) < _MOST_INFERENCES and sum(times) < _ENOUGH_SECONDS:
+        enter("invoke")
+        watch = machine.Stopwatch()
+        session.invoke()
+        times.append(watch.seconds())
+    return Cost(loading, sorted(times)[len(times) // 2], memory)
+
+
+def release_free_memory(keep: int = 0) -> None:
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "malloc_trim"):
+        libc.malloc_trim(keep)
+
+
+def _restart_peak() -> int | None:
+    """Lowers the kernel's high-water mark to what is in use now, and returns it; None if it cannot."""
+    # Memory that was freed but is still resident would be used again without showing.
+    release_free_memory()
+    try:
+        with open("/proc/self/clear_refs", "w") as file:
+            file.write("5")
+    except OSError:
+        return None
+    return _peak_bytes()
+
+
+def _peak_bytes() -> int:
+    with open("/proc/self/status", "rb") as file:
+        (kilobytes,) = re.findall(rb"VmHWM:\s*(\d+)", file.read())
+    return int(kilobytes) * 1024
