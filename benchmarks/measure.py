@@ -13,11 +13,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
+import shapes
 import workloads
 
 from armnn_golden.case import Case
+from armnn_golden.storage.store import Store, builtin_store
+from armnn_runner.runs.runfile import read_run
 from armnn_runner.targets import install
 from armnn_runner.targets.target import Target
+from armnn_runner.verdicts.gate import decide
 
 HERE = Path(__file__).parent
 TOOL = [sys.executable, "-m", "armnn_golden"]
@@ -26,10 +30,10 @@ LARGE_MB = 200
 Command = Sequence[object]
 
 
-def seconds(command: Command, env: Mapping[str, str] = {}) -> float:
+def seconds(command: Command, env: Mapping[str, str] = {}, statuses: Sequence[int] = (0,)) -> float:
     start = time.perf_counter()
     done = subprocess.run([*map(str, command)], capture_output=True, text=True, env={**os.environ, **env})
-    if done.returncode:
+    if done.returncode not in statuses:
         raise click.ClickException(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return time.perf_counter() - start
 
@@ -73,30 +77,72 @@ def pytest_seconds(target: Target, arguments: Command, folder: Path) -> float:
     return seconds(command, env)
 
 
-def measure(folder: Path, count: int, rounds: int) -> dict[str, float]:
-    target = install.install("armnn-23.08")
+def _delegate(target: Target) -> Command:
+    return [target.library, target.options["dynamic-backends-path"]]
+
+
+def loop_command(target: Target, file: Path, cases: Sequence[Case]) -> Command:
+    return [*target.python, HERE / "bare_loop.py", workloads.write_plain(file, cases), *_delegate(target)]
+
+
+def run_command(target: Target, store: Path, output: Path) -> Command:
+    return [*TOOL, "run", "--target", target.name, "-j2", "--store", store, "-o", output]
+
+
+def measure_model(
+    target: Target, folder: Path, model: Path | None, count: int, rounds: int
+) -> dict[str, float]:
+    """A trained model on photos, added as a user would: with its limits, its twin and its scorecard."""
+    shapes.write_product(folder, count)
+    store, photos = folder / "store", ["--inputs", folder / "photos", "--normalize", "0,255"]
+    adding = seconds([*TOOL, "add", model or folder / "shapes.tflite", *photos, "--store", store])
+    samples = [case for case in workloads.stored_cases(Store(store)) if case.sample]
+    commands = {
+        "loop": loop_command(target, folder / "plain", samples),
+        "run": run_command(target, store, folder / "run.h5"),
+    }
+    times = medians(commands, rounds)
+    return {
+        "model_samples": len(samples),
+        "model_ratio": times["run"] / times["loop"],
+        **{f"model_{name}_seconds": value for name, value in {"add": adding, **times}.items()},
+    }
+
+
+def measure_builtin(target: Target, folder: Path, rounds: int) -> dict[str, float]:
+    """The whole built-in store. No bare loop can stand beside it, since some of its cases would kill that."""
+    output = folder / "builtin.h5"
+    command = run_command(target, builtin_store().root, output)
+    expected = statistics.median(seconds(command) for _ in range(rounds))
+    unexpected = statistics.median(
+        seconds([*command, "--no-expectations"], statuses=[1]) for _ in range(rounds)
+    )
+    verdict = decide(read_run(output))
+    return {
+        "builtin_cases": len(verdict.results),
+        "builtin_failures": len(verdict.failures),
+        "builtin_seconds": expected,
+        "builtin_unexpected_seconds": unexpected,
+    }
+
+
+def measure(target: Target, folder: Path, count: int, rounds: int) -> dict[str, float]:
+    """Many small cases that pass, and one large one."""
     cases = workloads.multiplied(workloads.passing_cases(target), count)
-    delegate = [target.library, target.options["dynamic-backends-path"]]
     sample = workloads.write_plain(folder / "sample", cases[::10])
 
     def run(name: str, some: Sequence[Case]) -> Command:
-        store = workloads.write_store(folder / name, some)
-        return [*TOOL, "run", "--target", target.name, "-j2", "--store", store, "-o", folder / f"{name}.h5"]
+        return run_command(target, workloads.write_store(folder / name, some), folder / f"{name}.h5")
 
     commands: dict[str, Command] = {
-        "loop": [
-            *target.python,
-            HERE / "bare_loop.py",
-            workloads.write_plain(folder / "plain", cases),
-            *delegate,
-        ],
+        "loop": loop_command(target, folder / "plain", cases),
         "run": run("all", cases),
         "tenth": run("tenth", cases[::10]),
         "compare": [*TOOL, "compare", folder / "all.h5", folder / "all.h5"],
         "help": [*TOOL, "--help"],
     }
     times = medians(commands, rounds)
-    pytest_tenth = pytest_seconds(target, [sample, *delegate], folder / "pytest")
+    pytest_tenth = pytest_seconds(target, [sample, *_delegate(target)], folder / "pytest")
     large = run("large", [workloads.large_case(LARGE_MB)])
     idle = peak_megabytes(run("one", cases[:1]))[0]
     return {
@@ -114,11 +160,25 @@ def measure(folder: Path, count: int, rounds: int) -> dict[str, float]:
 @click.option("--json", "as_json", is_flag=True)
 @click.option("--cases", type=click.IntRange(10), default=20_000, show_default=True)
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
-def main(as_json: bool, cases: int, rounds: int) -> None:
+@click.option(
+    "--samples", type=click.IntRange(1), default=1000, show_default=True, help="Of the trained model."
+)
+@click.option(
+    "--model",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A trained model that takes an image, in place of the project's own.",
+)
+def main(as_json: bool, cases: int, rounds: int, samples: int, model: Path | None) -> None:
     """Measure speed and memory; docs/measurements.md says what each figure means."""
+    target = install.install("armnn-23.08")
     with tempfile.TemporaryDirectory() as folder:
-        figures = {name: round(value, 3) for name, value in measure(Path(folder), cases, rounds).items()}
-    click.echo(json.dumps(figures) if as_json else "\n".join(f"{k:20} {v}" for k, v in figures.items()))
+        found = {
+            **measure(target, Path(folder), cases, rounds),
+            **measure_model(target, Path(folder, "model"), model, samples, rounds),
+            **measure_builtin(target, Path(folder), rounds),
+        }
+    figures = {name: round(value, 3) for name, value in found.items()}
+    click.echo(json.dumps(figures) if as_json else "\n".join(f"{k:28} {v}" for k, v in figures.items()))
 
 
 if __name__ == "__main__":

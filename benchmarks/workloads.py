@@ -21,13 +21,15 @@ from armnn_runner.verdicts.expectations import own_expectations
 from armnn_runner.worker import wire
 
 
+def stored_cases(store: Store) -> list[Case]:
+    return [case for file, _ in store.select(store.version(), Selection()) for case in file.cases()]
+
+
 def passing_cases(target: Target) -> list[Case]:
     """The built-in cases of one step and no state that pass, with a live reference that agrees."""
     store = builtin_store()
-    manifest = store.version()
-    known = own_expectations(target, manifest)
-    cases = [case for file, _ in store.select(manifest, Selection()) for case in file.cases()]
-    cases = [case for case in cases if case.steps == 1 and not case.state]
+    known = own_expectations(target, store.version())
+    cases = [case for case in stored_cases(store) if case.steps == 1 and not case.state]
     cases = [case for case in cases if not (known and known.about(Record(case.entry(), "CpuRef"), ""))]
     with open_target(RunSettings(target, ["CpuRef"])) as opened:
         results = zip(cases, opened.results(cases, "CpuRef"), strict=True)
@@ -45,7 +47,7 @@ def write_store(folder: Path, cases: Sequence[Case]) -> Path:
     commit(
         Store(folder),
         None,
-        {name: SuiteContents(list(some), {"kind": "model"}) for name, some in by_suite},
+        {name: SuiteContents(list(some), {"kind": "declared"}) for name, some in by_suite},
         "",
     )
     return folder
