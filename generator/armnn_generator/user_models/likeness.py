@@ -54,7 +54,7 @@ def _with_subgraphs(networks: Sequence[Network]) -> Iterator[Network]:
 
 def _types(network: Network, node: Node) -> set[str]:
     """Those of the data that an operator works on, without its weights and parameters."""
-    varying = [index for index in operands(node) if index not in network.constants]
+    varying = [index for index in operands(node) if network.is_fed(index)]
     tensors = node.outputs if node.operator in _PRODUCERS else varying or operands(node)
     return {DTYPE_NAMES[network.model.tensors[index].dtype] for index in tensors}
 

@@ -158,11 +158,13 @@ def _reach(rows: Sequence[Row]) -> Iterator[str]:
     others = [row for row in rows if row.tone == "blocking" and not row.is_users]
     if others and any(row.is_users for row in rows):
         near = [row for row in others if row.models]
-        models = f": {listed((model for row in near for model in row.models), 5)}" if near else ""
-        yield (
-            f"Of {counted(len(others), 'blocking case')} outside your models, your models have the operator "
-            f"and type of {f'{len(near):,}' if near else 'none'}{models}."
+        models = listed((model for row in near for model in row.models), 5)
+        share = (
+            f"{len(near):,} of an operator and type used in {models}"
+            if near
+            else "none of an operator and type that they use"
         )
+        yield f"Outside your models: {counted(len(others), 'blocking case')}, {share}."
 
 
 def _of_run(verdict: Verdict) -> Report:

@@ -7,6 +7,7 @@ from armnn_golden.backends import XNNPACK
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.provenance import selected_cases
 from armnn_runner.reports.wording import counted, listed, sentence
+from armnn_runner.runs.models import user_models
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.latency import FEWEST_REPEATS
 from armnn_runner.targets.front_end import front_end_named
@@ -24,11 +25,16 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[s
             f"{counted(alone, 'right result')} had only the golden to go by: "
             "the live reference drifted or could not run."
         )
+    for suite, model in user_models(environments[-1].models, ()).items():
+        if model.left_out:
+            yield f"In {suite}, a custom operator kept these from being tested: {listed(model.left_out, 8)}."
     if apart := sum(row.kind == "not_compared" for row in rows):
         yield f"{counted(apart, 'result')} could not be compared with the other run."
     yield from _not_asked_for(environments[-1], backends)
     if len(environments) > 1 and (why := _why_not_timed(*environments)):
-        yield f"Speed was not compared: {why}."
+        costs = (row.result.record.cost for row in rows if row.result)
+        is_shown = any(cost and cost.inference for cost in costs)
+        yield f"Speed was not compared: {why}." + (" A scorecard's times decide nothing." if is_shown else "")
 
 
 def _not_run(backend: str, rows: Sequence[Row]) -> Iterator[str]:

@@ -40,6 +40,7 @@ def changes(base: Run, candidate: Run, partners: dict[str, str], terms: Terms) -
         elif old and candidate.counts_nested and not base.counts_nested:
             old = _with_nested_of(old, new)
         if old and _need_common_terms(old, new, same_goldens):
+            new = _with_label_of(new, old)
             old = on_terms_of(old, new)
             new = on_terms_of(new, old)
         yield _under_each_policy(partial(change, old, new), terms)
@@ -61,6 +62,13 @@ def _with_nested_of(record: Record, other: Record) -> Record:
     if not nested:
         return record
     return record._replace(attempts=tuple(attempt._replace(nested=nested) for attempt in record.attempts))
+
+
+def _with_label_of(record: Record, other: Record) -> Record:
+    """Adding a model again without its labels must not switch the check of accuracy off."""
+    if record.case.label is not None:
+        return record
+    return record._replace(case=record.case._replace(label=other.case.label))
 
 
 def _need_common_terms(old: Record, new: Record, same_goldens: bool) -> bool:

@@ -53,8 +53,7 @@ def test_findings_that_a_model_has_the_operator_and_type_of_come_first():
         ("add/a-int8", ""),
         ("softmax/a-float32", ""),
     ]
-    assert "Of 4 blocking cases outside your models" in report.reasons[1]
-    assert report.reasons[1].endswith("of 1: pets.")
+    assert report.reasons[1].endswith("4 blocking cases, 1 of an operator and type used in pets.")
 
 
 def test_without_recorded_types_the_operator_decides():

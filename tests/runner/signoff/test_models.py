@@ -85,9 +85,11 @@ def test_only_samples_of_the_same_content_are_paired():
     assert "share 19 of 20 samples" in comparison.models[0].remarks[0]
 
 
-def test_labels_of_the_candidate_serve_for_a_base_without_any():
-    old = [each._replace(case=each.case._replace(label=None)) for each in classified("+" * 10)]
-    assert not sign_off(old, classified("-" * 10)).approved
+@pytest.mark.parametrize("bare", [0, 1])
+def test_the_labels_of_one_side_serve_for_both(bare):
+    sides = [classified("+" * 10), classified("-" * 10)]
+    sides[bare] = [each._replace(case=each.case._replace(label=None)) for each in sides[bare]]
+    assert not sign_off(*sides).approved
 
 
 def test_the_share_is_the_policys_and_of_two_the_stricter():
