@@ -1,7 +1,7 @@
 """Gives the further samples of a large set their terms, from what the measured ones have shown.
 
-What takes the time is running the body of a model with noise, and how far that moves the body's results
-differs little between samples. What the tail makes of it differs a lot, so the tail still runs for each.
+What takes the time is running the body of a model with noise, so a further sample is taken to have the
+largest spread there that was measured. What the tail makes of that is still computed for each sample.
 """
 
 import math
@@ -20,6 +20,9 @@ from armnn_golden.twin import Twin
 
 MEASURED = 16
 """How many samples of a model get a spread of their own."""
+
+# The largest of the hundreds of measured draws is at least about this many standard deviations.
+_DEVIATIONS = 3
 
 CLASS_ALONE = OwnLimit(np.asarray(math.inf, np.float32), only_tightens=True)
 """Says that an output is held to the limit of its class on purpose, and not for want of a better one."""
@@ -92,6 +95,9 @@ class BorrowingSampler(Sampler):
         draw, values = Draw(self.graph, self.evaluator, number), dict(self.evaluator.given)
         for index, spread in self._borrowed.items():
             tensor, plain = self.evaluator.tensor(index), self.plain[index]
-            moved = plain + draw.uniform(plain.shape).astype(np.float64) * spread
+            # Smaller noise would be lost when it is rounded to steps.
+            least = 0.0 if plain.dtype.kind == "f" else min(spread, 0.5)
+            noise = draw.random.normal(0, max(spread / _DEVIATIONS, least), plain.shape)
+            moved = plain + np.clip(noise, -spread, spread)
             values[index] = tensor.encode(np.rint(moved) if is_discrete(tensor) else tensor.decode(moved))
         return draw.run(self.graph.tail, values)

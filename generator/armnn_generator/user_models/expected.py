@@ -16,11 +16,29 @@ from armnn_golden.errors import GoldenError
 ROUNDED = 1e-3
 """People round the floats that they write down."""
 _FLOOR = 1e-6
+_SMALL_BYTES = 64 << 20
 
 
-def read_expected(given: Given, warn: Warn) -> list[Arrays]:
+def _could_be(shape: Sequence[int], port: Port) -> bool:
+    """With or without steps and a batch axis."""
+    wanted = port.dimensions[1:] or port.dimensions
+    return len(shape) >= len(wanted) and all(
+        w in (-1, s) for s, w in zip(shape[::-1], wanted[::-1], strict=False)
+    )
+
+
+def read_expected(given: Given, ports: Sequence[Port], warn: Warn) -> list[Arrays]:
+    def check(declared: Arrays) -> None:
+        """Only running the model tells its outputs' shapes for sure, so a small array waits for that."""
+        for values in declared.by_name.values():
+            if values.nbytes > _SMALL_BYTES and not any(_could_be(values.shape, port) for port in ports):
+                raise GoldenError(
+                    f"{declared.where}: an array has the shape {list(values.shape)}, "
+                    f"but the model gives {listed(ports)}"
+                )
+
     if isinstance(given, str | os.PathLike):
-        return [load(file.path, lambda declared: None) for file in sample_files(Path(given), warn)]
+        return [load(file.path, check) for file in sample_files(Path(given), warn)]
     return from_python(given, "expected")
 
 

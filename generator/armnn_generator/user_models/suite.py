@@ -200,7 +200,8 @@ def _asked(
         inputs = {}
     others = [Path(each) for each in (labels, expected) if isinstance(each, str | os.PathLike)]
     given = [] if inputs is None else reader.read(inputs, others, progress)
-    wanted = [] if expected is None else read_expected(expected, reader.warn)
+    ports = [port for network in networks.values() for port in network.outputs]
+    wanted = [] if expected is None else read_expected(expected, ports, reader.warn)
     classes = [] if labels is None else read_labels(labels, [each.name for each in given], reader.warn)
     if wanted and len(wanted) != len(given):
         raise GoldenError(f"there are {len(given)} samples of inputs, but {len(wanted)} of expected outputs")

@@ -12,6 +12,8 @@ from armnn_generator.tflite.model import Node
 from armnn_golden.case import DETECTOR, Array
 
 _SATURATED_SHARE = 0.9
+# A trained model is sure of most real samples, which does no harm while there are this many others.
+_ENOUGH_SOUND = 16
 _MARGIN = 1e-4
 _RANGES: dict[str, tuple[float, float | None]] = {
     "SOFTMAX": (0, 1),
@@ -72,7 +74,8 @@ def weaknesses(
     counts = {node.outputs[-1] for node in network.model.nodes if node.operator == DETECTOR}
     for port in (port for port in network.outputs if port.index not in counts):
         own = [each[port.position] for each in outputs]
-        if count := sum(is_saturated(network, port, values) for values in own):
+        count = sum(is_saturated(network, port, values) for values in own)
+        if count and len(own) - count < _ENOUGH_SOUND:
             yield (
                 f"{port} is saturated or not finite in {count} of {len(own)} samples, which hides errors; "
                 f"give other --inputs{'' if network.is_single else ', or rely on --per-operator'}"

@@ -20,6 +20,7 @@ from armnn_golden.twin import Twin
 KIND = "goldens"
 _INDEX = "index"
 _TWIN = "twin"
+_NARROW = (np.uint8, np.uint16)
 
 
 def encode(cases: Sequence[Case]) -> memoryview:
@@ -82,9 +83,12 @@ def _put_case(file: Any, case: Case, shared: dict[object, tuple[str, Place]]) ->
 
 
 def _narrowed(error: Array) -> Array:
-    """A limit in whole steps is stored in no more bytes than the output that it is for."""
-    steps = np.clip(error, 0, 255).astype(np.uint8)
-    return steps if error.ndim and np.array_equal(steps, error) else error
+    """A limit in whole steps for each element would otherwise take four times the bytes of its output."""
+    for dtype in _NARROW if error.ndim else ():
+        steps: Array = np.clip(error, 0, np.iinfo(dtype).max).astype(dtype)
+        if np.array_equal(steps, error):
+            return steps
+    return error
 
 
 def _dataset_names(row: Any) -> list[str]:
@@ -210,7 +214,7 @@ class GoldenFile:
         def read_limit(position: int, values: Any) -> OwnLimit:
             def get(part: str, form: Any) -> Array:
                 array = self._array(file, f"{_group(case.id)}/{part}_{position}", *form)
-                return array.astype(np.float32) if part == "error" and array.dtype == np.uint8 else array
+                return array.astype(np.float32) if part == "error" and array.dtype in _NARROW else array
 
             return OwnLimit.from_json(values, get, case.outputs[position])
 

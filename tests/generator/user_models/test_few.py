@@ -1,5 +1,6 @@
 """Of a large set, only a few samples are traced or measured. The others must still be judged well."""
 
+import h5py
 import numpy as np
 import pytest
 
@@ -43,6 +44,9 @@ def test_intermediates_are_kept_once_and_for_four_samples(quantized, tmp_path):
     assert (tmp_path / "m.h5").read_bytes().count(cuts[0].outputs[0].tobytes()) == 1
     file = goldenfile.GoldenFile(tmp_path / "m.h5", "m")
     file.verify()
+    with h5py.File(tmp_path / "m.h5") as raw:
+        errors = [group["error_0"] for name, group in raw["cases"].items() if "sample" in name]
+        assert {error.dtype.kind for error in errors if error.ndim} == {"u"}
     stored = {case.id: case for case in file.cases()}
     for case in samples(quantized):
         wrote, read = case.own_limits[0].error, stored[case.id].own_limits[0].error

@@ -81,10 +81,12 @@ def test_an_array_needs_no_name_and_no_batch_axis(read, make, tmp_path):
 
 
 @pytest.mark.parametrize(("size", "words"), [(10**8, r"shape \[100000000\]"), (10**9, "which is 1,024 MB")])
-def test_an_array_is_refused_by_its_header(read, tmp_path, size, words):
+def test_an_array_is_refused_by_its_header(read, make, tmp_path, size, words):
     with zipfile.ZipFile(tmp_path / "x.npz", "w") as archive, archive.open("arr_0.npy", "w") as member:
         np.lib.format.write_array_header_1_0(
             member, {"descr": "<f4", "fortran_order": False, "shape": (size,)}
         )
     with pytest.raises(GoldenError, match=words):
         read(tmp_path / "x.npz", SHAPE)
+    with pytest.raises(GoldenError, match=words):
+        make(models.subtraction(), inputs={"arr_0": VALUES, "arr_1": VALUES}, expected=tmp_path / "x.npz")
