@@ -17,8 +17,8 @@ _OWN_INTERPRETER = "--board-interpreter"
 _USAGE = f"""\
 Runs this bundle's goldens on this machine's Arm NN.
 
-  ./run targets check --delegate LIB.so               see which backends work
-  ./run --delegate LIB.so --backend CpuAcc -o run.h5  run the goldens, then carry run.h5 back
+  ./run targets check --delegate BUILD                see which backends work
+  ./run --delegate BUILD --backend CpuAcc -o run.h5   run the goldens, then carry run.h5 back
   ./run --pyarmnn -o old.h5                           use this machine's PyArmNN
   ./run report run.h5                                 show a run
 
@@ -47,6 +47,9 @@ def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Seq
 
 def _choose_interpreter(root: Path, facts: Mapping[str, Any], glibc: list[int], prefer_own: bool) -> None:
     """Workers inherit the environment. This machine's interpreter goes with this machine's numpy."""
+    if prefer_own and facts["with_python"]:
+        click.echo(f"Error: {_OWN_INTERPRETER} needs a bundle that is made without --with-python", err=True)
+        sys.exit(2)
     if prefer_own:
         if any(PathFinder.find_spec(name) for name in INTERPRETERS):
             return

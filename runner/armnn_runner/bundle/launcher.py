@@ -91,7 +91,8 @@ def main() -> None:
         more = f" (and {len(faults) - 3} more)" if len(faults) > 3 else ""
         stop(f"the bundle in {root} is damaged: {', '.join(faults[:3])}{more}; unpack it afresh")
     facts = json.loads((root / FACTS).read_text(encoding="utf-8"))
-    reason = misfit(facts["arch"], facts["python"], facts["glibc"])
+    # A Python that the bundle carries fits, or it would not have started.
+    reason = "" if facts["with_python"] else misfit(facts["arch"], facts["python"], facts["glibc"])
     if reason:
         stop(reason)
 

@@ -19,6 +19,7 @@ from armnn_golden.atomic import write_atomically
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, builtin_store
 from armnn_runner.bundle import launcher, wheels
+from armnn_runner.bundle import python as own_python
 from armnn_runner.targets.install.host import Arch, say
 
 _PACKAGES = ("armnn_artifacts", "armnn_golden", "armnn_runner")
@@ -33,6 +34,9 @@ class Contents:
     manifest: Manifest
     settings: dict[str, str]
     """The text of the file for each flag of `run` that gets a default: policy, expectations."""
+    with_python: bool = False
+    mirror: str | None = None
+    """The Debian mirror that its Python comes from."""
 
 
 def pack(contents: Contents, output: Path) -> None:
@@ -43,6 +47,8 @@ def pack(contents: Contents, output: Path) -> None:
         wheels.unpack(lib, interpreter, contents.arch, contents.python)
         for package in _PACKAGES:
             shutil.copytree(str(resources.files(package)), lib / package, ignore=_left_out)
+        if contents.with_python:
+            own_python.carry(root, contents.arch, contents.mirror)
         defaults = {"store": _copy_goldens(contents, root)}
         for flag, text in contents.settings.items():
             defaults[flag] = f"{flag}.toml"
@@ -52,6 +58,7 @@ def pack(contents: Contents, output: Path) -> None:
             "tool": f"armnn-golden {__version__}",
             "arch": contents.arch.machine,
             "python": contents.python,
+            "with_python": contents.with_python,
             "glibc": wheels.oldest_glibc(lib),
             "interpreter_glibc": wheels.oldest_glibc(interpreter),
             "goldens": contents.manifest.hash,
@@ -61,8 +68,9 @@ def pack(contents: Contents, output: Path) -> None:
         (root / launcher.FACTS).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
         say("Packing")
         _compile(root, contents.python)
-        _write_launcher(root, contents.python, _write_checksums(root))
-        write_atomically(output, _archive(root, folder_name(output)))
+        _write_launcher(root, contents, _write_checksums(root))
+        executables = ["run", *own_python.executables(contents.arch)]
+        write_atomically(output, _archive(root, folder_name(output), executables))
 
 
 def _left_out(folder: str, names: list[str]) -> list[str]:
@@ -115,22 +123,25 @@ def _write_checksums(root: Path) -> str:
     return launcher.sha256(root / launcher.CHECKSUMS)
 
 
-def _write_launcher(root: Path, python: str, checksums_sha256: str) -> None:
+def _write_launcher(root: Path, contents: Contents, checksums_sha256: str) -> None:
     folder = resources.files(__package__)
-    shell = Template(folder.joinpath("launcher.sh.in").read_text("utf-8")).substitute(python=python)
+    head = folder / ("launcher_with_python.sh.in" if contents.with_python else "launcher.sh.in")
+    shell = Template(head.read_text("utf-8")).substitute(
+        python=contents.python, program=own_python.PROGRAM, arch=contents.arch.machine
+    )
     program = folder.joinpath("launcher.py").read_text("utf-8")
     script = shell + program.replace(launcher.CHECKSUMS_SHA256, checksums_sha256)
     (root / "run").write_text(script, encoding="utf-8")
 
 
-def _archive(root: Path, name: str) -> memoryview:
+def _archive(root: Path, name: str, executables: list[str]) -> memoryview:
     buffer = io.BytesIO()
     # Higher levels take several times as long, for a few percent.
     with gzip.GzipFile("", "wb", 3, buffer, mtime=0) as zipped, tarfile.open(None, "w", zipped) as archive:
         for path in _files(root):
             member = tarfile.TarInfo(os.path.join(name, path.relative_to(root)))
             member.size = path.stat().st_size
-            member.mode = 0o755 if path == root / "run" else 0o644
+            member.mode = 0o755 if str(path.relative_to(root)) in executables else 0o644
             # tar complains of a time of 0, and of any that is ahead of a board's unset clock.
             member.mtime = 1
             with path.open("rb") as file:

@@ -28,6 +28,7 @@ def unpack(libraries: Path, interpreter: Path, arch: Arch, python: str) -> None:
     if python in _TFLITE_RUNTIME_PYTHONS:
         runtime = "tflite-runtime==2.14.0"
         requirements.append("numpy<2")
+    requirements = [each for each in requirements if not each.startswith(arch.without_wheels)]
 
     def fill(folder: Path, newest_glibc: int, arguments: list[str]) -> None:
         tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(_OLDEST, newest_glibc + 1))]

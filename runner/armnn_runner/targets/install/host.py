@@ -19,18 +19,21 @@ class Arch:
     machine: str
     debian: str
     loader: str
-
-    @property
-    def triplet(self) -> str:
-        return f"{self.machine}-linux-gnu"
+    triplet: str
+    without_wheels: tuple[str, ...] = ()
+    """The runner's dependencies that have to come from Debian."""
 
     @property
     def foreign(self) -> bool:
         return self.machine != platform.machine()
 
 
-X86_64 = Arch("x86_64", "amd64", "ld-linux-x86-64.so.2")
-AARCH64 = Arch("aarch64", "arm64", "ld-linux-aarch64.so.1")
+X86_64 = Arch("x86_64", "amd64", "ld-linux-x86-64.so.2", "x86_64-linux-gnu")
+AARCH64 = Arch("aarch64", "arm64", "ld-linux-aarch64.so.1", "aarch64-linux-gnu")
+ARMV7 = Arch(
+    "armv7l", "armhf", "ld-linux-armhf.so.3", "arm-linux-gnueabihf", ("h5py", "jinja2", "markupsafe", "numpy")
+)
+"""Only a bundle with its own Python can be made for it."""
 
 
 def find_arch(name: str | None = None) -> Arch:

@@ -7,6 +7,7 @@ from armnn_runner.targets.front_end import DELEGATE, PYARMNN, FrontEnd
 PYTHON = "3.11"
 """The newest Python that tflite-runtime 2.14 has a wheel for. It hosts every release."""
 PYTHON_SUITE = "bookworm"
+NEWEST_SUITE = "trixie"
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ class Sysroot:
         names = {"pocl-opencl-icd", "ocl-icd-libopencl1"} if self.opencl else set()
         if self.suite == PYTHON_SUITE:
             names |= {"python3", "python3-numpy", f"libpython{PYTHON}-dev"}
+            names |= {f"python3-{package}" for package in self.arch.without_wheels}
         for release in RELEASES.values():
             if release.suite == self.suite:
                 names |= {*release.packages, *(f"libarmnn-{name}-backend{release.abi}" for name in backends)}
