@@ -93,6 +93,13 @@ def hidden_fault():
     return t.model(t.add(t.reshape(small, t.indices([72])), t.input(72, span=(-60, 60))))
 
 
+def passed_on_fault():
+    """Arm NN 23.08 gets its PAD wrong, and the output shows it."""
+    t = Net()
+    padded = t.pad(t.tanh(t.input(1, 2, 2, 3, 4)), t.indices([[0, 0]] * 4 + [[1, 1]]))
+    return t.model(t.neg(padded))
+
+
 def crashing():
     """Arm NN 23.08 aborts on its MEAN."""
     t = Net()

@@ -29,6 +29,7 @@ def with_package(armnn, tmp_path):
     return declare
 
 
+@pytest.mark.slow
 def test_an_interpreter_that_spoils_per_channel_weights_is_the_culprit(cli, with_package):
     with_package("--no-deps", "ai-edge-litert==2.1.0")
     checked = cli("targets", "check", "mine", code=1, env={"ARMNN_GOLDEN_INTERPRETER": "ai-edge-litert"})

@@ -22,6 +22,7 @@ def test_only_what_the_delegate_ran_passes(results):
     assert (split["status"], split["delegated"], split["fallback"]) == ("partial", ["CONV_2D"], ["RELU"])
 
 
+@pytest.mark.slow
 def test_it_is_set_beside_arm_nn(cli, armnn):
     cases = ("-k", "quantize/ties-int[8]", "-k", "gather_nd/rows-int8", "-k", "conv_2d/same-int[8]")
     cli("run", "--target", "xnnpack", "--option", "number-of-threads=2", *cases, "-o", "baseline.h5")
@@ -39,6 +40,7 @@ def test_it_is_never_the_only_target_and_takes_nothing_of_arm_nns(cli, armnn, tm
     assert "has no option" in cli.error("run", "--target", "xnnpack", "--option", "enable-fast-math=true")
 
 
+@pytest.mark.slow
 def test_its_reproducer_shows_the_difference(cli):
     explained = cli("explain", "quantize/ties-int8", "--target", "xnnpack", code=1)
     command = shlex.split(explained.stdout.split("Run it with: ")[1])

@@ -9,22 +9,36 @@ import click
 from armnn_generator.explain.anonymize import anonymized
 from armnn_generator.explain.diagnose import explain
 from armnn_generator.explain.explanation import Judged, judged
-from armnn_generator.explain.reproducer import check_folder, write_reproducer
+from armnn_generator.explain.origin import Origin
+from armnn_generator.explain.recorded import RecordedRun, explain_recorded
+from armnn_generator.explain.reproducer import check_folder, write_reproducer, write_reproducer_from
 from armnn_generator.explain.text import explanation_text
+from armnn_golden.errors import GoldenError
+from armnn_golden.policy import load_policy
+from armnn_golden.spelling import suggest
+from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.store import Store, builtin_store
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
 from armnn_runner.execution.open_target import open_target
 from armnn_runner.execution.reference import Reference
-from armnn_runner.execution.request import protect
+from armnn_runner.execution.request import RunRequest, protect
+from armnn_runner.runs.run import Run
+from armnn_runner.runs.runfile import read_run
+from armnn_runner.targets.options import backend_names
 
 
 @click.command(
     "explain",
     epilog="\b\nExamples:\n  armnn-golden explain keywords/sample-0 --target armnn-23.08\n"
-    "  armnn-golden explain keywords/sample-0 --backend CpuAcc --anonymize -o bug-report",
+    "  armnn-golden explain keywords/sample-0 --backend CpuAcc --anonymize -o bug-report\n"
+    "  armnn-golden explain keywords/sample-0 --run board.h5",
 )
 @click.argument("case_id", metavar="CASE")
 @flags.target
+@click.option(
+    "--run", "run_file", type=flags.FILE, metavar="RUN.h5", help="Work from this run, with no target."
+)
 @flags.goldens
 @flags.policy
 @click.option(
@@ -38,14 +52,71 @@ from armnn_runner.execution.request import protect
     metavar="DIR",
     help="Where a fault's reproducer goes; default: ./reproducer.",
 )
-def command(case_id: str, anonymize: bool, output: Path, **given: Any) -> None:
+def command(case_id: str, anonymize: bool, output: Path, run_file: Path | None, **given: Any) -> None:
     """Find the operator that makes a case go wrong, and write a reproducer.
 
     Exits 1 if it finds a fault, and 0 if not.
     """
     request = flags.request_of(given)
+    protect(output, request.policy, run_file)
+    if run_file:
+        _refuse_flags_that_run(request, anonymize)
+        _explain_run(case_id, read_run(run_file), request, output)
+    else:
+        _explain_on_target(case_id, request, anonymize, output)
+
+
+def _refuse_flags_that_run(request: RunRequest, anonymize: bool) -> None:
+    given = {
+        "--target": request.target is not None,
+        "--delegate": request.delegate is not None,
+        "--pyarmnn": request.pyarmnn,
+        "--option": request.options,
+        "--timeout": request.timeout,
+        "--check-memory": request.check_memory,
+        "--anonymize": anonymize,
+    }
+    if named := [flag for flag, is_given in given.items() if is_given]:
+        raise GoldenError(
+            f"--run works from the file and runs no Arm NN, so it cannot take {', '.join(named)}"
+        )
+
+
+def _goldens_of(run: Run, request: RunRequest) -> tuple[Store, Manifest]:
+    """Those that the flags name, else the run's own version if the store has it, else the newest."""
+    goldens = run.environment.goldens
+    store = request.golden_store if request.store or goldens["store"] else builtin_store()
+    own = (manifest for manifest in store.history() if manifest.hash == goldens["hash"])
+    return store, (None if request.goldens else next(own, None)) or store.version(request.goldens)
+
+
+def _explain_run(case_id: str, run: Run, request: RunRequest, output: Path) -> None:
+    store, manifest = _goldens_of(run, request)
+    say(f"Goldens: {store}, {manifest}")
+    policy = load_policy(request.policy) if request.policy else run.environment.load_policy()
+    recorded = RecordedRun(run, store, manifest, policy)
+    ran_on = recorded.backends(case_id)
+    backends = backend_names(request.backends) or ran_on
+    if absent := [backend for backend in backends if backend not in ran_on]:
+        raise GoldenError(f"the run has no result for {case_id} on {absent[0]}; {suggest(absent[0], ran_on)}")
+    fault: Judged | None = None
+    with Reference() as reference:
+        for backend in backends:
+            explanation = explain_recorded(recorded, case_id, backend, reference)
+            text = explanation_text(explanation, policy, recorded.options(backend))
+            click.echo(text, nl=backend != backends[-1])
+            fault = fault or explanation.fault
+    if not fault:
+        return
+    backend = fault.result.record.backend
+    script = write_reproducer_from(Origin.of_run(run.environment, policy, backend), output, fault)
+    click.echo(f"Reproducer for {backend}: {output}. It holds your weights and inputs.")
+    click.echo(f"Run it on the board with: {script}")
+    sys.exit(1)
+
+
+def _explain_on_target(case_id: str, request: RunRequest, anonymize: bool, output: Path) -> None:
     settings = request.settings
-    protect(output, request.policy)
     say(f"Goldens: {request.golden_store}, {request.manifest}")
     case = request.golden_store.case(request.manifest, case_id)
     say(f"Target: {settings.target.name}")

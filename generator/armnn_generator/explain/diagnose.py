@@ -1,5 +1,7 @@
 """Explains a case: tries it whole, then each operator alone, then runs of operators."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from armnn_generator.cutting.cutter import Cut, Cutter, Place
@@ -18,18 +20,18 @@ from armnn_runner.verdicts.judge import STATUSES
 _SURELY_RIGHT = 1e-5
 
 
-class _Judge:
+class Judge:
     """Runs parts of a model, on the terms that a user's model would get."""
 
-    def __init__(self, opened: OpenTarget, backend: str, limits: LimitMaker) -> None:
-        self._opened, self._backend, self._limits = opened, backend, limits
+    def __init__(self, run: Callable[[Case], Judged], limits: LimitMaker) -> None:
+        self._run, self._limits = run, limits
 
     def __call__(self, case: Case) -> Judged:
         # Limits take dozens of evaluations, and most parts are right beyond doubt.
-        rough = judged(case, self._opened, self._backend)
+        rough = self._run(case)
         if not rough.is_wrong and _is_within_any_limit(rough):
             return rough
-        return judged(self._limits.with_limits(case), self._opened, self._backend)
+        return self._run(self._limits.with_limits(case))
 
     def alone(self, cut: Cut) -> Alone:
         tried = map(self, cut.cases)
@@ -75,7 +77,7 @@ def explain(
         trace = cutter.corrected(network, trace, cuts)
     except (ReferenceFailed, Uncuttable) as error:
         return Explanation(backend, whole, notes=[f"the model cannot be cut: {error}"])
-    judge = _Judge(opened, backend, LimitMaker(reference))
+    judge = Judge(lambda part: judged(part, opened, backend), LimitMaker(reference))
     operators = list(map(judge.alone, cuts))
     stretch = None
     if whole.is_wrong and not any(each.judged and each.judged.is_wrong for each in operators):

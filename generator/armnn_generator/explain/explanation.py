@@ -13,6 +13,8 @@ from armnn_runner.verdicts.judge import WRONG, Result
 class Judged:
     case: Case
     result: Result
+    fails_from: Place | None = None
+    """The operator with which the model starts to fail, where only that is known of a larger case."""
 
     @property
     def is_wrong(self) -> bool:

@@ -22,10 +22,10 @@ def gaps(case: Case, attempt: Attempt | None) -> list[Gap]:
 def output_gaps(network: Network, whole: Judged) -> dict[int, Gap]:
     """By the operator that computes it, the error of each of the model's real outputs."""
     found = zip(network.model.outputs, gaps(whole.case, whole.result.attempt), strict=False)
-    return _by_operator(network, found)
+    return by_operator(network, found)
 
 
-def _by_operator(network: Network, by_tensor: Iterable[tuple[int, Gap]]) -> dict[int, Gap]:
+def by_operator(network: Network, by_tensor: Iterable[tuple[int, Gap]]) -> dict[int, Gap]:
     largest: dict[int, Gap] = {}
     for tensor, gap in by_tensor:
         if (operator := network.producers.get(tensor)) is not None:
@@ -45,7 +45,7 @@ def growth(network: Network, trace: Trace, runner: BackendRunner) -> dict[int, G
             return {}
         attempts = runner.run([runner.prepare(case.entry(), case)], ["target"]).records[0].attempts
         found = zip(part.outputs, gaps(case, attempts[0] if attempts else None), strict=False)
-        return _by_operator(network, found)
+        return by_operator(network, found)
 
     total = len(network.working)
     if measured(total):

@@ -15,7 +15,9 @@ import numpy as np
 
 from armnn_generator.cutting.network import Network, read_network
 from armnn_generator.cutting.trace import exposing
+from armnn_generator.explain.bug_report import bug_report
 from armnn_generator.explain.explanation import Judged
+from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.text import operator_lines, symptom_lines
 from armnn_generator.tflite.flatbuffer import pack
 from armnn_golden.atomic import write_atomically
@@ -27,7 +29,8 @@ from armnn_runner.targets.heap import UNMAPPED
 from armnn_runner.verdicts.judge import limits, within
 
 _SCRIPT, _FACTS, _LIMITS, _TWIN = "reproduce.py", "case.json", "limits.npz", "twin.tflite"
-_FILES = ("model.tflite", "inputs.npz", "expected.npz", _SCRIPT, _FACTS, _LIMITS, _TWIN)
+_REPORT = "report.md"
+_FILES = ("model.tflite", "inputs.npz", "expected.npz", _SCRIPT, _FACTS, _LIMITS, _TWIN, _REPORT)
 
 
 def _hash(content: bytes) -> str:
@@ -81,9 +84,14 @@ def _by_element(case: Case, bounds: Sequence[Limit]) -> dict[str, Array]:
 
 def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
     """Returns the command that runs it on the open target."""
+    return write_reproducer_from(Origin.of_target(opened, fault.result.record.backend), folder, fault)
+
+
+def write_reproducer_from(origin: Origin, folder: Path, fault: Judged) -> str:
+    """Returns the command that runs it where the fault was seen."""
     check_folder(folder)
     case, record = fault.case, fault.result.record
-    runner, target, network = opened.runner(record.backend), opened.settings.target, read_network(case.model)
+    network = read_network(case.model)
 
     def plain(role: str, arrays: Mapping[int, Array]) -> dict[str, Array]:
         return {f"{role}_{n}": values if case.steps > 1 else values[0, ...] for n, values in arrays.items()}
@@ -94,8 +102,9 @@ def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
         "inputs.npz": _npz(plain("input", case.inputs) | state),
         "expected.npz": _npz(plain("output", dict(enumerate(case.outputs)))),
         _SCRIPT: resources.files(__package__).joinpath(f"{_SCRIPT}.in").read_bytes(),
+        _REPORT: bug_report(fault, origin).encode(errors="replace"),
     }
-    bounds = limits(record, runner.policy, runner.options)
+    bounds = limits(record, origin.policy, origin.options)
     if by_element := _by_element(case, bounds):
         files[_LIMITS] = _npz(by_element)
     attempt = fault.result.attempt
@@ -104,15 +113,15 @@ def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
         files[_TWIN] = exposing(network, [*case.twin.outputs, *case.twin.inner])
     facts = {
         "status": fault.result.status,
-        "symptoms": list(symptom_lines(fault, runner.policy, runner.options)),
+        "symptoms": list(symptom_lines(fault, origin.policy, origin.options)),
         "operators": case.operators,
         "operands": list(operator_lines(case)),
         "expected_from": " ".join([case.source, *([case.reason] if case.source == "oracle" else [])]),
-        "front_end": target.front_end.name,
-        "delegate": target.library,
-        "delegate_needs": opened.worker.hello.files.libraries,
+        "front_end": origin.front_end,
+        "delegate": origin.delegate,
+        "delegate_needs": origin.delegate_needs,
         "backend": record.backend,
-        "options": dict(runner.options),
+        "options": dict(origin.options),
         "steps": case.steps,
         "input_tensors": network.model.inputs,
         "output_tensors": network.model.outputs,
@@ -127,5 +136,5 @@ def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget) -> str:
     for name in {_LIMITS, _TWIN} - files.keys():
         (folder / name).unlink(missing_ok=True)
     # Such a fault shows only by luck under the usual heap.
-    heap = ["env", f"GLIBC_TUNABLES={UNMAPPED}"] if opened.settings.check_memory else []
-    return shlex.join([*heap, *target.python, os.fspath(folder / _SCRIPT)])
+    heap = ["env", f"GLIBC_TUNABLES={UNMAPPED}"] if origin.check_memory else []
+    return shlex.join([*heap, *origin.python, os.fspath(folder / _SCRIPT)])

@@ -127,6 +127,8 @@ def _conclusion(explanation: Explanation) -> str:
         if len(explanation.stretch.places) == 1:
             return f"FAULT in operator {named}, inside this model; it does not fail alone."
         return f"FAULT in operators {named} together; none of them fails alone."
+    if whole.fails_from:
+        return f"FAULT in operator {whole.fails_from}: the model fails as soon as it reaches that far."
     if whole.is_wrong:
         return "FAULT in the model as a whole; no part of it was found to fail."
     if whole.result.status in UNTESTED:

@@ -34,6 +34,9 @@ def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Seq
         sys.exit(0 if words else 2)
     if words[0] not in (*_COMMANDS, "--version"):
         words.insert(0, "run")
+    if os.path.expanduser("~") == "~":
+        # A minimal board may have no home folder, nor a list of users to look one up in.
+        os.environ["HOME"] = "/"
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if words[0] in ("run", "targets"):

@@ -51,9 +51,10 @@ def carry(root: Path, arch: Arch, mirror: str | None) -> None:
     shutil.copytree(python.path / f"usr/lib/python{PYTHON}", folder / "stdlib", ignore=_UNUSED)
     shutil.copyfile(python.path / f"usr/bin/python{PYTHON}", folder / f"python{PYTHON}")
     for package in arch.without_wheels:
-        shutil.copytree(
-            python.path / "usr/lib/python3/dist-packages" / package, root / "lib" / package, ignore=_UNUSED
-        )
+        # Debian's h5py imports its own tests.
+        unused = shutil.ignore_patterns("__pycache__") if package == "h5py" else _UNUSED
+        source = python.path / "usr/lib/python3/dist-packages" / package
+        shutil.copytree(source, root / "lib" / package, ignore=unused)
 
     programs = [folder / f"python{PYTHON}", *root.rglob("*.so*")]
     needed = [name for path in programs for name in _needs(path)]

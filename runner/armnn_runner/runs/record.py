@@ -71,6 +71,10 @@ class Attempt(NamedTuple):
     """How many operators the backend ran inside branches, loops and composites."""
     twin: TwinCheck | None = None
     """None if the case has no twin, or if its outputs were the goldens or no outputs at all."""
+    exposed: tuple[tuple[int, Array], ...] = ()
+    """The index and values of each tensor of the twin. Kept for some wrong answers, for `explain --run`."""
+    fails_from: int | None = None
+    """Of a crash or an error: the last operator of the shortest start of the model that fails alike."""
 
     @property
     def used_backend(self) -> bool:

@@ -51,10 +51,10 @@ def _attempt_row(attempt: Attempt, blob: wire.Blob, goldens: Sequence[Golden]) -
         list(map(_deviation_row, attempt.to_golden)),
         list(map(_deviation_row, attempt.to_reference)),
     ]
-    return [*row, extras] if (extras := _extras(attempt)) else row
+    return [*row, extras] if (extras := _extras(attempt, blob)) else row
 
 
-def _extras(attempt: Attempt) -> dict[str, Any]:
+def _extras(attempt: Attempt, blob: wire.Blob) -> dict[str, Any]:
     """What format 2 adds to an attempt, where there is anything to say."""
     extras: dict[str, Any] = {}
     if attempt.nested:
@@ -65,6 +65,10 @@ def _extras(attempt: Attempt) -> dict[str, Any]:
             for each in attempt.twin.stretches
         ]
         extras["twin"] = {"stretches": stretches, "problem": attempt.twin.problem}
+    if attempt.exposed:
+        extras["exposed"] = [[tensor, blob.add_array(values)] for tensor, values in attempt.exposed]
+    if attempt.fails_from is not None:
+        extras["fails_from"] = attempt.fails_from
     return extras
 
 
@@ -131,8 +135,10 @@ def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) 
         tuple([wire.array_at(blob, at) if at else goldens[n].values for n, at in enumerate(outputs)]),
         tuple(map(_decode_deviation, to_golden)),
         tuple(map(_decode_deviation, to_reference)),
+        fails_from=int(extras["fails_from"]) if "fails_from" in extras else None,
         nested=int(extras.get("nested", 0)),
         twin=_decode_twin(extras["twin"]) if "twin" in extras else None,
+        exposed=tuple([(int(tensor), wire.array_at(blob, at)) for tensor, at in extras.get("exposed", ())]),
     )
 
 

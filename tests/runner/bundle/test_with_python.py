@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
+import user_models
 from armnn_runner.targets.install import host, install, sources, sysroot
 from armnn_runner.targets.install.compile import compile_delegate
 from armnn_runner.targets.install.sysroot import Sysroot
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the boards are emulated on x86-64")
 
-RIGHT, WRONG = "gather_nd/rows-int8", "lstm/steps-plain-float32"
 # The emulator is registered for the new user namespace alone, which takes Linux 6.7.
 NAMESPACES = ("unshare", "--map-root-user", "--mount", "--net")
 EMULATE = "mount -t binfmt_misc none /proc/sys/fs/binfmt_misc"
@@ -66,26 +66,37 @@ def on_board(root, qemu, cpu, script):
     return board.returncode, log.read_text(), peak
 
 
-def check_board(cli, armnn, store, root, arch, qemu, cpu):
-    cli("bundle", "--arch", arch, "--with-python", "--store", store, "-o", root / "the bundle.tar.gz")
-    cases = ("-k", RIGHT, "-k", WRONG)
-    script = f"tar xzf *.tar.gz && cd 'the bundle' && ./run --delegate /opt/armnn {' '.join(cases)} -o /run.h5"
+def check_board(cli, armnn, root, arch, qemu, cpu):
+    (cli.folder / "m.tflite").write_bytes(user_models.passed_on_fault())
+    cli("add", "m.tflite", "--per-operator")
+    cli("bundle", "--arch", arch, "--with-python", "-o", root / "the bundle.tar.gz")
+    cases = ("-k", "m/sample-0", "-k", "m/op-000")
+    script = (
+        f"tar xzf *.tar.gz && cd 'the bundle' && ./run --delegate /opt/armnn {' '.join(cases)} -o /run.h5"
+    )
     status, output, megabytes = on_board(root, qemu, cpu, script)
     assert status == 1 and "Traceback" not in output, output
+    print(f"peak memory: {megabytes:.0f} MB")
     assert 50 < megabytes < 512
 
     returned = shutil.copy(root / "run.h5", cli.folder / "board.h5")
-    cli("run", "--target", armnn.name, "--store", store, *cases, "-o", "desk.h5")
+    cli("run", "--target", armnn.name, *cases, "-o", "desk.h5", code=1)
     compared = cli("compare", "desk.h5", returned, "--backends", "CpuRef:CpuRef", "--format", "json")
-    assert json.loads(compared.stdout)["changes"] == []
+    changes = {change["case"]: change["change"] for change in json.loads(compared.stdout)["changes"]}
+    assert changes == {"m/sample-0": "still_failing"}
+    explained = cli("explain", "m/sample-0", "--run", returned, "--backend", "CpuRef", code=1)
+    assert "FAULT in operator 1 PAD." in explained.stdout
     return cli.report(returned)["environment"]
 
 
-def test_an_aarch64_board(cli, armnn, small_store, tmp_path):
+def test_an_aarch64_board(cli, armnn, tmp_path):
     root = tmp_path / "root"
     make_root(root, host.AARCH64, install("armnn-23.08", arch="arm64").library)
-    environment = check_board(cli, armnn, small_store, root, "aarch64", "qemu-aarch64", "cortex-a53")
-    assert (environment["machine"]["architecture"], environment["backends"]) == ("aarch64", ["CpuRef", "CpuAcc"])
+    environment = check_board(cli, armnn, root, "aarch64", "qemu-aarch64", "cortex-a53")
+    assert (environment["machine"]["architecture"], environment["backends"]) == (
+        "aarch64",
+        ["CpuRef", "CpuAcc"],
+    )
     assert any(path.startswith("/usr/lib/libarm_compute") for path in environment["armnn"]["libraries"])
 
     # Outside the namespace nothing emulates the bundle's processor, unless the host does so for everyone.
@@ -95,13 +106,13 @@ def test_an_aarch64_board(cli, armnn, small_store, tmp_path):
 
 
 @pytest.mark.slow
-def test_an_armv7_board(cli, armnn, small_store, tmp_path):
+def test_an_armv7_board(cli, armnn, tmp_path):
     if not host.compiler(host.ARMV7).find():
         pytest.skip("needs g++-arm-linux-gnueabihf")
     sysroot.unpack(Sysroot("trixie", host.ARMV7))
     compile_delegate(sources.ARMNN.path, tmp_path / "libarmnnDelegate.so", host.ARMV7)
     make_root(tmp_path / "root", host.ARMV7, tmp_path / "libarmnnDelegate.so")
-    environment = check_board(cli, armnn, small_store, tmp_path / "root", "armv7", "qemu-arm", "cortex-a15")
+    environment = check_board(cli, armnn, tmp_path / "root", "armv7", "qemu-arm", "cortex-a15")
     assert environment["machine"]["architecture"] == "armv7l"
 
 

@@ -1,0 +1,74 @@
+"""A fault as Markdown that is ready to be filed. It names no case, tensor, folder or host."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from armnn_generator.explain.explanation import Judged
+from armnn_generator.explain.origin import Origin
+from armnn_generator.explain.text import operator_lines, symptom_lines
+from armnn_golden import __version__
+from armnn_runner.targets.front_end import front_end_named
+from armnn_runner.targets.options import BACKENDS_PATH
+from armnn_runner.verdicts.failure import failures
+
+_NAMED_OPERATORS = 4
+_SOURCES = {"reference": "TFLite's reference kernels", "oracle": "the operator's definition, in NumPy"}
+
+
+def bug_report(fault: Judged, origin: Origin) -> str:
+    operators = (
+        [f"{fault.fails_from.operator} (operator {fault.fails_from.number})"]
+        if fault.fails_from
+        else list(dict.fromkeys(fault.case.operators))
+    )
+    subject = ", ".join(operators) if len(operators) <= _NAMED_OPERATORS else "A model"
+    sections = {
+        "Environment": _environment(fault, origin),
+        "Libraries (SHA-256)": (
+            f"{sha256}  {os.path.basename(path)}" for path, sha256 in origin.armnn["libraries"].items()
+        ),
+        f"Failing operator: {', '.join(operators)}": operator_lines(fault.case),
+        "Expected and got": _outcome(fault, origin),
+        "To reproduce, in this folder": [_command(origin)],
+    }
+    title = f"# {subject} on {fault.result.record.backend}: {fault.result.status} ({_release(origin)})\n"
+    return "\n".join([title, *(_section(heading, lines) for heading, lines in sections.items())])
+
+
+def _section(heading: str, lines: Iterable[str]) -> str:
+    """Indented, so that a message of Arm NN's stays text."""
+    return f"## {heading}\n\n" + "".join(f"    {line}\n" for line in list(lines) or ["none"])
+
+
+def _release(origin: Origin) -> str:
+    if not front_end_named(origin.front_end).is_armnn:
+        return origin.interpreter
+    abi = f"ABI {origin.armnn['version']}"
+    return f"Arm NN {origin.armnn['release']}, {abi}" if origin.armnn["release"] else f"Arm NN {abi}"
+
+
+def _environment(fault: Judged, origin: Origin) -> Iterator[str]:
+    machine = origin.machine
+    options = [f"{name}={value}" for name, value in origin.options.items() if name != BACKENDS_PATH]
+    yield f"Release:     {_release(origin)}"
+    yield f"Backend:     {fault.result.record.backend}, through the {origin.front_end} front end"
+    yield f"Options:     {', '.join(options) or 'none'}"
+    yield f"Interpreter: {origin.interpreter}, Python {machine['python']}"
+    yield f"Processor:   {machine['architecture']}, {'emulated on ' * origin.emulated}{machine['cpu']}"
+    yield f"Kernel:      {machine['kernel']}"
+    yield f"Found by:    armnn-golden {__version__}{', with freed memory unmapped' * origin.check_memory}"
+
+
+def _outcome(fault: Judged, origin: Origin) -> Iterator[str]:
+    yield f"Expected: the outputs in expected.npz, from {_SOURCES.get(fault.case.source, 'the reporter')}"
+    yield f"Got:      {fault.result.status}"
+    yield from symptom_lines(fault, origin.policy, origin.options)
+    for failure in failures(fault.result, origin.policy, origin.options):
+        for element in failure.worst if failure.party == "target" else ():
+            step = f" at step {element.step + 1}" if fault.case.steps > 1 else ""
+            where = f"output {failure.output} {list(element.index)}{step}"
+            yield f"{where}: expected {element.golden:.8g}, got {element.target:.8g}"
+
+
+def _command(origin: Origin) -> str:
+    return "python3 reproduce.py" + " --delegate PATH/libarmnnDelegate.so" * bool(origin.delegate)
