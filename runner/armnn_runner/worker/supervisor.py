@@ -21,8 +21,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from armnn_runner.worker import build, heap, machine, messages, wire
+from armnn_runner.worker import heap, machine, messages, wire
 from armnn_runner.worker.child import Child, Runtimes
+from armnn_runner.worker.front_ends import build
 from armnn_runner.worker.front_ends.interpreter import NumpyTooNew, TfLite
 from armnn_runner.worker.front_ends.session import Unusable
 from armnn_runner.worker.messages import Batch, BatchEnd, Busy, Death, Hashes, HashFiles, Hello, Setup

@@ -13,7 +13,7 @@ from armnn_runner.execution.open_target import describe_armnn, probe_backend
 from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.targets.install import install
 from armnn_runner.targets.lookup import find_target
-from armnn_runner.worker import build as finder
+from armnn_runner.worker.front_ends import build as finder
 from armnn_runner.worker.front_ends.session import Unusable
 from armnn_runner.worker.messages import Setup
 from builds import CORE, PLUG_IN, copy_build, replace_bytes

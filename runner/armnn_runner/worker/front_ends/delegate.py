@@ -5,7 +5,8 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Mapping
 
-from armnn_runner.worker import build, machine, version
+from armnn_runner.worker import machine, version
+from armnn_runner.worker.front_ends import build
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Refused, Session, Unusable
 from armnn_runner.worker.messages import Setup, Task
