@@ -182,11 +182,3 @@ def with_custom(name):
         code.customCode = name
 
     return edited(t.model(*outputs), change)
-
-
-def on_a_cliff():
-    """Its RELU's results lie on steps, and one step there is half the range of its TANH."""
-    t = Net(i8)
-    x = t.input(1, 64, span=(1, 200), like=Quantization((2.0,)), grid=2)
-    moved = t.sub(t.relu(x, like=x), t.tensor(100.0, like=x, constant=True), like=x)
-    return t.model(t.tanh(moved))

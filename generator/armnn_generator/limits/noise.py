@@ -28,9 +28,7 @@ class Draw:
     few draws do to an element is a safe limit for it, and one that no other element's size enters.
     """
 
-    def __init__(self, graph: RoundingGraph, evaluator: Evaluator, number: int, strength: int = 1) -> None:
-        self.strength = strength
-        """The multiple of the usual noise that comes before a rounding to steps."""
+    def __init__(self, graph: RoundingGraph, evaluator: Evaluator, number: int) -> None:
         self._graph, self._evaluator, self.number = graph, evaluator, number
         self.random = np.random.default_rng(number)
 
@@ -62,7 +60,7 @@ class Draw:
         """Noise of half a step before the rounding, which then errs by up to one. An exact zero stays."""
         steps = self._graph.kernel_steps[index] - (0 if index in self._evaluator.by_reference else 0.5)
         step = step_of(self._evaluator.tensor(tensor))
-        return np.asarray(real + self.uniform(real.shape) * (real != 0) * (steps * step * self.strength))
+        return np.asarray(real + self.uniform(real.shape) * (real != 0) * (steps * step))
 
     def _with_float_error(self, real: Array, tensor: Tensor) -> Array:
         room = _relative(tensor) * np.abs(real) + FLOAT_ABSOLUTE * (real != 0)

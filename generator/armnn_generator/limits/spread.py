@@ -22,10 +22,7 @@ from armnn_golden.diff import comparable, errors, magnitude
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.twin import FLOAT_ABSOLUTE, float_unit
 
-_WIDE_DRAWS, _FLOAT_DRAWS = 32, 8
-# Of the noise in each draw of the body. Half a step of noise never moves a result that lies
-# on a step, which a real kernel may. So a few draws have twice the noise, and count for half.
-_STRENGTHS = (1,) * 16 + (2,) * 4
+_DRAWS, _WIDE_DRAWS, _FLOAT_DRAWS = 16, 32, 8
 # No draw has all operands of an element at their worst at once, which matters where they saturate.
 _UNSEEN = 1.25
 # An element that can have this many labels is not judged.
@@ -38,9 +35,9 @@ def own_limits(sampler: "Sampler", case: Case) -> tuple[OwnLimit | None, ...]:
     graph = sampler.graph
     outputs = [_Output(graph, sampler.plain, case, position) for position in range(len(case.outputs))]
     if graph.rounding:
-        for values, strength in sampler.honest_draws():
+        for values in sampler.honest_draws():
             for output in outputs:
-                output.note_honest(values, strength)
+                output.note_honest(values)
     for values in sampler.wide_draws():
         for output in outputs:
             output.note_wide(values)
@@ -68,8 +65,8 @@ class Sampler:
         """In stored units."""
         self.detectors = Detector.all_of(graph, evaluator)
 
-    def _usable(self, count: int, run: Callable[[int], Values]) -> Iterator[tuple[int, Values]]:
-        """Draws with their numbers. It leaves out those that changed a shape, or that an operator refused."""
+    def _usable(self, count: int, run: Callable[[int], Values]) -> Iterator[Values]:
+        """Leaves out the draws that changed a shape, or that an operator refused."""
         watched = [
             tensor for tensor in (*self.graph.border, *self.graph.model.outputs) if tensor in self.plain
         ]
@@ -80,22 +77,20 @@ class Sampler:
                 values = run(number)
             if values and all(comparable(values[tensor], self.plain[tensor]) for tensor in watched):
                 usable += 1
-                yield number, values
+                yield values
         if usable < count / 2:
             raise Unmeasurable("rounding changes the shapes of its tensors")
 
     def honest_draw(self, number: int) -> Values:
-        draw = Draw(self.graph, self.evaluator, number, _STRENGTHS[number])
+        draw = Draw(self.graph, self.evaluator, number)
         return draw.run(self.graph.network.working, dict(self.evaluator.given))
 
-    def honest_draws(self) -> Iterator[tuple[Values, int]]:
-        """With the strength of each one's noise."""
-        for number, values in self._usable(len(_STRENGTHS), self.honest_draw):
-            strength = _STRENGTHS[number]
+    def honest_draws(self) -> Iterator[Values]:
+        for values in self._usable(_DRAWS, self.honest_draw):
             for tensor, spread in self.spreads.items():
                 moved = _distance(values[tensor], self.plain[tensor]).max(initial=0)
-                self.spreads[tensor] = max(spread, moved / strength)
-            yield values, strength
+                self.spreads[tensor] = max(spread, moved)
+            yield values
 
     def wide_draws(self) -> Iterator[Values]:
         decisions = Decisions(self.graph, self.evaluator, self.plain)
@@ -118,8 +113,8 @@ class Sampler:
             return draw.run(self.graph.tail, values, partial(revise, draw) if revised else None)
 
         if decisions.nodes:
-            decisions.note(values for _, values in self._usable(count, partial(run, revised=False)))
-        return (values for _, values in self._usable(count, partial(run, revised=True)))
+            decisions.note(self._usable(count, partial(run, revised=False)))
+        return self._usable(count, partial(run, revised=True))
 
     def _border_limit(self, index: int) -> float:
         """In the tensor's real units."""
@@ -153,13 +148,13 @@ class _Output:
         self._room = np.zeros(self._golden.shape)
         self._labels = [self._centre]
 
-    def note_honest(self, values: Values, strength: int) -> None:
+    def note_honest(self, values: Values) -> None:
         if self._is_computed and self._quantum and self._golden.size:
             drawn = values[self._tensor]
             error = errors(drawn, self._golden)
-            self._spread = max(self._spread, _distance(drawn, self._centre).max() / strength)
-            self._spread_from_golden = max(self._spread_from_golden, np.abs(error).max() / strength)
-            self._bias = max(self._bias, abs(error.mean()) / strength)
+            self._spread = max(self._spread, _distance(drawn, self._centre).max())
+            self._spread_from_golden = max(self._spread_from_golden, np.abs(error).max())
+            self._bias = max(self._bias, abs(error.mean()))
 
     def note_wide(self, values: Values) -> None:
         if self._is_label:

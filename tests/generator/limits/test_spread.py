@@ -47,12 +47,6 @@ def test_a_quantized_output_may_be_a_few_steps_off_and_no_more(sample):
     assert not accepts(case, np.zeros_like(golden))
 
 
-def test_a_kernel_may_be_a_step_off_even_where_the_true_result_lies_on_one(sample):
-    case = sample(whole_models.on_a_cliff(), inputs=np.full((1, 64), 50, np.int8))
-    assert not case.outputs[0].any()
-    assert accepts(case, moved(case.outputs[0], 123))
-
-
 def test_a_users_budget_overrides_in_both_directions(sample):
     case = sample(whole_models.deep())
     (golden,) = case.outputs
