@@ -32,6 +32,11 @@ def scores():
     return t.model(t.softmax(t.dense(t.reshape(layers(t, size=4), t.indices([1, 64])), 6), beta=1.0))
 
 
+def hybrid_scores():
+    t = Net()
+    return t.model(t.softmax(t.dense(t.dense(t.input(1, 32), 32, dtype=i8), 6, dtype=i8), beta=1.0))
+
+
 def segmenter(dtype=i8):
     t = Net(dtype)
     return t.model(t.arg_max(layers(t, 2, 16), t.indices(3), dtype=i32, output_type="INT32"))

@@ -86,14 +86,16 @@ class RoundingGraph:
                 labels.update(node.outputs)
         return frozenset(labels)
 
-    def is_probabilities(self, tensor: int) -> bool:
-        """Whether the tensor is a softmax's output, at most reshaped or converted."""
+    def probability_step(self, tensor: int) -> float | None:
+        """If the tensor is a softmax's output, at most reshaped or converted: the coarsest real step on the
+        way, or 0 if it is float throughout."""
+        step = 0.0
         while (index := self.network.producers.get(tensor)) is not None:
-            node = self.model.nodes[index]
+            node, step = self.model.nodes[index], max(step, step_of(self.model.tensors[tensor]))
             if node.operator not in ("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "QUANTIZE", "DEQUANTIZE"):
-                return node.operator == "SOFTMAX"
+                return step if node.operator == "SOFTMAX" else None
             tensor = node.inputs[0]
-        return False
+        return None
 
     @cached_property
     def kernel_steps(self) -> dict[int, float]:

@@ -141,7 +141,8 @@ class _Output:
             )
         self._is_rounded = bool(graph.depth.get(tensor))
         self._is_label = tensor in graph.labels
-        self._is_probabilities = graph.is_probabilities(tensor)
+        self._probability_step = graph.probability_step(tensor)
+        self._real_unit = step_of(graph.model.tensors[tensor]) or 1.0
         self._is_above_zero = graph.model.tensors[tensor].decode(self._golden) > 0
         self._has_class_limit = case.tolerance != "quantized-model"
         self._spread = self._spread_from_golden = self._bias = 0.0
@@ -149,7 +150,7 @@ class _Output:
         self._labels = [self._centre]
 
     def note_honest(self, values: Values) -> None:
-        if self._is_computed and self._quantum and self._golden.size:
+        if self._is_computed and self._golden.size:
             drawn = values[self._tensor]
             error = errors(drawn, self._golden)
             self._spread = max(self._spread, _distance(drawn, self._centre).max())
@@ -175,19 +176,20 @@ class _Output:
         room = self._room * _UNSEEN + np.minimum(offset, self._room)
         if self._golden.dtype.kind != "f":
             room = np.floor(room)
-        bias = math.inf
         if self._quantum and self._is_rounded:
             spread = min(self._spread_from_golden, 2 * self._spread + self._quantum)
             room = np.minimum(room, _allowed(spread, self._quantum))
-            if self._is_probabilities:
-                # Probabilities keep their sum however undecided they are, but for the rounding of each.
-                steps_in_sum = np.count_nonzero(self._is_above_zero) / 2 + 4
-                bias = float(
-                    2 * self._bias + self._quantum * min(steps_in_sum / max(self._golden.size, 1), 1)
-                )
         if self._golden.dtype.kind == "f":
             room = room * _ROUNDED_UP + FLOAT_ABSOLUTE
-        return OwnLimit(_stored(room), bias=bias)
+        return OwnLimit(_stored(room), bias=self._bias_limit())
+
+    def _bias_limit(self) -> float:
+        """Probabilities keep their sum however undecided they are, but for the rounding of each."""
+        if self._probability_step is None or not (self._is_rounded and self._golden.size):
+            return math.inf
+        steps_each = min((np.count_nonzero(self._is_above_zero) / 2 + 4) / self._golden.size, 1)
+        rounding = self._probability_step / self._real_unit * steps_each
+        return float(2 * self._bias + rounding + float_unit(magnitude(self._golden)))
 
 
 def _stored(room: Array) -> Array:

@@ -74,6 +74,14 @@ def test_probabilities_keep_their_sum_however_undecided_they_are(sample):
     assert not accepts(case, np.full_like(golden, -128))
 
 
+def test_float_probabilities_after_hybrid_layers_keep_their_sum_too(make):
+    case = make(whole_models.hybrid_scores(), per_operator=False)["sample-0"]
+    (golden,) = case.outputs
+    assert accepts(case, golden * 1.00001)
+    assert (0.01 * golden < case.own_limit(0).error).all()
+    assert not accepts(case, golden * 0.99)
+
+
 @pytest.mark.parametrize("dtype", [i8, f32])
 def test_a_label_may_differ_only_where_rounding_can_change_it(sample, dtype):
     case = sample(whole_models.segmenter(dtype))
