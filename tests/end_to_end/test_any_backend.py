@@ -4,6 +4,7 @@ import pytest
 
 from armnn_golden.backends import unconfirmed_backend_name
 from armnn_golden.errors import GoldenError
+from armnn_runner.signoff.waivers import load_waivers
 from builds import PLUG_IN, copy_build, replace_bytes
 
 WRONG, RIGHT = "lstm/steps-plain-float32", "gather_nd/rows-int8"
@@ -58,3 +59,13 @@ def test_a_file_may_name_any_backend(name):
 def test_a_slip_in_a_file_is_refused(typed, meant):
     with pytest.raises(GoldenError, match=f"did you mean '{meant}'"):
         unconfirmed_backend_name(typed)
+
+
+def test_a_waiver_names_one_too(tmp_path):
+    file = tmp_path / "waivers.toml"
+    text = "[[waive]]\ncases = 'a/*'\nbackend = '{}'\nreason = 'Known.'\nuntil = 2099-01-01"
+    file.write_text(text.format("NpuRef"))
+    assert [waiver.backends for waiver in load_waivers(file)] == [("NpuRef",)]
+    file.write_text(text.format("GpuAc"))
+    with pytest.raises(GoldenError, match="did you mean 'GpuAcc'"):
+        load_waivers(file)

@@ -145,6 +145,8 @@ def _own_cases(recorded: RecordedRun, whole: Judged, places: list[Place]) -> lis
 
 def _why_no_tensors(recorded: RecordedRun, whole: Judged) -> str:
     ours = whole.result.record
+    if not whole.case.twin:
+        return "the golden has no exposed twin, so a run keeps nothing of its inside; explain it on a target"
     if whole.result.status != "mismatch":
         return "a run holds a model's inner tensors only after a mismatch"
     for record in recorded.run.records.values():
