@@ -6,6 +6,7 @@ A board cannot read a model's graph, so this is found once, and kept in the suit
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cache
+from operator import gt
 from typing import Any
 
 from armnn_generator.cutting.network import Network, operands
@@ -74,7 +75,18 @@ def _features(model: Model, node: Node, has_steps: bool, has_state: bool) -> Fea
         features.add(f"operand {place} has rank {len(tensor.shape)}")
     if any(tensor.variable for tensor in tensors.values()):
         features.update([f"several steps: {has_steps}", f"given state: {has_state}"])
-    return frozenset(features)
+    features.update(f"gives {model.tensors[index].dtype}" for index in node.outputs)
+    return frozenset([*features, *_proportions(node, [tensor.shape for tensor in tensors.values()])])
+
+
+def _proportions(node: Node, shapes: Sequence[tuple[int, ...]]) -> Iterator[str]:
+    """The kinds of convolution that only their sizes tell apart."""
+    if node.operator == "CONV_2D":
+        data, weights = shapes[:2]
+        yield f"grouped: {data[-1:] != weights[-1:]}"
+    if node.operator == "TRANSPOSE_CONV":
+        strides = node.options.get("stride_h", 1), node.options.get("stride_w", 1)
+        yield f"stride beyond window: {any(map(gt, strides, shapes[1][1:]))}"
 
 
 def _coarse(value: object) -> object:
@@ -86,8 +98,13 @@ def _coarse(value: object) -> object:
 
 
 def _links(model: Model) -> Set[tuple[str, str]]:
-    """Which operators feed which."""
-    producers = {tensor: node.operator for node in model.nodes for tensor in node.outputs}
+    """Which operators feed which. Weights in float16 and in int8 take different paths through Arm NN."""
+
+    def kind(node: Node) -> str:
+        is_widening = node.operator == "DEQUANTIZE" and model.tensors[node.inputs[0]].dtype.kind == "f"
+        return "DEQUANTIZE of float16" if is_widening else node.operator
+
+    producers = {tensor: kind(node) for node in model.nodes for tensor in node.outputs}
     return {(producers[i], node.operator) for node in model.nodes for i in node.inputs if i in producers}
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from armnn_golden.case import DTYPES, Entry
+from armnn_golden.case import CALLING_OPERATORS, DTYPES, Entry
 from armnn_runner.runs.models import UserModel, is_sample
 from armnn_runner.runs.run import Run
 from armnn_runner.verdicts.expectations import recorded_expectations
@@ -57,8 +57,12 @@ class Relevance:
         record = result.record
         operators = record.case.operators
         together = {operators[index] for each in result.wrong_stretches for index in each.operators}
-        alone = self._failing_alone[record.case.suite, record.backend].intersection(operators)
-        return together | alone or {operators[index] for index in result.delegated} or set(operators)
+        # A case does not list the operators of its branches and loops.
+        is_flat = CALLING_OPERATORS.isdisjoint(operators)
+        taken = {operators[index] for index in result.delegated} or set(operators)
+        possible = taken if is_flat else self._operators[record.case.suite]
+        alone = possible & self._failing_alone[record.case.suite, record.backend]
+        return together | alone or possible
 
 
 def _may_have_type(model: UserModel, case: Entry, dtype: str) -> bool:
