@@ -22,6 +22,7 @@ from armnn_runner.runs.runfile import read_run
 from armnn_runner.targets import install
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.gate import decide
+from armnn_runner.verdicts.judge import WRONG
 
 HERE = Path(__file__).parent
 TOOL = [sys.executable, "-m", "armnn_golden"]
@@ -120,7 +121,7 @@ def measure_builtin(target: Target, folder: Path, rounds: int) -> dict[str, floa
     verdict = decide(read_run(output))
     return {
         "builtin_cases": len(verdict.results),
-        "builtin_failures": len(verdict.failures),
+        "builtin_failures": sum(result.status in WRONG for result in verdict.results),
         "builtin_seconds": expected,
         "builtin_unexpected_seconds": unexpected,
     }
