@@ -9,6 +9,7 @@ from importlib import resources
 import pytest
 
 from armnn_generator.operators import OPERATORS
+from armnn_golden.case import DETECTOR
 from armnn_golden.patterns import Patterns
 from armnn_runner.targets.install.compile import compile_delegate
 from armnn_runner.targets.install.sources import ARMNN
@@ -75,13 +76,17 @@ def test_every_operator_of_the_delegate_has_a_suite(armnn):
     source = (ARMNN.path / "delegate/classic/src/armnn_delegate.cpp").read_text()
     visited = {name.upper() for name in re.findall(r"case kTfLiteBuiltin(\w+):", source)} - {"CUSTOM"}
     assert len(visited) == 88
-    assert {name.replace("_", "") for name in OPERATORS} == visited | {"BROADCASTTO", "GELU", "SCATTERND"}
+    assert {name.replace("_", "") for name in OPERATORS.keys() - {DETECTOR}} == visited | {
+        "BROADCASTTO",
+        "GELU",
+        "SCATTERND",
+    }
 
 
 def test_every_operator_that_the_delegate_takes_has_a_passing_case(results):
     passing = {case.partition("/")[0] for case, result in results.items() if result["status"] == "pass"}
     without = {name for name, operator in OPERATORS.items() if operator.suite not in passing}
-    assert without == {"BROADCAST_TO", "GELU", "SCATTER_ND", "RANK", "RELU_N1_TO_1"}
+    assert without == {"BROADCAST_TO", "GELU", "SCATTER_ND", "RANK", "RELU_N1_TO_1", DETECTOR}
 
 
 def test_known_faults_are_found_again(results):
