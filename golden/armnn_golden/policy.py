@@ -212,7 +212,7 @@ class Policy:
     def tolerance(
         self, case: Case | Entry, golden: Array, backend: str = "", options: Mapping[str, str] = {}
     ) -> Tolerance:
-        by_case = tuple([patterns.match(case.id) for patterns in self._by_case])
+        by_case = tuple([patterns.match(case.id) for patterns in self._by_case]) if self._by_case else ()
         key = (case.tolerance, case.operators, golden.dtype, backend, by_case, *options.items())
         if key not in self._known:
             dtype = DTYPE_NAMES[golden.dtype]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from armnn_golden.case import CALLING_OPERATORS, Case, Entry
@@ -56,7 +57,7 @@ class BackendRunner:
     timed: bool = False
     check_exit: bool = True
 
-    @property
+    @cached_property
     def _slowness(self) -> float:
         """A GPU compiles each kernel when first used; an emulator and a memory check slow everything."""
         causes = (
@@ -70,9 +71,17 @@ class BackendRunner:
         blank = Record(entry, self.backend, goldens_of(case))
         bounds = [limit.worst for limit in limits(blank, self.policy, self.options)]
         seconds = self.timeout or self._default_timeout(case)
-        task = Task(case.model, case.inputs, case.state, seconds, case.outputs, bounds, len(case.operators))
-        calls_subgraphs = not CALLING_OPERATORS.isdisjoint(case.operators)
-        return PreparedCase(blank, task._replace(calls_subgraphs=calls_subgraphs), case.twin)
+        task = Task(
+            case.model,
+            case.inputs,
+            case.state,
+            seconds,
+            case.outputs,
+            bounds,
+            len(case.operators),
+            calls_subgraphs=not CALLING_OPERATORS.isdisjoint(case.operators),
+        )
+        return PreparedCase(blank, task, case.twin)
 
     def _default_timeout(self, case: Case) -> float:
         bytes_of_a_step = sum([array.nbytes for array in case.inputs.values()]) / case.steps
