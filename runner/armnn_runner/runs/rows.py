@@ -122,11 +122,10 @@ def _decode_golden(row: Sequence[Any], blob: bytes) -> Golden:
 
 def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) -> Attempt:
     outcome, phase, message, delegated, unwritten, outputs, to_golden, to_reference, *rest = row
-    extras = rest[0] if rest else {}
     is_measured = 0 < len(to_golden) == len(goldens)
     if outcome not in _OUTCOMES or (outcome == "ran" and not is_measured):
         raise ValueError("an attempt has an unknown outcome, or lacks its measurements")
-    return Attempt(
+    attempt = Attempt(
         outcome,
         phase,
         str(message),
@@ -135,6 +134,12 @@ def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) 
         tuple([wire.array_at(blob, at) if at else goldens[n].values for n, at in enumerate(outputs)]),
         tuple(map(_decode_deviation, to_golden)),
         tuple(map(_decode_deviation, to_reference)),
+    )
+    return _with_extras(attempt, rest[0], blob) if rest else attempt
+
+
+def _with_extras(attempt: Attempt, extras: Mapping[str, Any], blob: bytes) -> Attempt:
+    return attempt._replace(
         fails_from=int(extras["fails_from"]) if "fails_from" in extras else None,
         nested=int(extras.get("nested", 0)),
         twin=_decode_twin(extras["twin"]) if "twin" in extras else None,

@@ -80,16 +80,28 @@ def judge(record: Record, policy: Policy, options: Mapping[str, str]) -> Result:
         reference = "agrees" if within(record.reference.to_golden, bounds) else "drifted"
     if not record.attempts:
         return Result(record, "missing", reference, None)
+    if len(record.attempts) == 1:
+        return _judge_attempt(record.attempts[0], record, bounds, reference, policy, options)
     # Of several attempts with one status, the first stands for it.
     seen: dict[Status, Result] = {}
     for attempt in record.attempts:
-        stretches = _wrong_stretches(attempt, record, policy, options) if attempt.twin else ()
-        status = _status(attempt, record, bounds, reference, stretches)
-        seen.setdefault(status, Result(record, status, reference, attempt, wrong_stretches=stretches))
-    if len(record.attempts) == 1:
-        return seen[status]
+        result = _judge_attempt(attempt, record, bounds, reference, policy, options)
+        seen.setdefault(result.status, result)
     worst = seen[max(seen, key=STATUSES.index)]
     return worst._replace(status="flaky" if len(seen) > 1 else worst.status, seen=frozenset(seen))
+
+
+def _judge_attempt(
+    attempt: Attempt,
+    record: Record,
+    bounds: Sequence[Limit],
+    reference: Agreement,
+    policy: Policy,
+    options: Mapping[str, str],
+) -> Result:
+    stretches = _wrong_stretches(attempt, record, policy, options) if attempt.twin else ()
+    status = _status(attempt, record, bounds, reference, stretches)
+    return Result(record, status, reference, attempt, wrong_stretches=stretches)
 
 
 def stretch_limit(stretch: Stretch, record: Record, policy: Policy, options: Mapping[str, str]) -> float:
