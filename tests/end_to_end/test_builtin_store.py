@@ -93,6 +93,20 @@ def test_known_faults_are_found_again(results):
     assert {case: results[case]["status"] for case, _ in REDISCOVERED.values()} == dict(REDISCOVERED.values())
 
 
+def test_faults_between_operators_show_and_their_healthy_neighbours_pass(results):
+    expected = {
+        "split_v_first_unused+conv-int8": "mismatch",
+        "split_v_last_unused+conv-int8": "pass",
+        "mirror_pad_zero_point=0+conv-int8": "mismatch",
+        "mirror_pad+conv-int8": "pass",
+        "mirror_pad_unsigned+max_pool-uint8": "mismatch",
+        "mirror_pad+max_pool-int8": "pass",
+        "if_then_transpose_conv_relu-float32": "mismatch",
+        "if_then_conv-float32": "partial",
+    }
+    assert {name: results[f"graphs/{name}"]["status"] for name in expected} == expected
+
+
 def test_every_many_step_lstm_is_right_at_its_first_step(results):
     stepped = [result for case, result in results.items() if "lstm/steps-" in case]
     assert len(stepped) == 6

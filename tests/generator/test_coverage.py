@@ -4,6 +4,7 @@ from pathlib import Path
 
 from armnn_generator.coverage import coverage_page
 from armnn_generator.tflite.flatbuffer import read_model
+from armnn_golden.patterns import Selection
 from armnn_golden.storage.store import builtin_store
 
 ROOT = Path(__file__).parents[2]
@@ -28,6 +29,20 @@ def test_the_store_is_small_and_keeps_only_its_newest_and_tagged_versions():
         each for manifest in history for each in manifest.suites.values()
     }
     assert sum(file.stat().st_size for file in files) < 20e6
+
+
+def contents(manifest):
+    selected = builtin_store().select(manifest, Selection())
+    return {entry.id: entry.content_hash for _, entries in selected for entry in entries}
+
+
+def test_every_case_of_an_earlier_version_keeps_its_id_and_content():
+    *older, newest = builtin_store().history()
+    assert len(contents(older[0])) == 2319
+    for manifest in older:
+        assert contents(manifest).items() <= contents(newest).items()
+    # No tagged version has this suite yet.
+    assert newest.suites["detection_postprocess"].startswith("35851d863db557aa")
 
 
 def test_gather_nd_and_broadcast_to_have_their_textbook_cases():

@@ -1,13 +1,12 @@
 """Graphs of several operators: what Arm NN's optimizer rewrites, how the delegate connects and splits
 a graph, and small whole networks."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from typing import Any
 
 from armnn_generator.authoring.builder import Builder, Operand
-from armnn_generator.authoring.declaration import Build, Cases, Graphs, Operator, Recipe, only
+from armnn_generator.authoring.declaration import Build, Graphs, Operator, Recipe, only
 from armnn_generator.authoring.dtypes import COMMON, DType, f16, f32, i8, i32, u8
 from armnn_generator.operators.binary import (
     ADD,
@@ -20,91 +19,38 @@ from armnn_generator.operators.binary import (
     MUL,
     SUB,
 )
+from armnn_generator.operators.control_flow import CONTROL_FLOW
 from armnn_generator.operators.conversion import DEQUANTIZE, QUANTIZE
+from armnn_generator.operators.converted import CONVERTED
 from armnn_generator.operators.convolution import CONV_2D, DEPTHWISE_CONV_2D, conv, depthwise
+from armnn_generator.operators.folding import FOLDED_PADDING
 from armnn_generator.operators.joining import CONCATENATION, PACK, SPLIT, UNPACK
 from armnn_generator.operators.layer import Layer
+from armnn_generator.operators.links import (
+    BORDER,
+    IMAGE,
+    Link,
+    conv_of,
+    dense_of,
+    depthwise_of,
+    pooling,
+    reshaped,
+    transposed,
+)
 from armnn_generator.operators.matrix import BATCH_MATMUL, FULLY_CONNECTED, dense
 from armnn_generator.operators.normalization import SOFTMAX
-from armnn_generator.operators.padding import MIRROR_PAD, PAD, PADV2
-from armnn_generator.operators.pooling import AVERAGE_POOL_2D, L2_POOL_2D, MAX_POOL_2D, pool_options
+from armnn_generator.operators.padding import PAD
+from armnn_generator.operators.pooling import MAX_POOL_2D
 from armnn_generator.operators.rearranging import BATCH_TO_SPACE_ND, SPACE_TO_BATCH_ND, TRANSPOSE
 from armnn_generator.operators.recurrent import LARGE_PROJECTION, LSTM, UNIDIRECTIONAL_SEQUENCE_LSTM, Cell
 from armnn_generator.operators.reduction import MEAN
 from armnn_generator.operators.shape import EXPAND_DIMS, FILL, RESHAPE, SHAPE, SQUEEZE
 from armnn_generator.operators.unary import GELU, HARD_SWISH, LOGISTIC, RELU, RELU6, TANH
 
-Link = Callable[[Builder, Operand], Operand]
-
-_IMAGE = (1, 5, 6, 3)
-_BORDER = [[0, 0], [1, 2], [2, 0], [0, 0]]
-
-
-def _layer(t: Builder, operator: Operator, x: Operand, layer: Layer, **options: Any) -> Operand:
-    return t.apply(operator, x, *layer.operands(t, x), **{**layer.options, **options})
-
-
-def _conv(
-    t: Builder, x: Operand, window: tuple[int, int] = (3, 2), channels: int = 4, **options: Any
-) -> Operand:
-    return _layer(t, CONV_2D, x, replace(conv(x.shape, window, channels), spread=4), **options)
-
-
-def _depthwise(t: Builder, x: Operand, **options: Any) -> Operand:
-    return _layer(t, DEPTHWISE_CONV_2D, x, replace(depthwise(x.shape, (3, 3), 1), spread=4), **options)
-
-
-def _dense(t: Builder, x: Operand, outputs: int = 5, spread: float = 4, **options: Any) -> Operand:
-    return _layer(t, FULLY_CONNECTED, x, replace(dense(x.shape, outputs), spread=spread), **options)
-
-
-def _pool(operator: Operator, padding: str = "VALID") -> Link:
-    return lambda t, x: t.apply(operator, x, **pool_options((3, 4), padding, (2, 1)))
-
-
-def _transpose(t: Builder, x: Operand, *order: int) -> Operand:
-    return t.apply(TRANSPOSE, x, t.indices(order))
-
-
-def _reshape(t: Builder, x: Operand, *shape: int) -> Operand:
-    return t.apply(RESHAPE, x, t.indices(shape))
-
-
-_AFTER_PADDING: dict[str, Link] = {
-    "conv": lambda t, x: _conv(t, x, padding="VALID"),
-    "conv_same": _conv,
-    "depthwise": lambda t, x: _depthwise(t, x, padding="VALID"),
-    "average_pool": _pool(AVERAGE_POOL_2D),
-    "average_pool_same": _pool(AVERAGE_POOL_2D, "SAME"),
-    "max_pool": _pool(MAX_POOL_2D),
-}
-
-
-def _padded(then: Link, operator: Operator = PAD, border: list[list[int]] = _BORDER, **options: Any) -> Build:
-    def build(t: Builder) -> Operand:
-        # Mostly negative, so that a maximum shows whether the padding took part.
-        x = t.input(*_IMAGE, span=(-5, 1))
-        value = [t.tensor(-1.5, like=x, constant=True)] if operator is PADV2 else []
-        return then(t, t.apply(operator, x, t.indices(border), *value, **options))
-
-    return build
-
-
-_PADDING: Cases = {
-    **{f"pad+{name}": _padded(then) for name, then in _AFTER_PADDING.items()},
-    **{
-        f"padv2+{name}": _padded(_AFTER_PADDING[name], PADV2) for name in ("conv", "average_pool", "max_pool")
-    },
-    "pad+l2_pool": Recipe(_padded(_pool(L2_POOL_2D)), (f32,)),
-    "mirror_pad+conv": _padded(_AFTER_PADDING["conv"], MIRROR_PAD, mode="REFLECT"),
-    "pad_channels+conv": _padded(_AFTER_PADDING["conv"], border=[[0, 0], [1, 0], [0, 1], [1, 2]]),
-    "pad_batch+depthwise": _padded(_AFTER_PADDING["depthwise"], border=[[1, 0], [1, 0], [0, 1], [0, 0]]),
-}
-
 _LAYERS: dict[str, Build] = {
-    "conv": lambda t: _conv(t, t.input(*_IMAGE)),
-    "depthwise": lambda t: _depthwise(t, t.input(*_IMAGE)),
-    "fully_connected": lambda t: _dense(t, t.input(6, 7)),
+    "conv": lambda t: conv_of(t, t.input(*IMAGE)),
+    "depthwise": lambda t: depthwise_of(t, t.input(*IMAGE)),
+    "fully_connected": lambda t: dense_of(t, t.input(6, 7)),
     "add": lambda t: t.apply(ADD, t.input(4, 9), t.input(4, 9)),
     "mul": lambda t: t.apply(MUL, t.input(4, 9), t.input(9)),
 }
@@ -144,7 +90,7 @@ def _dequantized_layer(operator: Operator, layer: Layer, stored: DType) -> Build
     return build
 
 
-_WEIGHTED = {CONV_2D: conv(_IMAGE, (3, 2), 4), DEPTHWISE_CONV_2D: depthwise(_IMAGE, (2, 3), 2)}
+_WEIGHTED = {CONV_2D: conv(IMAGE, (3, 2), 4), DEPTHWISE_CONV_2D: depthwise(IMAGE, (2, 3), 2)}
 _CONSTANTS = {
     **{f"{each.name}_constant+add": _with_constant(ADD, each, 3, 5) for each in (f16, i8, u8)},
     "float16_vector+div": _with_constant(DIV, f16, 5),
@@ -204,19 +150,19 @@ def _shared_constant(t: Builder) -> list[Operand]:
 
 
 def _shared_weights(t: Builder) -> list[Operand]:
-    layer, x = conv(_IMAGE, (3, 2), 2), t.input(*_IMAGE)
+    layer, x = conv(IMAGE, (3, 2), 2), t.input(*IMAGE)
     operands = layer.operands(t, x)
-    return [t.apply(CONV_2D, each, *operands, **layer.options) for each in (x, t.input(*_IMAGE, like=x))]
+    return [t.apply(CONV_2D, each, *operands, **layer.options) for each in (x, t.input(*IMAGE, like=x))]
 
 
 def _before_and_after(t: Builder) -> list[Operand]:
-    x = _conv(t, t.input(*_IMAGE))
+    x = conv_of(t, t.input(*IMAGE))
     return [t.apply(RELU, x, like=x), x]
 
 
 def _shared_padding(t: Builder) -> list[Operand]:
-    x = t.apply(PAD, t.input(*_IMAGE), t.indices(_BORDER))
-    return [_conv(t, x, padding="VALID"), x]
+    x = t.apply(PAD, t.input(*IMAGE), t.indices(BORDER))
+    return [conv_of(t, x, padding="VALID"), x]
 
 
 def _crossed(t: Builder) -> list[Operand]:
@@ -228,7 +174,7 @@ def _crossed(t: Builder) -> list[Operand]:
 
 def _siblings(t: Builder) -> list[Operand]:
     x = t.input(2, 3, 4)
-    return [_reshape(t, x, 6, 4), _reshape(t, x, 6, 4), _transpose(t, x, 1, 0, 2), _transpose(t, x, 2, 0, 1)]
+    return [reshaped(t, x, 6, 4), reshaped(t, x, 6, 4), transposed(t, x, 1, 0, 2), transposed(t, x, 2, 0, 1)]
 
 
 def _split_and_swap(t: Builder) -> Operand:
@@ -248,25 +194,25 @@ def _between(t: Builder) -> Operand:
 
 def _declined(t: Builder) -> Operand:
     """GELU splits the graph for a release that does not take it; a tensor also passes around it."""
-    x = _dense(t, t.input(4, 7))
-    return t.apply(SUB, _dense(t, t.apply(GELU, x)), x)
+    x = dense_of(t, t.input(4, 7))
+    return t.apply(SUB, dense_of(t, t.apply(GELU, x)), x)
 
 
 def _float_interface(t: Builder) -> Operand:
     x = t.apply(QUANTIZE, t.input(3, 4, 5, dtype=f32))
-    return t.apply(DEQUANTIZE, _transpose(t, x, 2, 0, 1), dtype=f32)
+    return t.apply(DEQUANTIZE, transposed(t, x, 2, 0, 1), dtype=f32)
 
 
 def _atrous(t: Builder) -> Operand:
     block = t.indices([2, 2])
     x = t.apply(SPACE_TO_BATCH_ND, t.input(1, 6, 4, 2), block, t.indices([[2, 2], [2, 2]]))
-    return t.apply(BATCH_TO_SPACE_ND, _depthwise(t, x, padding="VALID"), block, t.indices([[0, 0], [0, 0]]))
+    return t.apply(BATCH_TO_SPACE_ND, depthwise_of(t, x, padding="VALID"), block, t.indices([[0, 0], [0, 0]]))
 
 
 def _recurrent(operator: Operator, cell: Cell) -> Build:
     def build(t: Builder) -> Operand:
         *operands, options = cell(t)
-        return _dense(t, t.apply(operator, *operands, **options))
+        return dense_of(t, t.apply(operator, *operands, **options))
 
     return build
 
@@ -274,7 +220,7 @@ def _recurrent(operator: Operator, cell: Cell) -> Build:
 def _projected_sequence(t: Builder) -> Operand:
     """The LSTM's output reuses the buffer of the graph's input, so it never starts from arbitrary bits."""
     x, *operands, options = replace(LARGE_PROJECTION, leading=(2, 2))(t)
-    return t.apply(UNIDIRECTIONAL_SEQUENCE_LSTM, _transpose(t, x, 1, 0, 2), *operands, **options)
+    return t.apply(UNIDIRECTIONAL_SEQUENCE_LSTM, transposed(t, x, 1, 0, 2), *operands, **options)
 
 
 def _shape_of(t: Builder, x: Operand) -> Operand:
@@ -295,41 +241,43 @@ def _minus(branch: Link) -> Link:
 
 
 def _depthwise_block(t: Builder) -> Operand:
-    x = _conv(t, t.input(1, 7, 6, 3), (1, 1), 8, fused_activation_function="RELU6")
-    x = _depthwise(t, x, stride_h=2, stride_w=2, fused_activation_function="RELU6")
-    return _conv(t, x, (1, 1), 5)
+    x = conv_of(t, t.input(1, 7, 6, 3), (1, 1), 8, fused_activation_function="RELU6")
+    x = depthwise_of(t, x, stride_h=2, stride_w=2, fused_activation_function="RELU6")
+    return conv_of(t, x, (1, 1), 5)
 
 
 def _residual_block(t: Builder) -> Operand:
     x = t.input(1, 6, 5, 4)
-    branch = _conv(t, _conv(t, x, (3, 3), fused_activation_function="RELU"), (3, 3))
+    branch = conv_of(t, conv_of(t, x, (3, 3), fused_activation_function="RELU"), (3, 3))
     return t.apply(ADD, x, branch, fused_activation_function="RELU")
 
 
 def _attention_block(t: Builder) -> Operand:
     x = t.input(1, 5, 8)
     query, key, value = (
-        _transpose(t, _reshape(t, _dense(t, x, 8, 1, keep_num_dims=True), 1, 5, 2, 4), 0, 2, 1, 3)
+        transposed(t, reshaped(t, dense_of(t, x, 8, 1, keep_num_dims=True), 1, 5, 2, 4), 0, 2, 1, 3)
         for _ in range(3)
     )
     shares = t.apply(SOFTMAX, t.apply(BATCH_MATMUL, query, key, adj_y=True), beta=0.5)
-    heads = _transpose(t, t.apply(BATCH_MATMUL, shares, value), 0, 2, 1, 3)
-    return t.apply(ADD, x, _dense(t, _reshape(t, heads, 1, 5, 8), 8, keep_num_dims=True))
+    heads = transposed(t, t.apply(BATCH_MATMUL, shares, value), 0, 2, 1, 3)
+    return t.apply(ADD, x, dense_of(t, reshaped(t, heads, 1, 5, 8), 8, keep_num_dims=True))
 
 
 def _classifier(t: Builder) -> Operand:
-    x = _pool(MAX_POOL_2D)(t, _conv(t, t.input(3, 7, 6, 3), fused_activation_function="RELU"))
-    return t.apply(SOFTMAX, _dense(t, t.apply(MEAN, x, t.indices([1, 2])), 6, 0.5), beta=1.0)
+    x = pooling(MAX_POOL_2D)(t, conv_of(t, t.input(3, 7, 6, 3), fused_activation_function="RELU"))
+    return t.apply(SOFTMAX, dense_of(t, t.apply(MEAN, x, t.indices([1, 2])), 6, 0.5), beta=1.0)
 
 
 GRAPHS = Graphs(
     "graphs",
     dtypes=COMMON,
     cases={
-        **_PADDING,
+        **FOLDED_PADDING,
         **_ACTIVATIONS,
         **only((f32,), _CONSTANTS),
         **_SHAPES,
+        **CONVERTED,
+        **CONTROL_FLOW,
         "shared_input": _shared_input,
         "shared_constant": Recipe(_shared_constant, tolerance="elementwise"),
         "shared_weights": Recipe(_shared_weights, tolerance="accumulating"),

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -220,17 +221,35 @@ def _write_code(operator: str, version: int) -> Any:
     return written
 
 
-def write_model(model: Model) -> bytes:
-    root, graph = schema.ModelT(), schema.SubGraphT()
-    root.version, root.subgraphs = _SCHEMA_VERSION, [graph]
-    # Arm NN's parser looks up a tensor's buffer by index, so each has its own, as from the converter.
-    root.buffers = [schema.BufferT() for _ in range(len(model.tensors) + 1)]
-    for buffer, tensor in zip(root.buffers[1:], model.tensors, strict=True):
+def _write_graph(model: Model, root: Any, codes: list[tuple[str, int]]) -> int:
+    """Adds a subgraph and those it calls to `root`, and their operators to `codes`. Returns its index."""
+    position, graph = len(root.subgraphs), schema.SubGraphT()
+    root.subgraphs.append(graph)
+    graph.name = f"subgraph_{position}" if position else "main"
+    graph.inputs, graph.outputs, graph.tensors, graph.operators = model.inputs, model.outputs, [], []
+    for tensor in model.tensors:
+        # Arm NN's parser looks up a tensor's buffer by index, so each has its own, as from the converter.
+        graph.tensors.append(_write_tensor(tensor, len(root.buffers)))
+        root.buffers.append(schema.BufferT())
         if tensor.data is not None:
-            buffer.data = np.frombuffer(tensor.data.tobytes(), np.uint8)
-    codes = list(dict.fromkeys((node.operator, node.version) for node in model.nodes))
+            root.buffers[-1].data = np.frombuffer(tensor.data.tobytes(), np.uint8)
+    for node in model.nodes:
+        code = (node.operator, node.version)
+        if code not in codes:
+            codes.append(code)
+        options = {
+            name: _write_graph(value, root, codes) if isinstance(value, Model) else value
+            for name, value in node.options.items()
+        }
+        graph.operators.append(_write_node(replace(node, options=options), codes.index(code)))
+    return position
+
+
+def write_model(model: Model) -> bytes:
+    """An option that takes a subgraph's index, as those of IF and WHILE do, may hold that `Model` instead."""
+    root = schema.ModelT()
+    root.version, root.subgraphs, root.buffers = _SCHEMA_VERSION, [], [schema.BufferT()]
+    codes: list[tuple[str, int]] = []
+    _write_graph(model, root, codes)
     root.operatorCodes = [_write_code(*code) for code in codes]
-    graph.name, graph.inputs, graph.outputs = "main", model.inputs, model.outputs
-    graph.tensors = [_write_tensor(tensor, index + 1) for index, tensor in enumerate(model.tensors)]
-    graph.operators = [_write_node(node, codes.index((node.operator, node.version))) for node in model.nodes]
     return pack(root)

@@ -1,5 +1,7 @@
 """Models survive writing and reading, and bad files are refused."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -27,6 +29,18 @@ def test_a_model_reads_back_as_it_was_declared(convolution):
     assert (x.data, weights.data.shape, bias.dtype) == (None, (3, 5, 4, 2), np.int32)
     assert len(set(weights.quantization.scales)) == 3
     assert write_model(model) == convolution
+
+
+def test_a_model_in_an_option_is_written_as_a_subgraph(convolution):
+    inner = read_model(convolution)
+    branches = {"then_subgraph_index": inner, "else_subgraph_index": inner}
+    outer = replace(inner, nodes=(replace(inner.nodes[0], operator="IF", table="If", options=branches),))
+    root = unpack(write_model(outer))
+    options = root.subgraphs[0].operators[0].builtinOptions
+    assert (options.thenSubgraphIndex, options.elseSubgraphIndex) == (1, 2)
+    assert [graph.operators[0].opcodeIndex for graph in root.subgraphs] == [0, 1, 1]
+    weights = root.buffers[root.subgraphs[2].tensors[1].buffer]
+    assert weights.data.tobytes() == inner.tensors[1].data.tobytes()
 
 
 def test_constants_are_aligned_for_vector_loads(convolution):
