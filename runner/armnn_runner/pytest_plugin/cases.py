@@ -17,7 +17,7 @@ from armnn_runner.execution.environment import blank_run
 from armnn_runner.execution.open_target import OpenTarget, open_target
 from armnn_runner.execution.request import RunRequest
 from armnn_runner.pytest_plugin.options import request_of
-from armnn_runner.reports.evidence import Evidence
+from armnn_runner.reports.details import Details
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import header_frame, records_frame
 from armnn_runner.targets.options import options_for
@@ -75,8 +75,8 @@ class CaseSession:
         if not (objection := gate.rule(result).objection):
             return ""
         found = failures(result, settings.policy, options_for(settings.target.options, record.backend))
-        evidence = Evidence(result.attempt.message.splitlines() if result.attempt else (), found, "")
-        return "\n  ".join([f"{record.case.id} on {record.backend}: {objection}", *evidence.lines()])
+        details = Details(result.attempt.message.splitlines() if result.attempt else (), found, "")
+        return "\n  ".join([f"{record.case.id} on {record.backend}: {objection}", *details.lines()])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:

@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from armnn_runner.reports import picture
 from armnn_runner.reports.content import Report, report_of
-from armnn_runner.reports.evidence import evidence, place
+from armnn_runner.reports.details import details, place
 from armnn_runner.reports.findings import HEADINGS, TONES, Row
 from armnn_runner.reports.wording import counted, listed, printable
 from armnn_runner.verdicts.gate import Verdict
@@ -23,8 +23,8 @@ from armnn_runner.verdicts.judge import Result
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison
 
-# Evidence costs a few kilobytes a case, which is what would make a page of 20,000 failures slow.
-_MOST_EVIDENCE = 1500
+# Details cost a few kilobytes a case, which is what would make a page of 20,000 failures slow.
+_MOST_DETAILS = 1500
 # A browser may break a line after any hyphen.
 _HYPHENATED_NUMBER = re.compile(r"(\d[\d.]*e-\d+|\d{4}-\d\d-\d\d(?:T[\d:]+Z)?)")
 
@@ -43,7 +43,7 @@ def render(subject: Verdict | Comparison) -> str:
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     pages.filters.update(counted=counted, listed=listed, printable=printable, prose=_prose)
     pages.filters.update(place=place, error_map=picture.error_map, gauge=picture.gauge)
-    pages.globals.update(report=report, evidence=evidence, headings=HEADINGS, tones=TONES)
+    pages.globals.update(report=report, details=details, headings=HEADINGS, tones=TONES)
     found = [(row, number) for number, finding in enumerate(report.findings, 1) for row in finding.rows]
     grouped = {id(row) for row, _ in found}
     rest = sorted(
@@ -69,13 +69,13 @@ def _prose(text: str) -> Markup:
 
 
 def _explained(report: Report) -> set[int]:
-    """The rows whose evidence the page holds: of each finding in turn, the blocking ones first."""
+    """The rows whose details the page holds: of each finding in turn, the blocking ones first."""
     rows: list[Row] = []
     for tone in TONES[:4]:
         findings = (finding.rows for finding in report.findings if finding.first.tone == tone)
         rows += (row for turn in itertools.zip_longest(*findings) for row in turn if row and row.result)
     rows += (row for row in report.rows if row.tone == "untested" and row.kind == "unchanged")
-    return set(map(id, rows[:_MOST_EVIDENCE]))
+    return set(map(id, rows[:_MOST_DETAILS]))
 
 
 def _matrix(report: Report) -> list[tuple[str, list[Counter[str]]]]:

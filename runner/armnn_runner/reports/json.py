@@ -12,7 +12,7 @@ from armnn_golden.case import Entry
 from armnn_golden.policy import Policy
 from armnn_runner.reports.caveats import alerts, of_comparison
 from armnn_runner.reports.content import candidates_blind_spots
-from armnn_runner.reports.evidence import shown_failures
+from armnn_runner.reports.details import shown_failures
 from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.failure import Failure, Value
 from armnn_runner.verdicts.gate import Verdict

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from armnn_runner.reports.content import Report, report_of
-from armnn_runner.reports.evidence import evidence
+from armnn_runner.reports.details import details
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.scorecard import loss_line
 from armnn_runner.reports.wording import printable
@@ -79,7 +79,7 @@ def _case(suite: Element, report: Report, row: Row) -> None:
     message = ": ".join(filter(None, [kind, row.cause, row.note, row.waiver and f"waived: {row.waiver}"]))
     if row.tone == "blocking":
         failure = _add(case, "failure", type=row.kind, message=message)
-        failure.text = "\n".join(map(printable, evidence(report, row).lines()))
+        failure.text = "\n".join(map(printable, details(report, row).lines()))
     elif row.tone in ("right", "improved"):
         _add(case, "system-out").text = printable(message)
     else:

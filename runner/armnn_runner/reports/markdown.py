@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from armnn_runner.reports.content import Report, report_of
-from armnn_runner.reports.evidence import evidence
+from armnn_runner.reports.details import details
 from armnn_runner.reports.wording import printable
 from armnn_runner.verdicts.gate import Verdict
 
@@ -91,7 +91,7 @@ def _findings(report: Report) -> Iterator[str]:
             ),
         )
         for row in (finding.first for finding in findings[:_EXAMPLES] if tone == "blocking"):
-            if lines := list(evidence(report, row).lines()):
+            if lines := list(details(report, row).lines()):
                 yield f"### {_escape(row.case.id)} on {row.backend}: {_escape(row.statuses)}"
                 yield _code(lines)
 

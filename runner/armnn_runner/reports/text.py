@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from armnn_runner.reports.content import Report, report_of
-from armnn_runner.reports.evidence import evidence
+from armnn_runner.reports.details import details
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.wording import counted, listed, printable
 from armnn_runner.verdicts.gate import Verdict
@@ -44,8 +44,8 @@ def _head(report: Report) -> Iterator[str]:
     yield from (f"  {name:13}{value}" for name, value in report.basis)
 
 
-def _evidence(report: Report, row: Row) -> Iterator[str]:
-    return (f"    {line}" for line in evidence(report, row).lines())
+def _details(report: Report, row: Row) -> Iterator[str]:
+    return (f"    {line}" for line in details(report, row).lines())
 
 
 def _failures(report: Report, limit: int | None) -> Iterator[str]:
@@ -59,7 +59,7 @@ def _failures(report: Report, limit: int | None) -> Iterator[str]:
     shown = {id(row) for row in turns[:limit]}
     for row in (row for rows in blocking for row in rows if id(row) in shown):
         status = "" if row.cause.startswith(f"{row.kind}, ") else f"{row.kind}: "
-        yield from ("", f"FAIL {row.case.id} on {row.backend}: {status}{row.cause}", *_evidence(report, row))
+        yield from ("", f"FAIL {row.case.id} on {row.backend}: {status}{row.cause}", *_details(report, row))
     if hidden := len(turns) - len(shown):
         yield from (
             "",
@@ -73,7 +73,7 @@ def _changes(report: Report) -> Iterator[str]:
         row = finding.first
         if row.tone == "blocking":
             yield from ("", f"FAIL {finding.summary}", f"  {row.case.id}: {row.statuses}")
-            yield from _evidence(report, row)
+            yield from _details(report, row)
             if others := [each.name for each in finding.rows[1:] if each.case.id != row.case.id]:
                 yield f"  also {listed(others, _NAMED_CASES)}"
             continue

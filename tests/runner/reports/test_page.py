@@ -145,7 +145,7 @@ def test_the_keyboard_goes_through_the_table_and_out(show):
     expect(row(page, "add/two")).to_be_focused()
     for key, panels in (("Enter", 1), ("Space", 0), ("Space", 1)):
         page.keyboard.press(key)
-        assert page.locator("#results .evidence").count() == panels
+        assert page.locator("#results .details").count() == panels
     page.keyboard.press("Shift+Tab")
     expect(row(page, "add/one")).to_be_focused()
     for stop in (
@@ -231,7 +231,7 @@ def test_each_row_gives_its_own_cause_and_each_heading_one_count(show):
     assert "for example, Layer 1 is bad" in page.inner_text(".finding summary")
     assert causes["graphs/one"] == "the delegate leaves it to TFLite"
     row(page, "graphs/one").click()
-    assert "left to TFLite: PAD, CONV_2D" in page.inner_text("#results .evidence")
+    assert "left to TFLite: PAD, CONV_2D" in page.inner_text("#results .details")
 
     totals = dict(zip(texts(page, "#totals a span"), texts(page, "#totals b"), strict=True))
     assert totals == {"Blocking": "3", "Not run by Arm NN": "2", "Right": "2"}

@@ -55,16 +55,16 @@ function addCell(line, result, key) {
   if (result.waiver) addProse(cell, `Waived: ${result.waiver}`, "waiver long");
 }
 
-function toggleEvidence(line, result) {
+function toggleDetails(line, result) {
   const open = line.ariaExpanded === "true";
   line.ariaExpanded = String(!open);
   if (open) return line.nextSibling.remove();
-  const details = table.tBodies[0].insertRow(line.sectionRowIndex + 1);
-  details.className = result.tone;
-  const cell = details.insertCell();
+  const below = table.tBodies[0].insertRow(line.sectionRowIndex + 1);
+  below.className = result.tone;
+  const cell = below.insertCell();
   cell.colSpan = columns.length;
-  const evidence = document.getElementById(`evidence-${result.index}`);
-  if (evidence) cell.append(evidence.content.cloneNode(true));
+  const details = document.getElementById(`details-${result.index}`);
+  if (details) cell.append(details.content.cloneNode(true));
   else add(cell, "p", "The page holds no details of this result.", "small");
 }
 
@@ -74,7 +74,7 @@ function addLine(result) {
   if (["right", "improved"].includes(result.tone)) return line;
   line.tabIndex = 0;
   line.ariaExpanded = "false";
-  line.addEventListener("click", () => toggleEvidence(line, result));
+  line.addEventListener("click", () => toggleDetails(line, result));
   line.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();

@@ -15,7 +15,7 @@ from armnn_runner.verdicts.judge import Result, judge
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Details:
     remarks: Sequence[str]
     """Ours, and the lines of Arm NN's message."""
     failures: Sequence[Failure]
@@ -68,11 +68,11 @@ def _policy_to_rerun(result: Result, policy: Policy, environment: Environment) -
     return next(alike, candidates)
 
 
-def evidence(report: Report, row: Row) -> Evidence:
+def details(report: Report, row: Row) -> Details:
     result, environment = row.result, report.environments[-1]
     remarks = [row.note] if row.note else []
     if not result or not result.attempt:
-        return Evidence(remarks, (), "")
+        return Details(remarks, (), "")
     if row.case.sample:
         label = "" if row.case.label is None else f", labelled {row.case.label}"
         remarks.append(f"sample: {row.case.sample}{label}")
@@ -87,4 +87,4 @@ def evidence(report: Report, row: Row) -> Evidence:
     found = shown_failures(result, report.policy, environment)
     policy = _policy_to_rerun(result, report.policy, environment)
     command = rerun_command(environment, result.record, policy, row.kind == "lost_support")
-    return Evidence(remarks, found, command)
+    return Details(remarks, found, command)
