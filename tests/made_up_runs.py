@@ -1,9 +1,7 @@
 """Made-up runs, for what judges, compares and reports them. No Arm NN takes part."""
 
 import datetime
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -11,8 +9,9 @@ from armnn_golden.case import Entry
 from armnn_golden.diff import magnitude
 from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations
 from armnn_runner.runs.run import Environment, Run
+from armnn_runner.runs.source import Source
 from armnn_runner.signoff.compare import compare
-from armnn_runner.signoff.waivers import load_waivers
+from armnn_runner.signoff.waivers import parse_waivers
 
 TODAY = datetime.date(2027, 6, 30)
 GOLDEN = np.linspace(0.1, 1.2, 12, dtype=np.float32).reshape(1, 3, 4)
@@ -145,9 +144,7 @@ def between(*pair, **arguments):
 
 
 def waivers(text):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "waivers.toml").write_text(text)
-        return load_waivers(Path(folder, "waivers.toml"))
+    return parse_waivers(Source("waivers.toml", text.encode()))
 
 
 HOSTILE = (

@@ -14,6 +14,7 @@ _COMMANDS = {
     "run": ("armnn_runner", "Run goldens on an Arm NN and judge the results."),
     "report": ("armnn_runner", "Show a stored run, or judge it under another policy."),
     "compare": ("armnn_runner", "Decide whether a candidate's run is as good as a base's."),
+    "verify": ("armnn_runner", "Check a sign-off's signed evidence, and decide again."),
     "merge": ("armnn_runner", "Join the shards of a run into one run file."),
     "targets": ("armnn_runner", "Install, list and check Arm NN builds."),
     "bundle": ("armnn_runner", "Pack the runner and goldens for an air-gapped board."),

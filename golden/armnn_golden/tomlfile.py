@@ -32,13 +32,16 @@ _STRING_OR_COMMENT = re.compile(
 
 
 def read_text(path: Path, largest: int = LARGEST_BYTES, what: str = "a TOML file") -> str:
+    return decode_text(read_bytes(path, largest, what), str(path))
+
+
+def decode_text(data: bytes, name: str) -> str:
     """In the encoding that the file's byte order mark names, else UTF-8, and with any line ends."""
-    data = read_bytes(path, largest, what)
     try:
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise GoldenError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
+        raise GoldenError(f"{name}: line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
 def _with_plain_spaces(text: str) -> str:

@@ -8,18 +8,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
-from armnn_golden.policy import load_policy
 from armnn_golden.spelling import suggest
 from armnn_golden.tomlfile import Table
 from armnn_runner import reports
 from armnn_runner.execution.execute import execute
-from armnn_runner.execution.request import RunRequest, parse_shard
+from armnn_runner.execution.request import RunRequest, parse_shard, protect
 from armnn_runner.runs.run import Run
-from armnn_runner.runs.runfile import read_run
-from armnn_runner.signoff.compare import Comparison
-from armnn_runner.signoff.compare import compare as compare_runs
-from armnn_runner.signoff.waivers import load_waivers
+from armnn_runner.runs.runfile import as_stored, files_of, read_run
+from armnn_runner.signoff.compare import Comparison, sign_off
+from armnn_runner.signoff.signing import check_signing, is_evidence
 from armnn_runner.targets.options import backend_names
 from armnn_runner.verdicts.gate import Verdict, decide
 
@@ -42,8 +41,9 @@ def _render(subject: Verdict | Comparison, form: str) -> str:
 
 
 class RunReport:
-    def __init__(self, verdict: Verdict) -> None:
+    def __init__(self, verdict: Verdict, output: Path | None = None) -> None:
         self._verdict = verdict
+        self._output = output
         self.passed = verdict.passed
         self.warnings = list(verdict.warnings)
 
@@ -132,7 +132,7 @@ def run(
         resume=resume,
         output=_path(output),
     )
-    report = RunReport(decide(execute(request)))
+    report = RunReport(decide(execute(request)), request.output)
     _warn(report.warnings)
     return report
 
@@ -143,7 +143,13 @@ def _warn(lines: Sequence[str]) -> None:
 
 
 def _run_of(side: RunReport | Place) -> Run:
-    return side._verdict.run if isinstance(side, RunReport) else read_run(Path(side))
+    if isinstance(side, RunReport):
+        return as_stored(side._verdict.run, str(side._output or "a run in memory"))
+    return read_run(Path(side))
+
+
+def _files_of(side: RunReport | Place) -> Sequence[Path | None]:
+    return [side._output] if isinstance(side, RunReport) else files_of(Path(side))
 
 
 def compare(
@@ -153,15 +159,24 @@ def compare(
     backends: tuple[str, str] | None = None,
     policy: Place | None = None,
     waivers: Place | None = None,
+    key: Place | None = None,
+    output: Place | None = None,
 ) -> SignOff:
-    """Does what `armnn-golden compare` does, with run files or with what `run` returned."""
-    comparison = compare_runs(
-        _run_of(base),
-        _run_of(candidate),
-        policy=load_policy(Path(policy)) if policy else None,
-        waivers=load_waivers(Path(waivers)) if waivers else None,
-        backends=(backend_names(backends[:1])[0], backend_names(backends[1:])[0]) if backends else None,
-    )
-    sign_off = SignOff(comparison)
-    _warn(sign_off.warnings)
-    return sign_off
+    """Does what `armnn-golden compare` does, with run files or with what `run` returned.
+
+    `output` is a .zip, which gets the evidence that `key` signs.
+    """
+    policy, waivers, key, output = (Path(each) if each else None for each in (policy, waivers, key, output))
+    if output and not is_evidence(output):
+        raise GoldenError(f"{output}: the output is evidence, so name it .zip; render() gives the reports")
+    protect(output, *_files_of(base), *_files_of(candidate), policy, waivers, key)
+    pair = (backend_names(backends[:1])[0], backend_names(backends[1:])[0]) if backends else None
+    check_signing([output] if output else [], key)
+    comparison = sign_off(_run_of(base), _run_of(candidate), policy, waivers, pair)
+    if output and key:
+        # Only now, since a bundle does not have it.
+        from armnn_runner.evidence.archive import pack
+
+        write_atomically(output, pack(comparison, key))
+    _warn(comparison.warnings)
+    return SignOff(comparison)

@@ -23,6 +23,7 @@ from armnn_runner.bundle import python as own_python
 from armnn_runner.targets.install.host import Arch, say
 
 _PACKAGES = ("armnn_artifacts", "armnn_golden", "armnn_runner")
+_WORKSTATION_ONLY = ("armnn_runner/evidence", "armnn_runner/commands/verify.py")
 _BUILTIN_STORE = "lib/armnn_artifacts/store"
 
 
@@ -78,7 +79,10 @@ def _left_out(folder: str, names: list[str]) -> list[str]:
     return [
         name
         for name in names
-        if name.startswith(".") or name == "__pycache__" or Path(folder, name) == builtin_store().root
+        if name.startswith(".")
+        or name == "__pycache__"
+        or Path(folder, name) == builtin_store().root
+        or any(Path(folder, name).match(each) for each in _WORKSTATION_ONLY)
     ]
 
 

@@ -7,17 +7,18 @@ from pathlib import Path
 
 import click
 
+from armnn_golden.atomic import write_atomically
 from armnn_golden.backends import backend_name
 from armnn_golden.errors import GoldenError
-from armnn_golden.policy import load_policy
 from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import destinations, emit, report_flags
+from armnn_runner.execution.request import protect
 from armnn_runner.reports.caveats import alerts
 from armnn_runner.reports.wording import printable
-from armnn_runner.runs.runfile import read_run
-from armnn_runner.signoff.compare import compare
-from armnn_runner.signoff.waivers import load_waivers
+from armnn_runner.runs.runfile import files_of, read_run
+from armnn_runner.signoff.compare import Comparison, sign_off
+from armnn_runner.signoff.signing import check_signing, is_evidence
 
 
 def _backends(text: str) -> tuple[str, str]:
@@ -27,11 +28,22 @@ def _backends(text: str) -> tuple[str, str]:
     return backend_name(base), backend_name(candidate)
 
 
+def _write_evidence(comparison: Comparison, key: Path, outputs: Sequence[Path]) -> None:
+    # Only now, since a bundle does not have it.
+    from armnn_runner.evidence.archive import pack
+
+    evidence = pack(comparison, key)
+    for output in outputs:
+        write_atomically(output, evidence)
+        flags.say(f"Evidence: {output}")
+
+
 @click.command(
     "compare",
     epilog="\b\nExamples:\n  armnn-golden compare old.h5 new.h5 --waivers waivers.toml -o sign-off.html\n"
     "  armnn-golden compare old.h5 new.h5 -o sign-off.html -o junit.xml\n"
     "  armnn-golden compare old.h5 new.h5 --format waivers -o draft.toml\n"
+    "  armnn-golden compare old.h5 new.h5 --key ~/.ssh/id_ed25519 -o evidence.zip\n"
     "  armnn-golden compare board.h5 board.h5 --backends CpuRef:CpuAcc",
 )
 @click.argument("base", type=flags.FILE, metavar="BASE.h5")
@@ -39,6 +51,7 @@ def _backends(text: str) -> tuple[str, str]:
 @click.option("--backends", metavar="BASE:CANDIDATE", help="Two backends; default: each with itself.")
 @flags.policy
 @click.option("--waivers", type=flags.FILE, metavar="F", help="Changes to accept, with reasons and dates.")
+@click.option("--key", type=flags.FILE, metavar="SSH_KEY", help="Signs the evidence that -o FILE.zip gets.")
 @report_flags(reports.COMPARISON_FORMATS)
 def command(
     base: Path,
@@ -46,6 +59,7 @@ def command(
     backends: str | None,
     policy: Path | None,
     waivers: Path | None,
+    key: Path | None,
     form: str | None,
     outputs: Sequence[Path],
 ) -> None:
@@ -54,14 +68,18 @@ def command(
     Exits 0 to approve the candidate, and 1 to reject it.
     """
     gc.disable()
-    places = destinations(form, outputs, reports.COMPARISON_FORMATS, [base, candidate, policy, waivers])
-    comparison = compare(
-        read_run(base),
-        read_run(candidate),
-        policy=load_policy(policy) if policy else None,
-        waivers=load_waivers(waivers) if waivers else None,
-        backends=None if backends is None else _backends(backends),
-    )
+    inputs = [*files_of(base), *files_of(candidate), policy, waivers, key]
+    zips = [output for output in outputs if is_evidence(output)]
+    others = [output for output in outputs if not is_evidence(output)]
+    for output in zips:
+        protect(output, *inputs)
+    wants_report = others or form or not zips
+    places = destinations(form, others, reports.COMPARISON_FORMATS, inputs) if wants_report else {}
+    pair = None if backends is None else _backends(backends)
+    check_signing(zips, key)
+    comparison = sign_off(read_run(base), read_run(candidate), policy, waivers, pair)
+    if key:
+        _write_evidence(comparison, key, zips)
     if outputs:
         for alert in alerts(comparison):
             flags.say(printable(alert))

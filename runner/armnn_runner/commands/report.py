@@ -11,7 +11,7 @@ from armnn_golden.policy import load_policy
 from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import destinations, emit, report_flags
-from armnn_runner.runs.runfile import read_run
+from armnn_runner.runs.runfile import files_of, read_run
 from armnn_runner.verdicts.gate import decide
 
 _FORMATS = (*reports.FORMATS, "expectations")
@@ -33,7 +33,7 @@ def command(path: Path, policy: Path | None, form: str | None, outputs: Sequence
     """
     # A run is many small objects and no cycles, which the collector would search over and over.
     gc.disable()
-    places = destinations(form, outputs, _FORMATS, [path, policy])
+    places = destinations(form, outputs, _FORMATS, [*files_of(path), policy])
     forms = set(places.values())
     verdict = decide(read_run(path), load_policy(policy) if policy else None)
     warnings = list(verdict.warnings)

@@ -32,6 +32,7 @@ from armnn_runner.verdicts.relevance import Relevance
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison
+    from armnn_runner.signoff.inputs import Input
     from armnn_runner.signoff.models import Loss
     from armnn_runner.signoff.waivers import WaiverUse
 
@@ -69,6 +70,7 @@ class Report:
     cards: Sequence[Card] = ()
     """A scorecard for each user's model on each backend, the worst first."""
     losses: Sequence[Loss] = ()
+    inputs: Sequence[Input] = ()
 
     @property
     def is_comparison(self) -> bool:
@@ -77,6 +79,10 @@ class Report:
     @property
     def title(self) -> str:
         return ("Sign-off of {} to {}" if self.is_comparison else "Run of {}").format(*self.names)
+
+    @property
+    def checksums(self) -> list[str]:
+        return [f"{each.source.sha256}  {each.role}: {each.title}" for each in self.inputs]
 
     @property
     def finding_headings(self) -> Mapping[Tone, str]:
@@ -300,4 +306,5 @@ def _of_comparison(comparison: Comparison) -> Report:
         waivers=comparison.waivers,
         cards=_worst_first(_comparison_cards(comparison, rows)),
         losses=comparison.losses,
+        inputs=comparison.inputs,
     )

@@ -128,6 +128,11 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
         "models": _compared_models(comparison),
         "blind_spots": candidates_blind_spots(comparison),
         "policy": policy.name,
+        "date": str(comparison.today),
+        "inputs": [
+            {"role": role, "file": source.name, "sha256": source.sha256, "recorded_in": recorded_in}
+            for role, source, recorded_in in comparison.inputs
+        ],
         "environments": {"base": dataclasses.asdict(base), "candidate": dataclasses.asdict(candidate)},
         "counts": Counter(each.change for each in comparison.outcomes),
         "changes": [

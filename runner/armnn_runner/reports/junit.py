@@ -57,6 +57,8 @@ def _suite(root: Element, backend: str, report: Report) -> Element:
         _add(properties, "property", name=fact.name, value=" -> ".join(dict.fromkeys(fact.values)))
     for name, value in report.basis:
         _add(properties, "property", name=name, value=value)
+    for each in report.inputs:
+        _add(properties, "property", name=f"SHA-256 of {each.role}: {each.title}", value=each.source.sha256)
     cards = [card for card in report.cards if card.backend == backend]
     for card in cards:
         _add(properties, "property", name=f"{card.suite}: Verdict", value=card.verdict)

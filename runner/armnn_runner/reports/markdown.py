@@ -59,6 +59,8 @@ def _head(report: Report) -> Iterator[str]:
     sides = ["Base", "Candidate"] if report.is_comparison else ["Run"]
     yield _table(["", *sides], ([fact.name, *fact.values] for fact in report.facts))
     yield _bullets(f"{name}: {value}" for name, value in report.basis)
+    if report.inputs:
+        yield from ("Inputs, by SHA-256:", _code(report.checksums))
     if report.gaps:
         yield from ("## What was not tested", _bullets(report.gaps))
 

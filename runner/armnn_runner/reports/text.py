@@ -42,6 +42,8 @@ def _head(report: Report) -> Iterator[str]:
         if fact.differs:
             yield f"  {'->':>12} {fact.values[1]}"
     yield from (f"  {name:13}{value}" for name, value in report.basis)
+    if report.inputs:
+        yield from ("", "Inputs, by SHA-256:", *(f"  {line}" for line in report.checksums))
 
 
 def _details(report: Report, row: Row) -> Iterator[str]:

@@ -30,6 +30,8 @@ def render(comparison: Comparison) -> str:
         *report.alerts,
         f"{report.title}: {report.decision}.",
         *report.caveats,
+        "Inputs, by SHA-256:",
+        *(f"  {line}" for line in report.checksums),
         *(f"No waiver can accept this: {problem}" for problem in report.problems),
         *(_ADVICE if blocking or losses else ["There is nothing to waive."]),
     )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from armnn_golden.case import Entry
 from armnn_golden.policy import Policy
 from armnn_runner.runs.models import UserModel, user_models
 from armnn_runner.runs.record import Record
+from armnn_runner.runs.source import Source
 
 
 class Build(NamedTuple):
@@ -111,6 +112,8 @@ class Run:
     """By case id and backend, for those that ran."""
     counts_nested: bool = True
     """False of format 1, which does not say what the backend ran inside branches and loops."""
+    source: Source | None = field(default=None, compare=False)
+    """The run file or journal that it was read from."""
 
     @cached_property
     def models(self) -> Mapping[str, UserModel]:

@@ -6,10 +6,11 @@ import hashlib
 import io
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from armnn_golden.atomic import write_atomically
 from armnn_golden.backends import is_well_formed
@@ -19,6 +20,7 @@ from armnn_golden.storage import datasets, sealed
 from armnn_runner.runs import rows
 from armnn_runner.runs.record import Record
 from armnn_runner.runs.run import Environment, Run
+from armnn_runner.runs.source import Source
 from armnn_runner.worker import wire
 
 KIND = "run"
@@ -49,6 +51,15 @@ def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterab
 
 
 def write_run(path: Path, run: Run) -> None:
+    write_atomically(path, _sealed(run))
+
+
+def as_stored(run: Run, name: str) -> Run:
+    """The run as it reads from the file that `write_run` makes of it."""
+    return parse_run(Source(name, bytes(_sealed(run))))
+
+
+def _sealed(run: Run) -> memoryview:
     results, parts = _encode(run.records.values())
 
     def fill(file: Any) -> None:
@@ -57,22 +68,52 @@ def write_run(path: Path, run: Run) -> None:
         sealed.put_json(file, "results", results)
         sealed.put(file, "data", b"".join(parts))
 
-    write_atomically(path, sealed.seal(KIND, fill))
+    return sealed.seal(KIND, fill)
 
 
 def _read_run_file(path: Path) -> Run:
+    # First, so that a large file of another kind is not read into memory.
     sealed.check_seal(path, KIND)
-    with sealed.parsing(path), path.open("rb") as file:
-        places = datasets.locate_datasets(path)
-        datasets.check_names(places.keys(), {*_JSON_DATASETS, "data"})
-        environment, cases, results = (datasets.read_json(file, places[name]) for name in _JSON_DATASETS)
-        return _decode(environment, cases, [(results, datasets.read(file, places["data"]))])
+    with sealed.parsing(path):
+        return _parse_run_file(Source(str(path), path.read_bytes()), path)
+
+
+def _parse_run_file(source: Source, path: Path) -> Run:
+    """HDF5 finds the datasets in the file at `path`, but all that is judged comes from `source`."""
+    sealed.check_seal(path, KIND, source.sha256)
+    places = datasets.locate_datasets(path)
+    datasets.check_names(places.keys(), {*_JSON_DATASETS, "data"})
+    file = io.BytesIO(source.content)
+    environment, cases, results = (datasets.read_json(file, places[name]) for name in _JSON_DATASETS)
+    offset, size = places["data"]
+    # A view, so that the tensors are in memory once.
+    data = cast(bytes, memoryview(source.content)[offset : offset + size])
+    return dataclasses.replace(_decode(environment, cases, [(results, data)]), source=source)
+
+
+def is_journal(source: Source) -> bool:
+    return source.content.startswith(wire.MAGIC)
+
+
+def parse_run(source: Source) -> Run:
+    """Of a run file or a journal that is in memory."""
+    if is_journal(source):
+        return dataclasses.replace(parse_journal(source.content), source=source)
+    with tempfile.TemporaryDirectory(prefix="armnn-golden-") as folder:
+        path = Path(folder, "run.h5")
+        write_atomically(path, source.content)
+        return _parse_run_file(source, path)
 
 
 def journal_path(path: Path) -> Path:
     if path.is_dir():
         raise GoldenError(f"{path}: is a folder, and a run is a file such as run.h5")
     return path.with_name(path.name + _JOURNAL_SUFFIX)
+
+
+def files_of(path: Path) -> list[Path]:
+    """What `read_run` may read."""
+    return [path, journal_path(path)]
 
 
 def _lock(file: BinaryIO) -> None:
@@ -160,7 +201,9 @@ def _digest(path: Path) -> str:
 
 def _read_journal(path: Path) -> tuple[Run, str | None]:
     with sealed.parsing(path):
-        return _parse_journal(path.read_bytes())
+        source = Source(str(path), path.read_bytes())
+        run, replaces = _parse_journal(source.content)
+    return dataclasses.replace(run, source=source), replaces
 
 
 def parse_journal(data: bytes) -> Run:

@@ -2,21 +2,24 @@
 
 import datetime
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from armnn_golden.backends import slip_of
 from armnn_golden.errors import GoldenError
-from armnn_golden.policy import Policy
+from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import spell
 from armnn_runner.runs.recorded_policy import common_default, same_rules, users_sources
 from armnn_runner.runs.run import Environment, Run
+from armnn_runner.runs.source import Source, read_toml
 from armnn_runner.signoff import latency, pairing
 from armnn_runner.signoff.change import Change, Terms
+from armnn_runner.signoff.inputs import Input, inputs
 from armnn_runner.signoff.models import Loss, ModelChange, model_changes
 from armnn_runner.signoff.stricter import StricterPolicy
-from armnn_runner.signoff.waivers import Waiver, WaiverUse, waive
+from armnn_runner.signoff.waivers import Waiver, WaiverUse, parse_waivers, waive
 from armnn_runner.verdicts.gate import dying
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED
 
@@ -39,6 +42,13 @@ class Comparison:
     """What rejects the candidate whatever the waivers say."""
     models: Sequence[ModelChange] = ()
     losses: Sequence[Loss] = ()
+    backends_were_chosen: bool = False
+    policy_file: Source | None = None
+    waivers_file: Source | None = None
+
+    @property
+    def inputs(self) -> list[Input]:
+        return list(inputs(self.base, self.candidate, self.policy, self.policy_file, self.waivers_file))
 
     @property
     def changes(self) -> list[Change]:
@@ -103,9 +113,30 @@ def compare(
     models, losses = model_changes(changes, {**base.models, **candidate.models}, terms)
     outcomes, losses, uses = waive(changes, losses, waivers or (), today)
     problems = list(_problems(base, candidate, pairs, outcomes))
+    chosen = backends is not None
     return Comparison(
-        base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems, models, losses
+        base, candidate, pairs, policy, origin, today, swing, outcomes, uses, problems, models, losses, chosen
     )
+
+
+def sign_off(
+    base: Run, candidate: Run, policy: Path | None, waivers: Path | None, backends: tuple[str, str] | None
+) -> Comparison:
+    """Compares under the user's files, and keeps those as they were read."""
+    policy_file, waivers_file = read_toml(policy), read_toml(waivers)
+    comparison = compare(
+        base,
+        candidate,
+        policy=policy_with(policy_file) if policy_file else None,
+        waivers=parse_waivers(waivers_file) if waivers_file else None,
+        backends=backends,
+    )
+    return replace(comparison, policy_file=policy_file, waivers_file=waivers_file)
+
+
+def policy_with(file: Source) -> Policy:
+    """The default policy, with the rules of a user's file added."""
+    return Policy([*load_policy().sources, (file.name, file.text)])
 
 
 def _common_policy(base: Environment, candidate: Environment) -> tuple[Policy, str]:

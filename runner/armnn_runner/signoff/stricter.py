@@ -60,6 +60,10 @@ class StricterPolicy(Policy):
         return list(dict.fromkeys(line for part in self.parts for line in part.warnings()))
 
 
+def strictest(policies: Sequence[Policy]) -> Policy:
+    return policies[0] if len(policies) == 1 else StricterPolicy(policies)
+
+
 def parts_of(policy: Policy) -> Sequence[Policy]:
     """The policies that each hold. Each is one that `--policy` can name."""
     return policy.parts if isinstance(policy, StricterPolicy) else [policy]

@@ -3,11 +3,11 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from armnn_golden.patterns import Patterns
-from armnn_golden.tomlfile import Table, read_text
+from armnn_golden.tomlfile import Table
+from armnn_runner.runs.source import Source
 from armnn_runner.signoff.change import KINDS, Change, Kind
 from armnn_runner.signoff.models import LOSS_KINDS, Loss
 from armnn_runner.verdicts.judge import WRONG
@@ -161,6 +161,6 @@ def _parse(table: Table) -> Waiver:
     )
 
 
-def load_waivers(path: Path) -> list[Waiver]:
-    file = Table.parse(read_text(path), str(path), ["waive"])
+def parse_waivers(source: Source) -> list[Waiver]:
+    file = Table.parse(source.text, source.name, ["waive"])
     return [_parse(table) for table in file.tables("waive", _KEYS)]

@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import subprocess
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,12 +19,12 @@ from armnn_runner.reports.picture import error_map
 from armnn_runner.reports.rerun import rerun_command
 from armnn_runner.reports.text import run_text
 from armnn_runner.runs.runfile import write_run
+from armnn_runner.runs.source import Source
 from armnn_runner.signoff.compare import compare
-from armnn_runner.signoff.waivers import load_waivers
 from armnn_runner.verdicts.failure import Failure
 from armnn_runner.verdicts.gate import decide
 from armnn_runner.verdicts.judge import STATUSES
-from made_up_runs import HOSTILE, attempt, hostile_run, record, run, spoilt, timed
+from made_up_runs import HOSTILE, attempt, hostile_run, record, run, spoilt, timed, waivers
 
 SUFFIXES = {"text": ".txt", "json": ".json", "junit": ".xml", "markdown": ".md"}
 KNOWN = 'suites = ["pad"]\n[[expect]]\ncases = ["pad/*"]\nstatus = "mismatch"\nreason = "It pads with 0."\n'
@@ -58,7 +59,7 @@ def candidate():
 
 
 @pytest.fixture
-def comparison(tmp_path):
+def comparison():
     base = run(
         *(record(case) for case in ("abs/one", "add/one", "add/two", "gelu/one", "mean/one")),
         *(record(case, "mismatch") for case in ("pad/one", "sum/one")),
@@ -67,9 +68,12 @@ def comparison(tmp_path):
         front_end="pyarmnn",
         repeat=3,
     )
-    (tmp_path / "waivers.toml").write_text(WAIVERS)
-    waivers = load_waivers(tmp_path / "waivers.toml")
-    return compare(base, candidate(), waivers=waivers, today=datetime.date(2026, 2, 1))
+    old, new = (
+        replace(base, source=Source("old.h5", b"1")),
+        replace(candidate(), source=Source("new.h5", b"2")),
+    )
+    compared = compare(old, new, waivers=waivers(WAIVERS), today=datetime.date(2026, 2, 1))
+    return replace(compared, waivers_file=Source("waivers.toml", WAIVERS.encode()))
 
 
 def strict_json(text):

@@ -23,6 +23,10 @@
       <property name="Policy" value="default policy, as both runs recorded it" />
       <property name="Speed" value="repeats varied by a factor of 1.02, which would hide a smaller slowdown" />
       <property name="Decided on" value="2026-02-01" />
+      <property name="SHA-256 of base: old.h5" value="6b86b273ff34fce19d6b804eff5a3f5747ada4eaa22f1d49c01e52ddb7875b4b" />
+      <property name="SHA-256 of candidate: new.h5" value="d4735e3a265e16eee03f59718b9b5d03019c07d8b6c51f90da3a666eec13ab35" />
+      <property name="SHA-256 of policy: default policy, as recorded in the base and the candidate" value="eb8cbb2f8504611e873362371ba9a9fef32b4572643b99dc1c76d1193d930f6a" />
+      <property name="SHA-256 of waivers: waivers.toml" value="202883fb821f0a44aff3a653c8b053a6d311b1eb159091072084ad52da9df09b" />
     </properties>
     <system-out>Front end differs: pyarmnn in the base, delegate in the candidate.
 Options differ: none in the base, number-of-threads=4 in the candidate.

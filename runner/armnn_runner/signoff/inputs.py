@@ -1,0 +1,49 @@
+"""The files that a sign-off rests on."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from armnn_golden.policy import Policy
+from armnn_runner.runs.run import Run
+from armnn_runner.runs.source import Source
+from armnn_runner.signoff.stricter import parts_of
+
+Role = Literal["base", "candidate", "policy", "waivers"]
+
+
+class Input(NamedTuple):
+    role: Role
+    source: Source
+    recorded_in: Sequence[str] = ()
+    """Of a policy that was taken from the runs, the sides that hold this text under this name."""
+
+    @property
+    def title(self) -> str:
+        where = f", as recorded in the {' and the '.join(self.recorded_in)}" if self.recorded_in else ""
+        return self.source.name + where
+
+
+def policy_sources(policy: Policy, file: Source | None) -> list[list[Source]]:
+    """The files of each policy that holds. `file` is that of --policy, and only its bytes are known.
+
+    Of any other there is the text, which a run records in UTF-8 and with plain line ends.
+    """
+
+    def source(name: str, text: str) -> Source:
+        is_given = file and (file.name, file.text) == (name, text)
+        return file if file and is_given else Source(name, text.encode(errors="backslashreplace"))
+
+    return [[source(*each) for each in part.sources] for part in parts_of(policy)]
+
+
+def inputs(
+    base: Run, candidate: Run, policy: Policy, policy_file: Source | None, waivers_file: Source | None
+) -> Iterator[Input]:
+    sides: dict[Role, Run] = {"base": base, "candidate": candidate}
+    yield from (Input(side, run.source) for side, run in sides.items() if run.source)
+    recorded = {side: list(map(tuple, run.environment.policy)) for side, run in sides.items()}
+    for source in dict.fromkeys(each for part in policy_sources(policy, policy_file) for each in part):
+        holders = [side for side in sides if (source.name, source.text) in recorded[side]]
+        yield Input("policy", source, () if policy_file else holders)
+    if waivers_file:
+        yield Input("waivers", waivers_file)
