@@ -106,6 +106,7 @@ def ssh(tmp_path_factory):
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\n"
         "PidFile none\nStrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n"
         f"UsePAM {'yes' if os.geteuid() == 0 else 'no'}\nSetEnv ARMNN_GOLDEN_CACHE={install.cache.root()}\n"
+        "Subsystem sftp internal-sftp\n"
     )
     (folder / "known_hosts").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
     (folder / "ssh_config").write_text(

@@ -1,4 +1,4 @@
-"""Finds and reads armnn-golden.toml, where a project names its store and its targets."""
+"""Finds and reads armnn-golden.toml, where a project names its store, its remote and its targets."""
 
 import os
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from pathlib import Path
 from armnn_golden.tomlfile import Table, read_text
 
 FILE_NAME = "armnn-golden.toml"
+_KEYS = ("store", "remote", "targets")
 
 
 @dataclass(frozen=True)
@@ -25,5 +26,5 @@ def find_project() -> Project | None:
     here = Path.cwd()
     for folder in (here, *here.parents):
         if (path := folder / FILE_NAME).is_file():
-            return Project(folder, Table.parse(read_text(path), str(path), ("store", "targets")))
+            return Project(folder, Table.parse(read_text(path), str(path), _KEYS))
     return None

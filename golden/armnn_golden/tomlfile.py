@@ -58,7 +58,8 @@ class Table:
     def __init__(self, values: Any, where: str, keys: Sequence[str] | None) -> None:
         self.where = where
         if not isinstance(values, dict):
-            self.fail(f"expected a table, not {values!r}")
+            # A misplaced remote may hold a password.
+            self.fail(f"expected a table, not {'a URL' if '://' in repr(values) else repr(values)}")
         self.values: Mapping[str, Any] = values
         for key in values:
             if keys is not None and key not in keys:

@@ -15,6 +15,10 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage import writer
+from armnn_golden.storage.manifest import changed_suites
+from armnn_golden.storage.remote.address import chosen_address
+from armnn_golden.storage.remote.pull import pull
+from armnn_golden.storage.remote.push import push
 from armnn_golden.storage.store import Store, find_store
 from armnn_runner.commands import flags
 from armnn_runner.commands.flags import say
@@ -77,12 +81,11 @@ def diff_command(a: str, b: str, store: Path | None, policy: Path | None, form: 
     found, rules = _open(store), load_policy(policy)
     old, new = found.version(a), found.version(b)
     plans = []
-    for name in sorted({*old.suites, *new.suites}):
-        if old.suites.get(name) != new.suites.get(name):
-            before, after = stored_cases(found, old, name), stored_cases(found, new, name)
-            plans.append(
-                SuitePlan(name, changes_between(before, after, rules), writer.SuiteContents(after, {}))
-            )
+    changed = sorted(changed_suites(old.suites, new.suites))
+    found.fetch(old.files(changed) | new.files(changed))
+    for name in changed:
+        before, after = stored_cases(found, old, name), stored_cases(found, new, name)
+        plans.append(SuitePlan(name, changes_between(before, after, rules), writer.SuiteContents(after, {})))
     click.echo(review.FORMATS[form](plans), nl=False)
 
 
@@ -156,3 +159,37 @@ def prune_command(store: Path | None, keep: int | None, dry_run: bool) -> None:
     for path in doomed:
         click.echo(path)
     say(f"{'Would remove' if dry_run else 'Removed'} {len(doomed)} files")
+
+
+_URL_HELP = (
+    "\b\nURL is a folder, sftp://host/path, s3://bucket/path or, to pull, https://host/path.\n"
+    "The default is 'remote' in armnn-golden.toml.\n\n"
+)
+
+
+@command.command("push", epilog=_URL_HELP + _example("push sftp://files/srv/goldens"))
+@click.argument("url", required=False)
+@flags.store
+def push_command(url: str | None, store: Path | None) -> None:
+    """Send the golden files, versions and tags that a remote lacks."""
+    found = _open(store)
+    if found.is_builtin and not store:
+        raise GoldenError("no store is named; give --store, or set 'store' in armnn-golden.toml")
+    address = chosen_address(found, url)
+    click.echo(f"Sent {push(found, address)} to {address}")
+
+
+@command.command("pull", epilog=_URL_HELP + _example("pull --rebase"))
+@click.argument("url", required=False)
+@flags.store
+@click.option("--manifests-only", is_flag=True, help="Leave each golden file until a command needs it.")
+@click.option("--rebase", is_flag=True, help="Where both wrote a version of one number, put yours after.")
+def pull_command(url: str | None, store: Path | None, manifests_only: bool, rebase: bool) -> None:
+    """Get the golden files, versions and tags that the store lacks from a remote."""
+    found = _open(store)
+    if found.is_builtin:
+        raise GoldenError(
+            "the built-in store takes no pull; give --store, or set 'store' in armnn-golden.toml"
+        )
+    address = chosen_address(found, url)
+    click.echo(f"Got {pull(found, address, with_files=not manifests_only, rebasing=rebase)} from {address}")

@@ -103,6 +103,8 @@ class Update:
 
     def plan(self, reference: Reference, limits: Limits) -> list[SuitePlan]:
         """A plan for each suite with a selected case, changed or not."""
+        if self.base:
+            self.store.fetch(self.base.files(filter(self.selection.may_match_suite, self.base.suites)))
         plans = [
             self._plan_suite(name, origin, reference, limits)
             for name, origin in sorted(self._origins().items())

@@ -1,9 +1,9 @@
-"""A manifest: the small JSON file that is one version of a store."""
+"""A manifest, the small JSON file that is one version of a store; and a tag, which names one."""
 
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -53,11 +53,20 @@ class Manifest:
         """The -k patterns of the built-in cases that the store takes: "*" for all, none for none."""
         return tuple(map(str, self.generator.get("builtin", ())))
 
+    def files(self, suites: Iterable[str]) -> dict[str, str]:
+        """Those of the suites that it has, by the SHA-256 of their golden files."""
+        return {self.suites[suite]: suite for suite in suites if suite in self.suites}
+
     def encode(self) -> bytes:
         return json.dumps({**self._content(), "hash": self.hash}, sort_keys=True, indent=1).encode() + b"\n"
 
     def __str__(self) -> str:
         return f"version {self.number} ({self.hash[:12]})"
+
+
+def changed_suites(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
+    """Those that are added, removed or different, between the `suites` of two versions."""
+    return {name for name in {*old, *new} if old.get(name) != new.get(name)}
 
 
 def read_json_object(path: Path, what: str) -> dict[str, Any]:
@@ -78,6 +87,12 @@ def read_manifest(path: Path) -> Manifest:
         if odd := (values.keys() - {"hash"}) ^ _KEYS:
             raise GoldenError(f"damaged, or not a manifest: key {min(odd)!r} is absent or unknown")
         manifest = Manifest(int(path.stem), **{key: values[key] for key in _KEYS - {"format"}})
+        if not (isinstance(manifest.message, str) and isinstance(manifest.created, str)):
+            raise GoldenError("damaged: its 'message' or 'created' is not text")
+        if manifest.parent is not None and not _SHA256.fullmatch(manifest.parent):
+            raise GoldenError("damaged: its parent is not a hash")
+        if not isinstance(manifest.generator.get("builtin", []), list):
+            raise GoldenError("damaged: its 'builtin' is not a list")
         for suite, sha256 in manifest.suites.items():
             check_name(suite, "suite name")
             if not _SHA256.fullmatch(sha256):
@@ -87,3 +102,18 @@ def read_manifest(path: Path) -> Manifest:
         if values.get("hash", manifest.hash) != manifest.hash:
             raise GoldenError("damaged or edited: its hash does not match; restore it from a copy")
     return manifest
+
+
+def check_tag_name(name: str) -> None:
+    if check_name(name, "tag").isdecimal():
+        raise GoldenError(f"tag {name!r} would read as a version number; add a letter or a dot")
+
+
+def encode_tag(manifest_hash: str) -> bytes:
+    return json.dumps({"format": FORMAT, "manifest": manifest_hash}).encode() + b"\n"
+
+
+def read_tag(path: Path) -> str:
+    """The hash of the manifest that it names."""
+    with sealed.parsing(path):
+        return str(read_json_object(path, "tag")["manifest"])

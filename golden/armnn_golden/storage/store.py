@@ -1,7 +1,8 @@
 """Reads a store: immutable golden files, numbered versions, and names for versions."""
 
+import importlib.util
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import resources
@@ -10,13 +11,14 @@ from pathlib import Path
 from armnn_golden.case import Case, Entry
 from armnn_golden.errors import GoldenError
 from armnn_golden.patterns import Selection
-from armnn_golden.project import find_project
+from armnn_golden.project import FILE_NAME, Project, find_project
 from armnn_golden.spelling import suggest
-from armnn_golden.storage import sealed
 from armnn_golden.storage.goldenfile import GoldenFile
-from armnn_golden.storage.manifest import Manifest, read_json_object, read_manifest
+from armnn_golden.storage.manifest import Manifest, read_manifest, read_tag
 
 _SHORTEST_HASH = 8
+# Loaded by name: a bundle does not have it, and a store that lacks nothing should not wait for it.
+_REMOTE = "armnn_golden.storage.remote"
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,16 @@ class Store:
 
     def tags(self) -> dict[str, str]:
         """The manifest's hash for each name."""
-        tags = {}
-        for path in sorted((self.root / "tags").glob("*.json")):
-            with sealed.parsing(path):
-                tags[path.stem] = str(read_json_object(path, "tag")["manifest"])
-        return tags
+        return {path.stem: read_tag(path) for path in sorted((self.root / "tags").glob("*.json"))}
 
     def version(self, name: str | None = None) -> Manifest:
         """By number, by tag or by the start of its hash; the newest without a name."""
         numbers = self.numbers()
         if not numbers:
-            raise GoldenError(f"{self} has no goldens; make some with 'armnn-golden update-goldens' or 'add'")
+            raise GoldenError(
+                f"{self} has no goldens; make some with 'armnn-golden update-goldens' or 'add', "
+                "or get a remote's with 'store pull'"
+            )
         if name is None:
             return read_manifest(self.version_path(numbers[-1]))
         if name.isdecimal() and int(name) in numbers:
@@ -79,14 +80,40 @@ class Store:
             raise GoldenError(f"{self} has no version {name!r}; {hint}")
         return found[-1]
 
+    def project_with_remote(self) -> Project | None:
+        """The project, if it gives this store a remote: it names one, and no other store."""
+        project = None if self.is_builtin else find_project()
+        if not project or "remote" not in project.table:
+            return None
+        is_other = "store" in project.table and project.path("store").resolve() != self.root.resolve()
+        return None if is_other else project
+
+    def lacking(self, files: Mapping[str, str]) -> dict[str, str]:
+        """`files` has the suite of each golden file, by its SHA-256."""
+        return {sha256: suite for sha256, suite in files.items() if not self.object_path(sha256).exists()}
+
+    def fetch(self, files: Mapping[str, str]) -> None:
+        """Gets those that it lacks from its remote, if it has one, through one connection."""
+        lacking = self.lacking(files)
+        if lacking and (project := self.project_with_remote()) and importlib.util.find_spec(_REMOTE):
+            importlib.import_module(f"{_REMOTE}.fetch").fetch_lacking(self, project, lacking)
+
     def suite(self, manifest: Manifest, suite: str) -> GoldenFile:
         sha256 = manifest.suites[suite]
+        self.fetch({sha256: suite})
+        if not self.object_path(sha256).exists():
+            raise GoldenError(
+                f"{self.object_path(sha256)}: No such file (suite {suite}); restore it from a copy, or name "
+                f"this store and its remote in {FILE_NAME}"
+            )
         return GoldenFile(self.object_path(sha256), suite, sha256)
 
     def select(self, manifest: Manifest, selection: Selection) -> list[tuple[GoldenFile, list[Entry]]]:
         """The selected cases, suite by suite. A suite that cannot match is not read."""
         found = []
-        for suite in filter(selection.may_match_suite, sorted(manifest.suites)):
+        suites = list(filter(selection.may_match_suite, sorted(manifest.suites)))
+        self.fetch(manifest.files(suites))
+        for suite in suites:
             file = self.suite(manifest, suite)
             if entries := [entry for entry in file.entries if selection.match(entry.id)]:
                 found.append((file, entries))
@@ -124,7 +151,13 @@ class Store:
         for number in self.numbers():
             with noting():
                 manifest = self.version(str(number))
-                for suite, _ in sorted(manifest.suites.items() - checked):
+                suites = sorted(suite for suite, _ in manifest.suites.items() - checked)
+                try:
+                    self.fetch(manifest.files(suites))
+                except GoldenError as error:
+                    found.append(str(error))
+                    suites = [suite for suite in suites if not self.lacking(manifest.files([suite]))]
+                for suite in suites:
                     with noting():
                         self.suite(manifest, suite).verify()
                 checked.update(manifest.suites.items())

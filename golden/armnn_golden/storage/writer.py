@@ -2,7 +2,6 @@
 
 import datetime
 import hashlib
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,10 +12,10 @@ from filelock import FileLock
 
 from armnn_golden import __version__
 from armnn_golden.atomic import TEMPORARY, write_atomically
-from armnn_golden.case import Case, check_name
+from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
 from armnn_golden.storage import goldenfile, sealed
-from armnn_golden.storage.manifest import FORMAT, Manifest
+from armnn_golden.storage.manifest import Manifest, check_tag_name, encode_tag
 from armnn_golden.storage.store import Store
 
 
@@ -37,7 +36,7 @@ def check_writable(store: Store) -> None:
 
 
 @contextmanager
-def _writing(store: Store) -> Iterator[None]:
+def writing(store: Store) -> Iterator[None]:
     check_writable(store)
     store.root.mkdir(parents=True, exist_ok=True)
     with FileLock(store.root / ".lock"):
@@ -56,7 +55,7 @@ def commit(
 
     The changes were planned against `base`. What another writer has added since is kept.
     """
-    with _writing(store):
+    with writing(store):
         newest = store.newest()
         suites, sources = (dict(newest.suites), dict(newest.sources)) if newest else ({}, {})
         for name, suite in changes.items():
@@ -69,13 +68,17 @@ def commit(
             is_already_written = stored == suites.get(name)
             if not (is_unchanged_since_plan or is_already_written):
                 raise GoldenError(f"another writer changed suite {name} in {store} meanwhile; run this again")
-        patterns = {*builtin_patterns, *(newest.builtin_patterns if newest else ())}
         generator = {
             "tool": f"armnn-golden {__version__}",
-            "builtin": ["*"] if "*" in patterns else sorted(patterns),
+            "builtin": merged_patterns(builtin_patterns, newest.builtin_patterns if newest else ()),
             "sources": sources,
         }
-        return _publish(store, newest, suites, generator, message)
+        return publish(store, newest, suites, generator, message)
+
+
+def merged_patterns(some: Sequence[str], others: Sequence[str]) -> list[str]:
+    patterns = {*some, *others}
+    return ["*"] if "*" in patterns else sorted(patterns)
 
 
 def _put(store: Store, cases: Sequence[Case]) -> str:
@@ -88,7 +91,7 @@ def _put(store: Store, cases: Sequence[Case]) -> str:
     return sha256
 
 
-def _publish(
+def publish(
     store: Store,
     newest: Manifest | None,
     suites: Mapping[str, str],
@@ -97,9 +100,7 @@ def _publish(
 ) -> Manifest:
     if newest and (newest.suites, newest.sources) == (suites, generator.get("sources", {})):
         return newest
-    for name, text in ((".gitattributes", b"*.h5 -text\n"), (".gitignore", b".lock\n.*.partial\n")):
-        if not (store.root / name).exists():
-            write_atomically(store.root / name, text)
+    write_git_settings(store)
     manifest = Manifest(
         number=newest.number + 1 if newest else 1,
         parent=newest.hash if newest else None,
@@ -112,34 +113,40 @@ def _publish(
     return manifest
 
 
+def write_git_settings(store: Store) -> None:
+    for name, text in ((".gitattributes", b"*.h5 -text\n"), (".gitignore", b".lock\n.*.partial\n")):
+        if not (store.root / name).exists():
+            write_atomically(store.root / name, text)
+
+
 def revert(store: Store, version: str, message: str = "") -> Manifest:
     """Goes back by writing a new version with an earlier one's content, so history is kept."""
-    store.version(version)
-    with _writing(store):
-        wanted = store.version(version)
-        for suite in wanted.suites:
-            store.suite(wanted, suite)
+    wanted = store.version(version)
+    # Fetching takes the lock itself.
+    files = wanted.files(wanted.suites)
+    store.fetch(files)
+    with writing(store):
+        for sha256, suite in files.items():
+            goldenfile.GoldenFile(store.object_path(sha256), suite, sha256)
         message = message or f"Revert to version {wanted.number}"
-        return _publish(store, store.newest(), wanted.suites, wanted.generator, message)
+        return publish(store, store.newest(), wanted.suites, wanted.generator, message)
 
 
 def tag(store: Store, version: str, name: str) -> Manifest:
-    if check_name(name, "tag").isdecimal():
-        raise GoldenError(f"tag {name!r} would read as a version number; add a letter or a dot")
+    check_tag_name(name)
     store.version(version)
-    with _writing(store):
+    with writing(store):
         manifest = store.version(version)
         if store.tags().get(name, manifest.hash) != manifest.hash:
             raise GoldenError(f"tag {name} names another version; delete {store.tag_path(name)} to move it")
-        text = json.dumps({"format": FORMAT, "manifest": manifest.hash})
-        write_atomically(store.tag_path(name), f"{text}\n".encode())
+        write_atomically(store.tag_path(name), encode_tag(manifest.hash))
         return manifest
 
 
 def prune(store: Store, keep: int | None, *, dry_run: bool = False) -> list[Path]:
     """Removes untagged versions but the newest `keep`, if given, and the files that no kept version needs."""
     store.version()
-    with _writing(store):
+    with writing(store):
         history = store.history()
         tagged = {store.version(name).hash for name in store.tags()}
         recent = history[-keep:] if keep else history

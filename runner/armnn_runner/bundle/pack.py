@@ -23,7 +23,11 @@ from armnn_runner.bundle import python as own_python
 from armnn_runner.targets.install.host import Arch, say
 
 _PACKAGES = ("armnn_artifacts", "armnn_golden", "armnn_runner")
-_WORKSTATION_ONLY = ("armnn_runner/evidence", "armnn_runner/commands/verify.py")
+_WORKSTATION_ONLY = (
+    "armnn_golden/storage/remote",
+    "armnn_runner/evidence",
+    "armnn_runner/commands/verify.py",
+)
 _BUILTIN_STORE = "lib/armnn_artifacts/store"
 
 

@@ -77,8 +77,11 @@ def make_bundle(cli, name, *flags):
 
 @pytest.fixture(scope="module")
 def arm_bundle(session_cli, small_store):
-    flags = ("--store", small_store, "--expectations", "armnn-23.08")
-    return make_bundle(session_cli, "arm", "--arch", "arm64", *flags)
+    """Made in a clone that has only the manifests."""
+    clone = type(session_cli)(session_cli.folder / "clone")
+    shutil.copytree(small_store / "versions", clone.folder / "goldens/versions")
+    (clone.folder / "armnn-golden.toml").write_text(f'store = "goldens"\nremote = "{small_store}"\n')
+    return make_bundle(clone, "arm", "--arch", "arm64", "--expectations", "armnn-23.08")
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +127,13 @@ def test_an_arm_boards_run_is_compared_with_the_workstations(cli, tmp_path, arm_
     compared = cli("compare", "x86.h5", returned, "--backends", "CpuRef:CpuAcc", "--format", "json", code=1)
     changes = {change["case"]: change["change"] for change in json.loads(compared.stdout)["changes"]}
     assert changes == {"gather_nd/depth=2-float32": "regressed"}
+
+
+def test_a_bundle_has_the_remotes_files_but_not_its_address_or_code(arm_bundle, small_store):
+    assert sorted(os.listdir(arm_bundle / "store/objects")) == sorted(os.listdir(small_store / "objects"))
+    assert not (arm_bundle / "lib/armnn_golden/storage/remote").exists()
+    assert not [path for name in ("fsspec", "paramiko", "aiohttp") for path in arm_bundle.glob(f"*/{name}")]
+    assert subprocess.run(["grep", "-rqF", small_store, arm_bundle]).returncode == 1
 
 
 def test_the_bundles_policy_and_expectations_apply_by_default(cli, board, bundle):

@@ -1,0 +1,92 @@
+"""A web server and an S3 server for remotes, on loopback."""
+
+import base64
+import functools
+import http.server
+import json
+import socket
+import subprocess
+import threading
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+
+class _Handler(http.server.SimpleHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        login = self.server.login
+        if login and self.headers["Authorization"] != f"Basic {base64.b64encode(login.encode()).decode()}":
+            self.send_error(401)
+        elif self.server.redirect:
+            self.send_response(302)
+            self.send_header("Location", self.server.redirect + self.path)
+            self.end_headers()
+        else:
+            super().do_GET()
+
+    def list_directory(self, path):
+        return super().list_directory(path) if self.server.lists else self.send_error(403)
+
+    def copyfile(self, source, output):
+        output.write(source.read(100 if self.server.breaks_off else -1))
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def web_server(folder):
+    handler = functools.partial(_Handler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        vars(server).update(requests=[], login="", redirect="", lists=True, breaks_off=False)
+        server.host = f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def s3_server(folder):
+    """Starts SeaweedFS, and gives the environment variables that lead to it."""
+    key, secret = "MADEUPACCESSKEY", "made-up-secret-key"
+    credentials = [{"accessKey": key, "secretKey": secret}]
+    identity = {"name": "test", "credentials": credentials, "actions": ["Admin", "Read", "Write", "List"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+    with ExitStack() as probes:
+        free = {name: probes.enter_context(socket.create_server(("127.0.0.1", 0))) for name in names}
+        ports = {name: probe.getsockname()[1] for name, probe in free.items()}
+    command = [
+        *("weed", "server", f"-dir={folder}", "-filer", "-s3", f"-s3.config={folder}/s3.json"),
+        *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3.ip.bind=127.0.0.1", "-s3.port.iceberg=0"),
+        *("-master.telemetry=false", "-master.volumeSizeLimitMB=128", "-volume.max=30"),
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
+    with (folder / "log").open("w") as log:
+        server = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + 120
+        while not _is_listening(ports["s3.port"]):
+            assert server.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()
+            time.sleep(0.2)
+        yield {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+            "AWS_ACCESS_KEY_ID": key,
+            "AWS_SECRET_ACCESS_KEY": secret,
+            "AWS_DEFAULT_REGION": "us-east-1",
+        }
+    finally:
+        server.kill()
+        server.wait()
+        # Not all of its Unix sockets can be put elsewhere.
+        for port in ports.values():
+            for path in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                path.unlink()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
