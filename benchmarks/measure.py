@@ -18,7 +18,7 @@ import workloads
 
 from armnn_golden.case import Case
 from armnn_golden.storage.store import Store, builtin_store
-from armnn_runner.runs.runfile import read_run
+from armnn_runner.runs.runfile import read_run, write_run
 from armnn_runner.targets import install
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.gate import decide
@@ -27,6 +27,7 @@ from armnn_runner.verdicts.judge import WRONG
 HERE = Path(__file__).parent
 TOOL = [sys.executable, "-m", "armnn_golden"]
 LARGE_MB = 200
+HISTORY_RUNS = 50
 
 Command = Sequence[object]
 
@@ -127,6 +128,24 @@ def measure_builtin(target: Target, folder: Path, rounds: int) -> dict[str, floa
     }
 
 
+def measure_history(folder: Path, rounds: int) -> dict[str, float]:
+    """Runs of the built-in store on three targets in turn, so that every step has hundreds of changes."""
+    folder.mkdir()
+    real = []
+    for name in ("pyarmnn-20.08", "pyarmnn-23.08", "armnn-23.08"):
+        seconds(run_command(install.install(name), builtin_store().root, folder / "real.h5"))
+        real.append(read_run(folder / "real.h5"))
+    files = [folder / f"{number}.h5" for number in range(HISTORY_RUNS)]
+    for number, file in enumerate(files):
+        release, board = divmod(number, 2)
+        write_run(file, workloads.relabelled(real[release % 3], f"release {release}", f"board {board}"))
+    command = [*TOOL, "history", *files, "-o", folder / "history.html"]
+    return {
+        "history_seconds": medians({"history": command}, rounds)["history"],
+        "history_mb": peak_megabytes(command)[0],
+    }
+
+
 def measure(target: Target, folder: Path, count: int, rounds: int) -> dict[str, float]:
     """Many small cases that pass, and one large one."""
     cases = workloads.multiplied(workloads.passing_cases(target), count)
@@ -177,6 +196,7 @@ def main(as_json: bool, cases: int, rounds: int, samples: int, model: Path | Non
             **measure(target, Path(folder), cases, rounds),
             **measure_model(target, Path(folder, "model"), model, samples, rounds),
             **measure_builtin(target, Path(folder), rounds),
+            **measure_history(Path(folder, "history"), rounds),
         }
     figures = {name: round(value, 3) for name, value in found.items()}
     click.echo(json.dumps(figures) if as_json else "\n".join(f"{k:28} {v}" for k, v in figures.items()))

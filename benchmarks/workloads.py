@@ -16,6 +16,7 @@ from armnn_golden.storage.store import Store, builtin_store
 from armnn_golden.storage.writer import SuiteContents, commit
 from armnn_runner.execution.open_target import RunSettings, open_target
 from armnn_runner.runs.record import Record
+from armnn_runner.runs.run import Run
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.expectations import own_expectations
 from armnn_runner.worker import wire
@@ -40,6 +41,11 @@ def multiplied(cases: Sequence[Case], count: int) -> list[Case]:
     """Each round of copies has suites of its own, so that no two cases share a stored model."""
     copies = (replace(c, id=f"r{n}_{c.id}") for n in itertools.count() for c in cases)
     return list(itertools.islice(copies, count))
+
+
+def relabelled(run: Run, label: str, host: str) -> Run:
+    machine = {**run.environment.machine, "host": host}
+    return replace(run, environment=replace(run.environment, label=label, machine=machine))
 
 
 def write_store(folder: Path, cases: Sequence[Case]) -> Path:

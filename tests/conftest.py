@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from armnn_runner.targets import install
 
@@ -84,6 +85,37 @@ def small_store(session_cli):
     store = session_cli.folder / "small-store"
     session_cli("update-goldens", "--store", store, "--yes", *(f"-k{pattern}" for pattern in SMALL_STORE))
     return store
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", "--disable-gpu"])
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """Opens HTML from a file. The page may neither throw nor fetch anything."""
+    faults = []
+
+    def opened(html, address="", **settings):
+        file = tmp_path / "page.html"
+        file.write_text(html, "utf-8")
+        page = browser.new_context(**settings).new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on(
+            "request", lambda request: request.url.startswith(file.as_uri()) or faults.append(request.url)
+        )
+        page.goto(file.as_uri() + address)
+        return page
+
+    yield opened
+    for context in browser.contexts:
+        context.close()
+    assert not faults
 
 
 @pytest.fixture(scope="session")

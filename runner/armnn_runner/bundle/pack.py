@@ -27,6 +27,8 @@ _WORKSTATION_ONLY = (
     "armnn_golden/storage/remote",
     "armnn_runner/evidence",
     "armnn_runner/commands/verify.py",
+    "armnn_runner/history",
+    "armnn_runner/commands/history.py",
 )
 _BUILTIN_STORE = "lib/armnn_artifacts/store"
 

@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import click
@@ -83,7 +84,7 @@ def command(
     if outputs:
         for alert in alerts(comparison):
             flags.say(printable(alert))
-    emit(comparison, places, comparison.warnings)
+    emit(partial(reports.render, comparison), places, comparison.warnings)
     if outputs:
         flags.say(f"Decision: {comparison.decision}")
     sys.exit(0 if comparison.approved else 1)

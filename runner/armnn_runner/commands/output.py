@@ -7,12 +7,9 @@ import click
 
 from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
-from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect
 from armnn_runner.reports.wording import printable
-from armnn_runner.signoff.compare import Comparison
-from armnn_runner.verdicts.gate import Verdict
 
 _SUFFIXES = {
     "json": [".json"],
@@ -66,11 +63,12 @@ def destinations(
     return chosen
 
 
-def emit(subject: Verdict | Comparison, places: Destinations, warnings: Sequence[str]) -> None:
+def emit(render: Callable[[str], str], places: Destinations, warnings: Sequence[str]) -> None:
+    """`render` gives the report in a format."""
     for warning in warnings:
         flags.say(f"Warning: {printable(warning)}")
     # As bytes, since XML and HTML say that they are UTF-8 whatever the locale.
-    rendered = {form: reports.render(subject, form).encode() for form in set(places.values())}
+    rendered = {form: render(form).encode() for form in set(places.values())}
     for output, form in places.items():
         if output:
             write_atomically(output, rendered[form])

@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import click
@@ -39,5 +40,5 @@ def command(path: Path, policy: Path | None, form: str | None, outputs: Sequence
     warnings = list(verdict.warnings)
     if "expectations" in forms and not verdict.run.finished:
         warnings.append(f"{path} is unfinished, so these expectations lack the cases that never ran")
-    emit(verdict, places, warnings)
+    emit(partial(reports.render, verdict), places, warnings)
     sys.exit(0 if verdict.passed or forms == {"expectations"} else 1)

@@ -36,6 +36,14 @@ _PLACES = re.compile(
 _NUMBERS = re.compile(r"\[[\d, ]*\]|-?\d[\d.e+-]*")
 
 
+def operator_of(case: Entry) -> str:
+    """A model of several operators goes by its suite, in words that cannot be taken for an operator."""
+    operators, suite = case.operators, case.suite
+    if len(set(operators)) == 1:
+        return operators[0]
+    return suite.upper() if suite.upper() in operators else f"models in {suite}/"
+
+
 class Row(NamedTuple):
     """One case on one backend."""
 
@@ -65,11 +73,7 @@ class Row(NamedTuple):
 
     @property
     def operator(self) -> str:
-        """A model of several operators goes by its suite, in words that cannot be taken for an operator."""
-        operators, suite = self.case.operators, self.case.suite
-        if len(set(operators)) == 1:
-            return operators[0]
-        return suite.upper() if suite.upper() in operators else f"models in {suite}/"
+        return operator_of(self.case)
 
     @property
     def statuses(self) -> str:
@@ -139,13 +143,17 @@ def symptom(result: Result) -> str:
     return gist if len(gist) <= 200 else f"{gist[:197]}..."
 
 
+def fault_key(operator: str, cause: str, names_fault: bool) -> tuple[str, str]:
+    """What the cases of one fault share. A known fault's reason names it, in whichever operators it shows."""
+    return ("", cause) if names_fault else (operator, _NUMBERS.sub("#", cause))
+
+
 def group(rows: Iterable[Row]) -> list[Finding]:
     """By tone; then the user's own models, what they use, and the rest; then the worst first."""
     groups = defaultdict(list)
     for row in rows:
-        # The reason of a known fault names it, in whichever operators it shows.
-        fault = row.cause if row.known and row.tone != "untested" and row.kind != "lost_support" else None
-        key = fault or (row.operator, _NUMBERS.sub("#", row.cause))
+        names_fault = row.known and row.tone != "untested" and row.kind != "lost_support"
+        key = fault_key(row.operator, row.cause, names_fault)
         groups[row.tone, row.kind, row.waiver, row.is_users, key].append(row)
     # A finding's example is then a case that concerns the user.
     findings = (Finding(sorted(rows, key=lambda row: not row.models)) for rows in groups.values())

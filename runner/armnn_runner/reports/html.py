@@ -29,10 +29,10 @@ _MOST_DETAILS = 1500
 _HYPHENATED_NUMBER = re.compile(r"(\d[\d.]*e-\d+|\d{4}-\d\d-\d\d(?:T[\d:]+Z)?)")
 
 
-def render(subject: Verdict | Comparison) -> str:
-    report = report_of(subject)
+def templates(*packages: str) -> jinja2.Environment:
+    """The page's templates, and those of other packages that build on them."""
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(each) for each in (*packages, __package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -43,7 +43,14 @@ def render(subject: Verdict | Comparison) -> str:
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     pages.filters.update(counted=counted, listed=listed, printable=printable, prose=_prose)
     pages.filters.update(place=place, error_map=picture.error_map, gauge=picture.gauge)
-    pages.globals.update(report=report, details=details, headings=HEADINGS, tones=TONES)
+    pages.globals.update(details=details, headings=HEADINGS, tones=TONES)
+    return pages
+
+
+def render(subject: Verdict | Comparison) -> str:
+    report = report_of(subject)
+    pages = templates()
+    pages.globals.update(report=report)
     found = [(row, number) for number, finding in enumerate(report.findings, 1) for row in finding.rows]
     grouped = {id(row) for row, _ in found}
     rest = sorted(

@@ -67,14 +67,14 @@ def _related(case: Entry, result: Result | None, relevance: Relevance) -> dict[s
     return {"used_in": relevance.models_with(case), "known_faults": relevance.known_faults(result)}
 
 
-def _figures(card: Scorecard) -> dict[str, Any]:
+def figures(card: Scorecard) -> dict[str, Any]:
     return {name: _number(value) for name, value in vars(card).items()}
 
 
 def _run_models(verdict: Verdict) -> list[dict[str, Any]]:
     failed = {(each.record.case.suite, each.record.backend) for each in verdict.failures}
     return [
-        {"suite": suite, "backend": backend, "passed": (suite, backend) not in failed, **_figures(card)}
+        {"suite": suite, "backend": backend, "passed": (suite, backend) not in failed, **figures(card)}
         for (suite, backend), card in verdict.scorecards.items()
     ]
 
@@ -91,8 +91,8 @@ def _compared_models(comparison: Comparison) -> list[dict[str, Any]]:
             ],
             "notes": model.remarks,
             "speed_up": model.speed_up,
-            "base": model.base and _figures(model.base),
-            "candidate": model.candidate and _figures(model.candidate),
+            "base": model.base and figures(model.base),
+            "candidate": model.candidate and figures(model.candidate),
         }
         for model in comparison.models
     ]

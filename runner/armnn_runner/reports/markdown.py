@@ -25,44 +25,44 @@ def render(subject: Verdict | Comparison) -> str:
     return "\n\n".join(filter(None, [*_head(report), *_findings(report), *_waivers(report)])) + "\n"
 
 
-def _escape(text: object) -> str:
+def escape(text: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", printable(str(text)))
 
 
-def _bullets(lines: Iterable[str]) -> str:
-    return "\n".join(f"- {_escape(line)}" for line in lines)
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {escape(line)}" for line in lines)
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [head, ["---"] * len(head), *(list(map(_escape, row)) for row in rows)]
+def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [head, ["---"] * len(head), *(list(map(escape, row)) for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _code(lines: Iterable[str]) -> str:
+def code_block(lines: Iterable[str]) -> str:
     text = "\n".join(map(printable, lines))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
 
 
 def _head(report: Report) -> Iterator[str]:
-    yield from (f"> **{_escape(alert)}**" for alert in report.alerts)
-    yield f"# {_escape(report.title)}: {report.decision}"
-    yield _bullets(report.reasons)
-    yield from (f"> **Note:** {_escape(caveat)}" for caveat in report.caveats)
+    yield from (f"> **{escape(alert)}**" for alert in report.alerts)
+    yield f"# {escape(report.title)}: {report.decision}"
+    yield bullets(report.reasons)
+    yield from (f"> **Note:** {escape(caveat)}" for caveat in report.caveats)
     yield from _scorecards(report)
     kinds = list(dict.fromkeys(kind for counts in report.counts.values() for kind in counts))
     tallies = (
         [backend, *(counts.get(kind, 0) for kind in kinds)] for backend, counts in report.counts.items()
     )
-    yield _table(["Backend", *kinds], tallies)
+    yield table(["Backend", *kinds], tallies)
     yield f"## What was {'compared' if report.is_comparison else 'run'}"
     sides = ["Base", "Candidate"] if report.is_comparison else ["Run"]
-    yield _table(["", *sides], ([fact.name, *fact.values] for fact in report.facts))
-    yield _bullets(f"{name}: {value}" for name, value in report.basis)
+    yield table(["", *sides], ([fact.name, *fact.values] for fact in report.facts))
+    yield bullets(f"{name}: {value}" for name, value in report.basis)
     if report.inputs:
-        yield from ("Inputs, by SHA-256:", _code(report.checksums))
+        yield from ("Inputs, by SHA-256:", code_block(report.checksums))
     if report.gaps:
-        yield from ("## What was not tested", _bullets(report.gaps))
+        yield from ("## What was not tested", bullets(report.gaps))
 
 
 def _scorecards(report: Report) -> Iterator[str]:
@@ -71,9 +71,9 @@ def _scorecards(report: Report) -> Iterator[str]:
     yield "## Your models"
     head = ["", "Base", "Candidate", ""] if report.is_comparison else ["", "Run"]
     for card in report.cards:
-        yield f"### {_escape(card.heading)}"
-        yield _table(head, ([each.name, *each.values, each.remark][: len(head)] for each in card.figures))
-        yield _bullets(card.notes)
+        yield f"### {escape(card.heading)}"
+        yield table(head, ([each.name, *each.values, each.remark][: len(head)] for each in card.figures))
+        yield bullets(card.notes)
     yield "## All results"
 
 
@@ -83,7 +83,7 @@ def _findings(report: Report) -> Iterator[str]:
         yield f"## {report.finding_headings[tone]}"
         head = ["Change" if report.is_comparison else "Status", "Operator", "Backend", "Cases", "Cause"]
         head += ["Used in"] if any(each.models for each in findings) else []
-        yield _table(
+        yield table(
             head,
             (
                 [each.first.kind, each.operators, each.backends, len(each.rows), each.cause, each.models][
@@ -94,14 +94,14 @@ def _findings(report: Report) -> Iterator[str]:
         )
         for row in (finding.first for finding in findings[:_EXAMPLES] if tone == "blocking"):
             if lines := list(details(report, row).lines()):
-                yield f"### {_escape(row.case.id)} on {row.backend}: {_escape(row.statuses)}"
-                yield _code(lines)
+                yield f"### {escape(row.case.id)} on {row.backend}: {escape(row.statuses)}"
+                yield code_block(lines)
 
 
 def _waivers(report: Report) -> Iterator[str]:
     if report.waivers:
         yield "## Waivers"
-        yield _table(
+        yield table(
             ["State", "Until", "Cases", "Changes", "Reason"],
             (
                 [use.standing, use.waiver.until, use.waiver.scope, use.covers, use.waiver.grounds]

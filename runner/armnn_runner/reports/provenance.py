@@ -46,6 +46,14 @@ def titles(base: Environment, candidate: Environment) -> list[str]:
 
 def _marks(environment: Environment) -> Iterator[str]:
     """What can differ between two runs, with the most telling first."""
+    yield from build_marks(environment)
+    yield environment.machine["architecture"]
+    yield environment.machine["host"]
+    yield environment.created
+
+
+def build_marks(environment: Environment) -> Iterator[str]:
+    """What can differ between two builds on one machine. The first two do not depend on the machine."""
     armnn, libraries = environment.armnn, environment.armnn["libraries"]
     front_ends = [path for path in libraries if os.path.basename(path).startswith(_FRONT_END_LIBRARIES)]
 
@@ -60,9 +68,6 @@ def _marks(environment: Environment) -> Iterator[str]:
     yield f"libraries {hashlib.sha256(every_digest).hexdigest()[:8]}"
     yield environment.interpreter
     yield _pairs(environment.options) if environment.options else "no options"
-    yield environment.machine["architecture"]
-    yield environment.machine["host"]
-    yield environment.created
 
 
 def _pairs(options: Mapping[str, str]) -> str:

@@ -15,7 +15,7 @@ from armnn_runner.verdicts.scorecard import Scorecard
 if TYPE_CHECKING:
     from armnn_runner.signoff.models import Loss, ModelChange
 
-_UNMEASURED = "n/a"
+UNMEASURED = "n/a"
 # A smaller ratio of two times is not worth a remark. A busy machine alone can double a single time.
 _NOTABLE, _NOTABLE_IF_TIMED_ONCE = 1.25, 2.0
 _RUN_VERDICTS: dict[Tone, str] = {
@@ -77,7 +77,7 @@ def _decibels(value: float) -> str:
 
 
 # The name of each figure, its field, and how it is written.
-_FIGURES: Sequence[tuple[str, str, Callable[[float], str]]] = (
+FIGURES: Sequence[tuple[str, str, Callable[[float], str]]] = (
     ("Accuracy", "accuracy", _share),
     ("Reference's accuracy", "reference_accuracy", _share),
     ("Top-1 agreement", "top1_agreement", _share),
@@ -93,7 +93,7 @@ _ALWAYS_SHOWN = ("load_ms", "inference_ms", "peak_memory_mb")
 
 def _delegated(card: Scorecard | None) -> str:
     if card is None or card.delegated_operators is None:
-        return _UNMEASURED
+        return UNMEASURED
     return f"{card.delegated_operators} of {card.operators}"
 
 
@@ -103,10 +103,10 @@ def _figures(sides: Sequence[Scorecard | None]) -> dict[str, Figure]:
         "samples": Figure("Samples", [f"{card.samples:,}" if card else "absent" for card in sides]),
         "delegated_operators": Figure("Operators delegated", list(map(_delegated, sides))),
     }
-    for name, field, written in _FIGURES:
+    for name, field, written in FIGURES:
         values = [getattr(card, field) if card else None for card in sides]
         if field in _ALWAYS_SHOWN or any(value is not None for value in values):
-            figures[field] = Figure(name, [_UNMEASURED if each is None else written(each) for each in values])
+            figures[field] = Figure(name, [UNMEASURED if each is None else written(each) for each in values])
     return figures
 
 

@@ -21,7 +21,7 @@ def common_default(environments: Sequence[Environment]) -> Sequence[str]:
 
 
 def same_rules(one: Sources, other: Sources) -> bool:
-    return _rules(one) == _rules(other)
+    return one == other or _rules(one) == _rules(other)
 
 
 def _rules(sources: Sources) -> list[object]:

@@ -50,6 +50,12 @@ def _decode(environment: Mapping[str, Any], cases: Sequence[Any], chunks: Iterab
     return run
 
 
+def detached(record: Record) -> Record:
+    """A copy with tensors of its own. Those of a record that was read keep its whole file in memory."""
+    (row,), parts = _encode([record])
+    return rows.decode(row, b"".join(parts), {record.case.id: record.case})
+
+
 def write_run(path: Path, run: Run) -> None:
     write_atomically(path, _sealed(run))
 
@@ -145,6 +151,18 @@ def read_run(path: Path) -> Run:
     run, _, warning = _choose(path)
     warnings = [*run.environment.warnings, warning] if warning else run.environment.warnings
     return dataclasses.replace(run, environment=dataclasses.replace(run.environment, warnings=warnings))
+
+
+def read_environment(path: Path) -> Environment:
+    """That of `read_run`, at a fraction of its cost."""
+    if journal_path(path).exists() or path.suffix == _JOURNAL_SUFFIX:
+        return read_run(path).environment
+    sealed.check_seal(path, KIND)
+    with sealed.parsing(path), path.open("rb") as file:
+        environment = Environment(**datasets.read_json(file, datasets.locate_dataset(path, "environment")))
+        # Now, so that a malformed one is refused as part of its file.
+        environment.identity()
+        return environment
 
 
 def has_leftover_journal(path: Path) -> bool:

@@ -130,7 +130,7 @@ def _runs_less_of_new_content(base: Result, candidate: Result, terms: Terms) -> 
         return False
     same_operators = base.record.case.operators == candidate.record.case.operators
     is_lower = STATUSES.index(candidate.status) > STATUSES.index(base.status)
-    return is_lower or (same_operators and bool(_lost_operators(base, candidate)))
+    return is_lower or (same_operators and bool(lost_operators(base, candidate)))
 
 
 def _same_content(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
@@ -139,16 +139,16 @@ def _same_content(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, 
         return _both_right(base, candidate, terms)
     if kind == "still_failing":
         return _both_wrong(base, candidate, terms)
-    if kind == "unchanged" and (note := _lost_operators(base, candidate)):
+    if kind == "unchanged" and (note := lost_operators(base, candidate)):
         return "lost_support", note
-    declines_more = kind == "now_declined" or (kind == "fixed" and _lost_operators(base, candidate))
+    declines_more = kind == "now_declined" or (kind == "fixed" and lost_operators(base, candidate))
     if declines_more and (why := terms.why_declining_is_a_loss(candidate)):
         what = "it" if kind == "now_declined" else "part of it"
         return "lost_support", f"the base took it and got it wrong; the candidate declines {what}, and {why}"
     return kind, ""
 
 
-def _lost_operators(base: Result, candidate: Result) -> str:
+def lost_operators(base: Result, candidate: Result) -> str:
     """Says what the base's backend took and the candidate's did not, where both got far enough to tell."""
     before, after = base.attempt, candidate.attempt
     if not (before and after) or before.delegated is None or after.delegated is None:
@@ -175,7 +175,7 @@ def _answers_wrongly(result: Result) -> bool:
 
 
 def _both_wrong(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
-    if note := _lost_operators(base, candidate):
+    if note := lost_operators(base, candidate):
         return "lost_support", note
     if _dies(candidate) and not _dies(base):
         return "regressed", "it crashes or hangs, and the base did neither"
@@ -193,11 +193,11 @@ def _both_wrong(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, st
 
 
 def _both_right(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
-    if note := _lost_operators(base, candidate):
+    if note := lost_operators(base, candidate):
         return "lost_support", note
     if note := _slowdown(base, candidate, terms):
         return "slower", note
-    if _lost_operators(candidate, base):
+    if lost_operators(candidate, base):
         return "newly_supported", ""
     assert base.attempt and candidate.attempt
     same_bits = all(map(identical, base.attempt.outputs, candidate.attempt.outputs))

@@ -11,14 +11,14 @@ from armnn_golden.backends import slip_of
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import spell
-from armnn_runner.runs.recorded_policy import common_default, same_rules, users_sources
+from armnn_runner.runs.recorded_policy import same_rules
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.runs.source import Source, read_toml
 from armnn_runner.signoff import latency, pairing
 from armnn_runner.signoff.change import Change, Terms
 from armnn_runner.signoff.inputs import Input, inputs
 from armnn_runner.signoff.models import Loss, ModelChange, model_changes
-from armnn_runner.signoff.stricter import StricterPolicy
+from armnn_runner.signoff.stricter import StricterPolicy, recorded_strictest
 from armnn_runner.signoff.waivers import Waiver, WaiverUse, parse_waivers, waive
 from armnn_runner.verdicts.gate import dying
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED
@@ -140,16 +140,12 @@ def policy_with(file: Source) -> Policy:
 
 
 def _common_policy(base: Environment, candidate: Environment) -> tuple[Policy, str]:
-    default = common_default([base, candidate])
-    old, new = users_sources(base), users_sources(candidate)
-    if not same_rules(old, new):
-        parts = [Policy([default, *old]), Policy([default, *new])]
-        return StricterPolicy(parts), "since the base and the candidate recorded different rules"
-    is_recorded = all(same_rules([default], each.policy[:1]) for each in (base, candidate))
-    origin = (
-        "as both runs recorded it" if is_recorded else "with today's default, since a run recorded another"
-    )
-    return Policy([default, *new]), origin
+    policy = recorded_strictest([base, candidate])
+    if isinstance(policy, StricterPolicy):
+        return policy, "since the base and the candidate recorded different rules"
+    if all(same_rules(policy.sources[:1], each.policy[:1]) for each in (base, candidate)):
+        return policy, "as both runs recorded it"
+    return policy, "with today's default, since a run recorded another"
 
 
 def _pairs(base: Run, candidate: Run, backends: tuple[str, str] | None) -> list[tuple[str, str]]:

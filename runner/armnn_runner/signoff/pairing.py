@@ -14,42 +14,51 @@ from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.judge import RIGHT, Result, judge, on_terms_of
 
 
+class Pairing:
+    """Sets a candidate's records beside a base's. Of the two runs it uses only how they were made."""
+
+    def __init__(self, base: Run, candidate: Run, terms: Terms) -> None:
+        self._base, self._candidate, self._terms = base, candidate, terms
+        self._chance = Chance(base.environment, candidate.environment)
+        self._same_goldens = base.environment.goldens["hash"] == candidate.environment.goldens["hash"]
+
+    def change(self, old: Record | None, new: Record) -> Change:
+        if old and self._base.counts_nested and not self._candidate.counts_nested:
+            new = _with_nested_of(new, old)
+        elif old and self._candidate.counts_nested and not self._base.counts_nested:
+            old = _with_nested_of(old, new)
+        if old and _need_common_terms(old, new, self._same_goldens):
+            new = _with_label_of(new, old)
+            old = on_terms_of(old, new)
+            new = on_terms_of(new, old)
+        return _under_each_policy(partial(self._classified, old, new), self._terms)
+
+    def _classified(self, old: Record | None, new: Record, terms: Terms) -> Change:
+        results = old and _judged(old, self._base, terms.policy), _judged(new, self._candidate, terms.policy)
+        return self._chance.discount(classify(*results, terms))
+
+
+def _judged(record: Record, run: Run, policy: Policy) -> Result:
+    return judge(record, policy, options_for(run.environment.options, record.backend))
+
+
 def changes(base: Run, candidate: Run, partners: dict[str, str], terms: Terms) -> Iterator[Change]:
     """One for each case and backend. `partners` gives the candidate's backend for each of the base's."""
     before = {
         (record.case.id, partners[record.backend]): record
-        for record in _due(base)
+        for record in due_records(base)
         if record.backend in partners
     }
-    chance = Chance(base.environment, candidate.environment)
-    same_goldens = base.environment.goldens["hash"] == candidate.environment.goldens["hash"]
-
-    def judged(record: Record, run: Run, policy: Policy) -> Result:
-        return judge(record, policy, options_for(run.environment.options, record.backend))
-
-    def change(old: Record | None, new: Record, terms: Terms) -> Change:
-        results = old and judged(old, base, terms.policy), judged(new, candidate, terms.policy)
-        return chance.discount(classify(*results, terms))
-
-    for new in _due(candidate):
-        if new.backend not in partners.values():
-            continue
-        old = before.pop(new.key, None)
-        if old and base.counts_nested and not candidate.counts_nested:
-            new = _with_nested_of(new, old)
-        elif old and candidate.counts_nested and not base.counts_nested:
-            old = _with_nested_of(old, new)
-        if old and _need_common_terms(old, new, same_goldens):
-            new = _with_label_of(new, old)
-            old = on_terms_of(old, new)
-            new = on_terms_of(new, old)
-        yield _under_each_policy(partial(change, old, new), terms)
+    pairing = Pairing(base, candidate, terms)
+    for new in due_records(candidate):
+        if new.backend in partners.values():
+            yield pairing.change(before.pop(new.key, None), new)
     for (case_id, backend), old in before.items():
-        result = judged(old, base, terms.policy)
+        result = _judged(old, base, terms.policy)
         yield Change(case_id, backend, "not_compared", result, None, True, "it is not in the candidate")
 
 
-def _due(run: Run) -> Iterator[Record]:
+def due_records(run: Run) -> Iterator[Record]:
     """A record for each case and backend, whether it ran or not."""
     for case in run.due:
         for backend in run.environment.backends:

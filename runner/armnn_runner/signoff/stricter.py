@@ -10,6 +10,8 @@ from armnn_golden.case import Array, Case, Entry
 from armnn_golden.diff import magnitude
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.policy import Limit, Policy, Tolerance
+from armnn_runner.runs.recorded_policy import Sources, common_default, same_rules, users_sources
+from armnn_runner.runs.run import Environment
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,15 @@ class StricterPolicy(Policy):
 
 def strictest(policies: Sequence[Policy]) -> Policy:
     return policies[0] if len(policies) == 1 else StricterPolicy(policies)
+
+
+def recorded_strictest(environments: Sequence[Environment]) -> Policy:
+    """Of the policies that runs recorded. Equal rules count once, under the last run's names."""
+    default = common_default(environments)
+    distinct: list[Sources] = []
+    for sources in map(users_sources, environments):
+        distinct = [*(each for each in distinct if not same_rules(each, sources)), sources]
+    return strictest([Policy([default, *sources]) for sources in distinct])
 
 
 def parts_of(policy: Policy) -> Sequence[Policy]:

@@ -185,6 +185,7 @@ def test_the_boards_own_interpreter_is_used_only_when_preferred(board, bundle, t
 
 def test_a_bundle_holds_no_generator_and_sha256sum_can_check_it(bundle):
     assert not [*bundle.rglob("armnn_generator"), *bundle.rglob("flatbuffers"), *bundle.rglob("PIL")]
+    assert not [*bundle.glob("lib/armnn_runner/history"), *bundle.glob("lib/armnn_runner/evidence")]
     subprocess.run(["sha256sum", "--check", "--quiet", "SHA256SUMS"], cwd=bundle, check=True)
 
 

@@ -4,11 +4,10 @@ import io
 import math
 import re
 import shlex
-import shutil
 
 import pypdf
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from armnn_golden.policy import Policy
 from armnn_runner.reports import render
@@ -41,35 +40,9 @@ until = 2027-06-30
 PHONE = {"width": 390, "height": 844}
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic", "--disable-gpu"])
-
-
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a report from a file. The page may neither throw nor fetch anything."""
-    faults = []
-
-    def open_page(subject, address="", **settings):
-        file = tmp_path / "page.html"
-        file.write_text(render(subject, "html"), "utf-8")
-        page = browser.new_context(**settings).new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on(
-            "request", lambda request: request.url.startswith(file.as_uri()) or faults.append(request.url)
-        )
-        page.goto(file.as_uri() + address)
-        return page
-
-    yield open_page
-    for context in browser.contexts:
-        context.close()
-    assert not faults
+def show(open_page):
+    return lambda subject, *address, **settings: open_page(render(subject, "html"), *address, **settings)
 
 
 def sign_off(passing=1, waiver=""):

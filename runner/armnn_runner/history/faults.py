@@ -1,0 +1,125 @@
+"""Joins the cases and lanes that have one cause and one story into a fault."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from armnn_runner.history.grid import Grid, Lane
+from armnn_runner.history.track import STATES, Spell, State, Track
+from armnn_runner.reports.findings import operator_of
+from armnn_runner.reports.wording import listed
+from armnn_runner.verdicts.judge import RIGHT, WRONG
+
+Tracks = Mapping[Lane, Mapping[str, Track]]
+
+
+class Member(NamedTuple):
+    lane: Lane
+    track: Track
+    spells: Sequence[Spell]
+    """Those of the track that have the fault's cause."""
+
+
+class Elsewhere(NamedTuple):
+    """How a fault's cases fare in a lane that is not one of its own."""
+
+    lane: Lane
+    outcome: Literal["fails", "right", "not_run"]
+    same_releases: bool
+    """False if the lane has none of the releases that had the fault, so that all its runs were taken."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    members: Sequence[Member]
+    elsewhere: Sequence[Elsewhere]
+
+    @property
+    def spells(self) -> Sequence[Spell]:
+        """The first member's. Every other's begin and end in the same releases."""
+        return self.members[0].spells
+
+    @property
+    def latest(self) -> Spell:
+        return self.spells[-1]
+
+    @property
+    def state(self) -> State:
+        return self.latest.state
+
+    @property
+    def is_regression(self) -> bool:
+        return self.latest.last_good is not None
+
+    @cached_property
+    def cases(self) -> list[str]:
+        return list(dict.fromkeys(member.track.case.id for member in self.members))
+
+    @cached_property
+    def lanes(self) -> dict[Lane, Member]:
+        """With one member in each."""
+        return {member.lane: member for member in self.members}
+
+    @cached_property
+    def operators(self) -> list[str]:
+        return list(dict.fromkeys(operator_of(member.track.case) for member in self.members))
+
+    @property
+    def name(self) -> str:
+        return listed(self.operators, 3)
+
+    @property
+    def cause(self) -> str:
+        """Where the cases' numbers differ, the first case's are marked as an example."""
+        text = self.latest.cause.text
+        is_shared = all(member.spells[-1].cause.text == text for member in self.members)
+        return text if is_shared else f"for example, {text}"
+
+
+def faults_of(grid: Grid, tracks: Tracks) -> list[Fault]:
+    """By state; then those that were right before; then the newest and the largest first."""
+
+    groups = defaultdict(list)
+    for member in _members(tracks):
+        story = tuple(_in_releases(spell, grid) for spell in member.spells)
+        groups[member.spells[0].cause.key, story].append(member)
+
+    def gravity(fault: Fault) -> tuple[int, bool, int, int, str]:
+        began = grid.runs[fault.latest.first_bad].row
+        return STATES.index(fault.state), not fault.is_regression, -began, -len(fault.cases), fault.cases[0]
+
+    faults = (Fault(members, list(_elsewhere(members, grid, tracks))) for members in groups.values())
+    return sorted(faults, key=gravity)
+
+
+def _in_releases(spell: Spell, grid: Grid) -> tuple[object, ...]:
+    """Equal for spells that took the same course, in whichever lanes."""
+    runs = (spell.last_good, spell.first_bad, spell.cause_since, spell.since, *spell.worse)
+    return spell.state, *(None if run is None else grid.runs[run].row for run in runs)
+
+
+def _members(tracks: Tracks) -> Iterator[Member]:
+    for lane, by_case in tracks.items():
+        for track in by_case.values():
+            by_cause = defaultdict(list)
+            for spell in track.spells:
+                by_cause[spell.cause.key].append(spell)
+            yield from (Member(lane, track, spells) for spells in by_cause.values())
+
+
+def _elsewhere(members: Sequence[Member], grid: Grid, tracks: Tracks) -> Iterator[Elsewhere]:
+    own = {member.lane for member in members}
+    cases = {member.track.case.id for member in members}
+    bad_rows = {grid.runs[run].row for member in members for spell in member.spells for run in spell.bad}
+    for lane, runs in grid.lanes.items():
+        if lane in own:
+            continue
+        alike = [run for run in runs if run.row in bad_rows]
+        others = [tracks[lane].get(case) for case in cases]
+        statuses = {track and track.statuses.get(run.index) for track in others for run in alike or runs}
+        if any(status in WRONG and status != "missing" for status in statuses):
+            yield Elsewhere(lane, "fails", bool(alike))
+        else:
+            yield Elsewhere(lane, "not_run" if statuses.isdisjoint(RIGHT) else "right", bool(alike))

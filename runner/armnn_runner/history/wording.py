@@ -1,0 +1,212 @@
+"""Words a history, for the formats that people read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from armnn_runner.history.content import History, Unsteady
+from armnn_runner.history.faults import Fault
+from armnn_runner.history.grid import Lane, PlacedRun
+from armnn_runner.history.track import Spell, State
+from armnn_runner.reports.findings import Tone
+from armnn_runner.reports.scorecard import FIGURES, UNMEASURED
+from armnn_runner.reports.wording import counted, listed
+from armnn_runner.runs.run import Environment
+from armnn_runner.verdicts.judge import RIGHT, UNTESTED, Status
+from armnn_runner.verdicts.scorecard import Scorecard
+
+NAMED_CASES = 5
+_EARLIER_SPELLS = 2
+_ENDINGS: Mapping[State, str] = {
+    "unsteady": "right in {}, but that is the same build",
+    "not_run": "not run in {}, the last",
+    "declined": "declined since {}",
+    "changed": "its goldens changed in {}",
+    "fixed": "fixed in {}",
+}
+_OUTCOMES = {"fails": "fails too on", "right": "right on", "not_run": "untested on"}
+_MODEL_FIELDS = ("accuracy", "top1_agreement", "inference_ms", "peak_memory_mb")
+MODEL_FIGURES = {field: (name, written) for name, field, written in FIGURES if field in _MODEL_FIELDS}
+
+
+class Group(NamedTuple):
+    heading: str
+    tone: Tone
+
+
+_BROKEN = Group("Broken, and right before", "blocking")
+_GROUPS: Mapping[State, Group] = {
+    "open": Group("Still failing", "failing"),
+    "unsteady": Group("Right again without a new build", "waived"),
+    "not_run": Group("Failing when last run", "untested"),
+    "declined": Group("Declined, not fixed", "untested"),
+    "changed": Group("Goldens changed, not fixed", "untested"),
+    "fixed": Group("Fixed", "improved"),
+}
+
+
+def grouped(history: History) -> list[tuple[Group, list[Fault]]]:
+    def group(fault: Fault) -> Group:
+        return _BROKEN if fault.state == "open" and fault.is_regression else _GROUPS[fault.state]
+
+    return [(key, list(faults)) for key, faults in groupby(history.faults, group)]
+
+
+def size(faults: Sequence[Fault]) -> str:
+    cases = {case for fault in faults for case in fault.cases}
+    return f"{counted(len(faults), 'fault')}, {counted(len(cases), 'case')}"
+
+
+def tone_of(status: Status) -> Tone:
+    if status in RIGHT:
+        return "right"
+    return "untested" if status in UNTESTED or status == "missing" else "failing"
+
+
+def tones(history: History, run: PlacedRun, lane: Lane) -> Counter[Tone]:
+    found: Counter[Tone] = Counter()
+    for status, count in history.cell(run, lane).counts.items():
+        found[tone_of(status)] += count
+    return found
+
+
+def tally(history: History, run: PlacedRun, lane: Lane) -> str:
+    found = tones(history, run, lane)
+    return f"{found['right']:,} right, {found['failing']:,} wrong, {found['untested']:,} untested"
+
+
+def news(history: History, run: PlacedRun, lane: Lane) -> str:
+    counts = {
+        "newly bad": history.events[run.index, lane, "bad"],
+        "fixed": history.events[run.index, lane, "fixed"],
+    }
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+
+
+def summary(history: History, run: PlacedRun, lane: Lane) -> str:
+    return "; ".join(filter(None, [tally(history, run, lane), news(history, run, lane)]))
+
+
+def matrix(history: History) -> Iterator[tuple[str, list[tuple[Lane, PlacedRun | None]]]]:
+    """Each release, with its run in each lane."""
+    by_row = {lane: {run.row: run for run in runs} for lane, runs in history.grid.lanes.items()}
+    for row, release in enumerate(history.grid.releases):
+        yield release, [(lane, runs.get(row)) for lane, runs in by_row.items()]
+
+
+def _conditions(environment: Environment) -> dict[str, object]:
+    """What may explain a change as well as Arm NN does."""
+    return {
+        "front end": environment.front_end,
+        "set of options": environment.options,
+        "interpreter": environment.interpreter,
+        "memory check": environment.check_memory,
+    }
+
+
+def _besides(history: History, before: int | None, after: int) -> str:
+    if before is None:
+        return ""
+    old, new = (_conditions(history.grid.runs[each].environment) for each in (before, after))
+    differing = [name for name in old if old[name] != new[name]]
+    return f" (with another {' and '.join(differing)})" if differing else ""
+
+
+def _spell(history: History, spell: Spell) -> str:
+    release = history.grid.release
+    parts = [f"first bad in {release(spell.first_bad)}{_besides(history, spell.last_good, spell.first_bad)}"]
+    if spell.last_good is not None:
+        parts.insert(0, f"right in {release(spell.last_good)}")
+    if spell.worse:
+        parts.append(f"worse in {listed(map(release, spell.worse), 3)}")
+    if spell.cause_since != spell.first_bad:
+        parts.append(f"with this cause since {release(spell.cause_since)}")
+    if spell.since is not None:
+        besides = _besides(history, spell.bad[-1], spell.since) if spell.state != "not_run" else ""
+        parts.append(_ENDINGS[spell.state].format(release(spell.since)) + besides)
+    return ", ".join(parts)
+
+
+def story(history: History, fault: Fault) -> str:
+    """Its last spell in full, and the few before that in short."""
+    release = history.grid.release
+    *earlier, latest = fault.spells
+    ended = (
+        f"{release(each.first_bad)} ({_ENDINGS[each.state].format(release(each.since))})"
+        for each in reversed(earlier)
+        if each.since is not None
+    )
+    before = f"; also bad in {listed(ended, _EARLIER_SPELLS)}" if earlier else ""
+    return _spell(history, latest) + before
+
+
+def reach(fault: Fault) -> str:
+    """Where the fault is, and how its cases fare elsewhere."""
+    parts = [f"on {', '.join(map(str, fault.lanes))}"]
+    for outcome, words in _OUTCOMES.items():
+        lanes = [
+            str(each.lane) if each.same_releases or outcome == "not_run" else f"{each.lane} (other releases)"
+            for each in fault.elsewhere
+            if each.outcome == outcome
+        ]
+        parts += [f"{words} {', '.join(lanes)}"] if lanes else []
+    return "; ".join(parts)
+
+
+def unsteady_cases(each: Unsteady) -> list[str]:
+    return [track.case.id for track in each.tracks]
+
+
+def unsteadiness(each: Unsteady) -> str:
+    track = each.tracks[0]
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(track.statuses.values()).items())
+    return f"{'varies within one build' if track.varies else 'came back after a fix'} ({counts})"
+
+
+def turnovers(history: History) -> Iterator[tuple[str, str]]:
+    """Where the cases themselves changed, and how. Lanes in which they did so alike are given together."""
+    for release, cells in matrix(history):
+        lanes = defaultdict(list)
+        for lane, run in cells:
+            turnover = history.cell(run, lane).turnover._asdict() if run else {}
+            for what, cases in turnover.items():
+                if cases:
+                    lanes[f"{len(cases):,} {what}: {listed(cases, NAMED_CASES)}"].append(str(lane))
+        yield from ((f"{release} on {', '.join(names)}", change) for change, names in lanes.items())
+
+
+def figure(card: Scorecard, field: str) -> float | None:
+    """A sample that never ran counts as wrong on a scorecard, which here would look like a loss."""
+    value: float | None = getattr(card, field)
+    return None if card.status == "missing" else value
+
+
+def model_table(history: History, suite: str) -> tuple[list[str], list[list[str]]]:
+    """Its head and its rows."""
+    rows = []
+    for lane, points in history.models[suite].items():
+        content = points[0][1].content
+        for run, point in points:
+            values = ((figure(point.card, field), written) for field, (_, written) in MODEL_FIGURES.items())
+            figures = [UNMEASURED if value is None else written(value) for value, written in values]
+            samples = f"{point.card.samples:,}{'' if point.content == content else ', changed'}"
+            rows.append([str(lane), history.grid.releases[run.row], point.card.status, samples, *figures])
+            content = point.content
+    return ["Where", "Release", "Status", "Samples", *(name for name, _ in MODEL_FIGURES.values())], rows
+
+
+def run_table(history: History) -> tuple[list[str], list[list[str]]]:
+    """Its head and its rows."""
+    rows = [
+        [
+            history.grid.releases[run.row],
+            run.board,
+            run.environment.front_end,
+            run.environment.created,
+            str(run.path),
+            history.trace.hashes[run.index],
+        ]
+        for run in history.grid.runs
+    ]
+    return ["Release", "Board", "Front end", "Made", "File", "SHA-256"], rows
