@@ -1,6 +1,7 @@
 """Turns a record into a status under a policy."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
@@ -29,6 +30,8 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 RIGHT, UNTESTED, WRONG = STATUSES[:2], STATUSES[2:4], STATUSES[4:]
 
 Agreement = Literal["agrees", "drifted", "unavailable"]
+
+_FAILED_NODE = re.compile(r"Node number (\d+) \(\w+\) failed to invoke")
 
 
 class Result(NamedTuple):
@@ -173,6 +176,9 @@ def _is_tflites_fault(attempt: Attempt, record: Record, bounds: Sequence[Limit])
 
 
 def _fails_alike(attempt: Attempt, host: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
+    if attempt.outcome == "error" and host.outcome != "ran" and _failed_in_tflites_kernel(attempt, record):
+        # Without the delegate, TFLite may give up sooner, at an operator that the backend has.
+        return True
     if attempt.outcome != host.outcome:
         return False
     if attempt.outcome != "ran":
@@ -184,6 +190,15 @@ def _fails_alike(attempt: Attempt, host: Attempt, record: Record, bounds: Sequen
         and not within(host.to_golden, bounds)
         and within(deviations(attempt.outputs, host.outputs, record.goldens), bounds)
     )
+
+
+def _failed_in_tflites_kernel(attempt: Attempt, record: Record) -> bool:
+    """Whether TFLite names an operator that was left to it. Only its message says which node failed."""
+    nodes = [int(number) for number in _FAILED_NODE.findall(attempt.message)]
+    operators = record.case.operators
+    if len(nodes) != 1 or attempt.delegated is None or not CALLING_OPERATORS.isdisjoint(operators):
+        return False
+    return nodes[0] < len(operators) and nodes[0] not in attempt.delegated
 
 
 def _cause(attempt: Attempt) -> tuple[str, str]:

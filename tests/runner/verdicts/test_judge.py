@@ -45,3 +45,22 @@ def test_expecting_a_decline_excuses_tflites_fault_but_not_arm_nns():
     ).entries
     assert entry.allows(judged(spoilt(9)))
     assert not entry.allows(judged(spoilt(9), host=GOLDEN))
+
+
+@pytest.mark.parametrize(
+    ("failed_node", "host", "status"),
+    [
+        (
+            "1 (PAD)",
+            attempt("error", delegated=(), message="Node number 0 (NEG) failed to invoke."),
+            "host_error",
+        ),
+        ("1 (PAD)", attempt("crash", delegated=()), "host_error"),
+        ("1 (PAD)", attempt(delegated=()), "error"),
+        ("2 (TfLiteArmNnDelegate)", attempt("crash", delegated=()), "error"),
+    ],
+)
+def test_a_kernel_of_tflites_that_fails_beside_the_delegate_is_not_arm_nns_fault(failed_node, host, status):
+    failed = attempt("error", delegated=(0,), message=f"Node number {failed_node} failed to invoke.")
+    made = record("neg/pad", attempts=(failed,), without_delegate=host)
+    assert judge(made, Policy(POLICY), {}).status == status
