@@ -36,7 +36,7 @@ class Operand:
     quantization: Quantization | None
 
 
-def _short(scale: float) -> float:
+def short_scale(scale: float) -> float:
     """Three digits, so that a last-bit difference between machines in an oracle changes no model."""
     return float(np.float32(f"{scale:.3g}"))
 
@@ -88,8 +88,8 @@ class Builder:
         low, high = low - below, high + above
         limits = np.iinfo(dtype.name)
         if dtype == i16:
-            return Quantization((_short(max(-low, high) / limits.max),))
-        scale = _short((high - low) / (limits.max - limits.min))
+            return Quantization((short_scale(max(-low, high) / limits.max),))
+        scale = short_scale((high - low) / (limits.max - limits.min))
         zero_point = round(limits.min - low / scale)
         return Quantization((scale,), (zero_point if abs(zero_point) > 2 else 3,))
 
@@ -142,7 +142,7 @@ class Builder:
             return self.tensor(real, dtype, constant=constant)
         largest = np.iinfo(dtype.name).max
         spread = self.random(1 if axis is None else shape[axis], span=(1.01, 2))
-        quantization = Quantization(tuple(_short(x * limit / largest) for x in spread), axis=axis or 0)
+        quantization = Quantization(tuple(short_scale(x * limit / largest) for x in spread), axis=axis or 0)
         return self.tensor(real, dtype, like=quantization, constant=constant)
 
     def bias(self, size: int, x: Operand, weights: Operand, *, constant: bool = True) -> Operand:

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from armnn_generator.authoring.builder import Builder
+from armnn_generator.authoring.draw import Draws
 from armnn_generator.authoring.dtypes import DType
 from armnn_generator.authoring.oracle import Semantics
 from armnn_golden.case import ToleranceClass
@@ -74,6 +75,8 @@ class Operator(Suite, Semantics):
     """Options that no case sets and the oracle does not know, each with the reason."""
     suite: str = ""
     """The name of the suite, by default the operator's in lower case."""
+    draw: Draws | None = None
+    """How `search` draws its operands and options."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "suite", self.suite or self.name.lower())

@@ -8,6 +8,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Builder, Operand, Span
 from armnn_generator.authoring.declaration import Cases, Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, Draws
 from armnn_generator.authoring.dtypes import COMMON, NUMERIC, REAL, DType, boolean, f32, i8, i16, i32, u8
 from armnn_generator.authoring.oracle import FUSED
 from armnn_generator.operators.fused import IGNORED_TANH, activations
@@ -57,6 +58,19 @@ def _tying(t: Builder, shape: Shape, first: Operand | None, **how: Any) -> Opera
     # TFLite compares int16 as stored, so its operands must share a scale.
     like = {i8: eight_bits, u8: eight_bits, i16: Quantization((1 / 4096,))}.get(t.dtype)
     return t.input(*shape, span=(-2, 2), grid=1 if t.dtype == i32 else 0.5, like=like, **how)
+
+
+def _drawn(
+    x_domain: Span | None = None, y_domain: Span | None = None, *, fused: bool = False, alike: bool = False,
+    **values: Any,
+) -> Draws:  # fmt: skip
+    def draw(d: Draw) -> tuple[Any, ...]:
+        x = d.data(domain=x_domain, **values)
+        y = d.other(d.broadcastable(x.shape), domain=y_domain, like=x if alike else None, **values)
+        pair = (y, x) if not y_domain and d.flag("swapped", 0.3) else (x, y)
+        return *pair, d.activation() if fused else {}
+
+    return draw
 
 
 _SAME_RANK: dict[str, tuple[Shape, Shape]] = {
@@ -119,10 +133,24 @@ _SUM_CASES = {
 _POT = {"pot_scale_int16": "It picks between two int16 kernels for the same sum."}
 
 ADD = Operator(
-    "ADD", np.add, "elementwise", dtypes=NUMERIC, cases=_SUM_CASES, wrong_reference=_WRONG, inert=_POT
+    "ADD",
+    np.add,
+    "elementwise",
+    dtypes=NUMERIC,
+    cases=_SUM_CASES,
+    wrong_reference=_WRONG,
+    inert=_POT,
+    draw=_drawn(fused=True),
 )
 SUB = Operator(
-    "SUB", np.subtract, "elementwise", dtypes=NUMERIC, cases=_SUM_CASES, wrong_reference=_WRONG, inert=_POT
+    "SUB",
+    np.subtract,
+    "elementwise",
+    dtypes=NUMERIC,
+    cases=_SUM_CASES,
+    wrong_reference=_WRONG,
+    inert=_POT,
+    draw=_drawn(fused=True),
 )
 MUL = Operator(
     "MUL",
@@ -136,6 +164,7 @@ MUL = Operator(
         **_INFINITE,
     },
     wrong_reference=_WRONG,
+    draw=_drawn(fused=True),
 )
 DIV = Operator(
     "DIV",
@@ -148,6 +177,7 @@ DIV = Operator(
         **_INFINITE,
     },
     wrong_reference=_WRONG,
+    draw=_drawn(y_domain=(1, 5), fused=True),
 )
 FLOOR_DIV = Operator(
     "FLOOR_DIV",
@@ -161,6 +191,7 @@ FLOOR_DIV = Operator(
         "negative": Recipe(Pair(_within((-99, 99), (2, 9)), ((3, 15), (3, 15))), (i32,)),
         "unquantized": Recipe(Pair(_within((0, 99), (2, 9))), (DType("int8"), DType("int16"))),
     },
+    draw=_drawn(y_domain=(1, 5)),
 )
 POW = Operator(
     "POW",
@@ -173,18 +204,38 @@ POW = Operator(
             lambda t: (t.input(3, 5, span=(-6, 6)), t.tensor([0, 1, 2, 3, 4])), (f32, i32)
         ),
     },
+    draw=_drawn((0.25, 6), (-2, 2)),
 )
 SQUARED_DIFFERENCE = Operator(
-    "SQUARED_DIFFERENCE", lambda a, b: (a - b) ** 2, "elementwise", dtypes=(f32, i8, i32), cases=_cases(_ANY)
+    "SQUARED_DIFFERENCE",
+    lambda a, b: (a - b) ** 2,
+    "elementwise",
+    dtypes=(f32, i8, i32),
+    cases=_cases(_ANY),
+    draw=_drawn(),
 )
-MAXIMUM = Operator("MAXIMUM", np.maximum, "exact", dtypes=NUMERIC, cases={**_cases(_same_scale), **_LARGE})
-MINIMUM = Operator("MINIMUM", np.minimum, "exact", dtypes=NUMERIC, cases=_cases(_same_scale))
+MAXIMUM = Operator(
+    "MAXIMUM",
+    np.maximum,
+    "exact",
+    dtypes=NUMERIC,
+    cases={**_cases(_same_scale), **_LARGE},
+    draw=_drawn(alike=True),
+)
+MINIMUM = Operator(
+    "MINIMUM", np.minimum, "exact", dtypes=NUMERIC, cases=_cases(_same_scale), draw=_drawn(alike=True)
+)
 
 
 def _prelu_operand(t: Builder, shape: Shape, first: Operand | None, **how: Any) -> Operand:
     if not first:
         return t.input(*shape, span=(-4, 2))
     return t.input(*shape, span=(-0.5, 1.5), dtype=i8 if t.dtype == i16 else None, **how)
+
+
+def _draw_prelu(d: Draw) -> tuple[Operand, Operand]:
+    x = d.data(dtypes=(f32, i8, u8))
+    return x, d.other(d.broadcastable(x.shape, grows=False), span=(-0.5, 1.5))
 
 
 PRELU = Operator(
@@ -202,6 +253,7 @@ PRELU = Operator(
             "per_row": Pair(_prelu_operand, ((2, 3, 4, 5), (1, 3, 1, 1))),
         }),
     },
+    draw=_draw_prelu,
 )  # fmt: skip
 
 
@@ -211,7 +263,8 @@ def _neighbours(t: Builder) -> tuple[Operand, Operand]:
 
 def _comparison(name: str, oracle: Callable[..., Array], *more: DType) -> Operator:
     cases = {**_cases(_tying), "large": Recipe(_neighbours, (i32,))}
-    return Operator(name, oracle, "exact", dtypes=(*NUMERIC, *more), cases=cases)
+    draw = _drawn(alike=True, grid=1)
+    return Operator(name, oracle, "exact", dtypes=(*NUMERIC, *more), cases=cases, draw=draw)
 
 
 EQUAL = _comparison("EQUAL", np.equal, boolean)
@@ -222,5 +275,7 @@ LESS = _comparison("LESS", np.less)
 LESS_EQUAL = _comparison("LESS_EQUAL", np.less_equal)
 
 _LOGICAL = _cases(_tying, (boolean,))
-LOGICAL_AND = Operator("LOGICAL_AND", np.logical_and, "exact", dtypes=(boolean,), cases=_LOGICAL)
-LOGICAL_OR = Operator("LOGICAL_OR", np.logical_or, "exact", dtypes=(boolean,), cases=_LOGICAL)
+LOGICAL_AND = Operator(
+    "LOGICAL_AND", np.logical_and, "exact", dtypes=(boolean,), cases=_LOGICAL, draw=_drawn()
+)
+LOGICAL_OR = Operator("LOGICAL_OR", np.logical_or, "exact", dtypes=(boolean,), cases=_LOGICAL, draw=_drawn())

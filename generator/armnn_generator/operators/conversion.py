@@ -6,6 +6,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Builder, Span
 from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw
 from armnn_generator.authoring.dtypes import QUANTIZED, DType, boolean, f16, f32, i8, i16, i32, i64, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.tflite.model import Quantization
@@ -23,6 +24,14 @@ def _cast(to: DType, span: Span = (0, 120), shape: tuple[int, ...] = (3, 17), gr
 _INT8, _UINT8, _INT16 = DType("int8"), DType("uint8"), DType("int16")
 _CASTS = (f32, i32, _INT8, _UINT8, _INT16, boolean)
 _TYPES_DECIDE = "The tensors' own types decide; the converter leaves it unset."
+
+
+def _draw_cast(d: Draw) -> tuple[Any, ...]:
+    # C++ leaves the cast of a float undefined unless the new type holds it.
+    to = d.choice("to", (f32, i32, _INT8, _INT16, boolean, _UINT8, f16), usually_first=0.3)
+    domain = (0, 120) if to == _UINT8 else (-120, 120)
+    return d.data(dtypes=[each for each in _CASTS if each != to], domain=domain), {"dtype": to}
+
 
 CAST = Operator(
     "CAST",
@@ -57,6 +66,7 @@ CAST = Operator(
     },
     wrong_reference={"saturating_*": "Older references leave this to C++, where it is undefined."},
     inert={"in_data_type": _TYPES_DECIDE, "out_data_type": _TYPES_DECIDE},
+    draw=_draw_cast,
 )  # fmt: skip
 
 
@@ -85,6 +95,7 @@ DEQUANTIZE = Operator(
             "per_channel_cube": lambda t: (t.weights(3, 3, 3, axis=1, constant=False), {"dtype": f32}),
         }),
     },
+    draw=lambda d: (d.data(), {"dtype": f32}),
 )  # fmt: skip
 
 
@@ -95,6 +106,11 @@ def _quantize(source: DType, *shape: int) -> Build:
 def _ties(t: Builder) -> tuple[Any, ...]:
     like = Quantization((0.25,), ({i8: -5, u8: 121, i16: 0}[t.dtype],))
     return t.tensor(np.arange(-12, 13) / 8, f32), {"like": like}
+
+
+def _draw_quantize(d: Draw) -> tuple[Any, ...]:
+    x = d.data(dtypes=(f32, *QUANTIZED))
+    return x, {"dtype": d.choice("to", (i8, i16) if d.t.dtype == i16 else QUANTIZED, usually_first=0.3)}
 
 
 QUANTIZE = Operator(
@@ -119,4 +135,5 @@ QUANTIZE = Operator(
             ),
         }),
     },
+    draw=_draw_quantize,
 )  # fmt: skip

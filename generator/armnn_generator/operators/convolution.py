@@ -1,17 +1,26 @@
 """CONV_2D, DEPTHWISE_CONV_2D, CONV_3D and TRANSPOSE_CONV."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from armnn_generator.authoring.builder import Builder
+from armnn_generator.authoring.builder import Builder, Operand
 from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only, without
+from armnn_generator.authoring.draw import IMAGE, Draw
 from armnn_generator.authoring.dtypes import COMMON, REAL, f16, f32, i8, u8
 from armnn_generator.authoring.oracle import FUSED
 from armnn_generator.operators.fused import IGNORED_TANH, activations
-from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
+from armnn_generator.operators.layer import (
+    BIAS_TYPE,
+    Layer,
+    activation_cases,
+    draw_operands,
+    operand_cases,
+    weight_cases,
+)
 from armnn_generator.operators.windows import same_padding, windows
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
@@ -75,6 +84,39 @@ def depthwise(x: Sizes, window: Sizes, multiplier: int, *how: Any) -> Layer:
     return Layer(x, (1, *window, x[-1] * multiplier), options, channel_axis=3)
 
 
+def draw_window(d: Draw, x: Sizes, *, dilated: bool = True) -> tuple[Sizes, str, Sizes, Sizes]:
+    """A window over the spatial axes of `x`, and then the arguments of `geometry`."""
+    padding = d.choice("padding", ("SAME", "VALID"))
+    is_square = d.flag("square", 0.4)
+    window, strides, dilations = [], [], []
+    for axis, size in enumerate(x[1:-1]):
+        name = 0 if is_square else axis
+        strides.append(d.number(f"stride {name}", 1, 3, usually_low=0.4))
+        dilations.append(d.number(f"dilation {name}", 1, 3, usually_low=0.7) if dilated else 1)
+        widest = (size - 1) // dilations[-1] + 1 if padding == "VALID" else 5
+        window.append(min(d.choice(f"window {name}", (1, 2, 3, 3, 3, 4, 5)), widest))
+    return tuple(window), padding, tuple(strides), tuple(dilations if dilated else ())
+
+
+def _drawn_layer(d: Draw, x: Operand, layer: Layer) -> tuple[Any, ...]:
+    d.afford(math.prod(x.shape[:-1]) * math.prod(layer.weights))
+    return x, *draw_operands(d, x, layer), {**layer.options, **d.activation()}
+
+
+def _draw_conv(d: Draw) -> tuple[Any, ...]:
+    groups = d.number("groups", 1, 3, usually_low=0.96)
+    x = d.data(IMAGE, multiples=(1, 1, 1, groups))
+    window, padding, strides, dilations = draw_window(d, x.shape)
+    weights = (groups * d.size("outputs", last=True), *window, x.shape[-1] // groups)
+    return _drawn_layer(d, x, Layer(x.shape, weights, geometry(padding, strides, dilations)))
+
+
+def _draw_depthwise(d: Draw) -> tuple[Any, ...]:
+    x = d.data(IMAGE)
+    window, *how = draw_window(d, x.shape)
+    return _drawn_layer(d, x, depthwise(x.shape, window, d.number("multiplier", 1, 3, usually_low=0.5), *how))
+
+
 def _one_sign(layer: Layer) -> Build:
     """Enough results, all far from zero, for a channel's slightly wrong scale to show as a mean error."""
 
@@ -136,6 +178,7 @@ CONV_2D = Operator(
     },
     wrong_reference=IGNORED_TANH,
     inert=BIAS_TYPE,
+    draw=_draw_conv,
 )  # fmt: skip
 
 DEPTHWISE_CONV_2D = Operator(
@@ -149,11 +192,17 @@ DEPTHWISE_CONV_2D = Operator(
     },
     wrong_reference=IGNORED_TANH,
     inert={"depth_multiplier": "It repeats the ratio of the weights' channels to the input's."},
+    draw=_draw_depthwise,
 )
 
 
 def _volume(x: Sizes, window: Sizes, padding: str = "SAME", strides: Sizes = (1, 1, 1), *how: Sizes) -> Layer:
     return Layer(x, (*window, x[-1], 3), geometry(padding, strides, *how), channel_axis=4)
+
+
+def _draw_volume(d: Draw) -> tuple[Any, ...]:
+    x = d.data(ranks=(5,))
+    return _drawn_layer(d, x, _volume(x.shape, *draw_window(d, x.shape)))
 
 
 _SMALL_VOLUME = _volume((1, 3, 4, 5, 2), (2, 3, 2))
@@ -178,6 +227,7 @@ CONV_3D = Operator(
         **activation_cases(_SMALL_VOLUME, (f32,)),
     },
     wrong_reference=IGNORED_TANH,
+    draw=_draw_volume,
 )
 
 
@@ -216,6 +266,20 @@ def _upsample(
     return build
 
 
+def _draw_upsample(d: Draw) -> tuple[Any, ...]:
+    x = d.data(IMAGE)
+    window, padding, strides, _ = draw_window(d, x.shape, dilated=False)
+    layer = conv(x.shape, window, d.size("outputs", last=True), padding, strides)
+    d.afford(math.prod(x.shape[:-1]) * math.prod(layer.weights))
+    size = []
+    for axis, (old, reach, stride) in enumerate(zip(x.shape[1:3], window, strides, strict=True)):
+        # Several sizes lead back to the input's under the forward convolution.
+        odd = d.number(f"odd size {axis}", 0, stride - 1, usually_low=0.8)
+        size.append(old * stride - odd if padding == "SAME" else (old - 1) * stride + reach + odd)
+    weights, *bias = draw_operands(d, x, layer, ("omitted", "constant"))
+    return d.t.indices([x.shape[0], *size, layer.weights[0]]), weights, x, *bias, layer.options
+
+
 _DOUBLING = ((1, 3, 4, 2), (3, 4), (6, 8), "SAME", (2, 2))
 
 TRANSPOSE_CONV = Operator(
@@ -251,4 +315,5 @@ TRANSPOSE_CONV = Operator(
     },
     wrong_reference=IGNORED_TANH,
     inert=BIAS_TYPE,
+    draw=_draw_upsample,
 )  # fmt: skip

@@ -7,6 +7,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Builder
 from armnn_generator.authoring.declaration import Build, Operator, Recipe
+from armnn_generator.authoring.draw import Draw
 from armnn_generator.authoring.dtypes import f32, u8
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import DETECTOR, Array
@@ -112,6 +113,17 @@ def _detector(background: bool = True, width: int = 4, **options: Any) -> Build:
     return build
 
 
+def _draw(d: Draw) -> Any:
+    d.dtype()
+    return _detector(
+        background=not d.flag("no background"),
+        max_detections=d.number("most", 1, 12),
+        use_regular_nms=d.flag("regular"),
+        nms_score_threshold=d.choice("score threshold", (0.05, 0.5, 0.9)),
+        nms_iou_threshold=d.choice("overlap", (0.3, 0.5)),
+    )(d.t)
+
+
 DETECTION_POSTPROCESS = Operator(
     DETECTOR,
     detect,
@@ -131,4 +143,5 @@ DETECTION_POSTPROCESS = Operator(
         "regular_two_of_a_class": _detector(use_regular_nms=True, detections_per_class=2),
     },
     uncovered={"max_classes_per_detection": "Above 1, TFLite's versions disagree on which rows are written."},
+    draw=_draw,
 )

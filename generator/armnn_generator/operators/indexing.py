@@ -1,9 +1,12 @@
 """Operators that pick or place elements by index."""
 
+from typing import Any
+
 import numpy as np
 
 from armnn_generator.authoring.builder import Builder, Operand
 from armnn_generator.authoring.declaration import Operator, only
+from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, EVERY, DType, boolean, f32, i8, i32, i64, u8
 from armnn_golden.case import Array
 
@@ -15,6 +18,20 @@ def beyond_float(t: Builder, *shape: int) -> Operand:
 
 def gather_nd(params: Array, indices: Array) -> Array:
     return np.asarray(params[tuple(np.moveaxis(indices, -1, 0))])
+
+
+def _draw_places(d: Draw, *sizes: int) -> Array:
+    """Indices into axes of these sizes, along a last axis."""
+    count = [
+        d.number(f"indices {n}", 1, 4) for n in range(d.choice("indices rank", (1, 2, 0), usually_first=0.4))
+    ]
+    return np.asarray(np.floor(d.t.random(*count, len(sizes)) * sizes))
+
+
+def _draw_gather_nd(d: Draw) -> tuple[Operand, Operand]:
+    x = d.data(from_rank(1))
+    places = _draw_places(d, *x.shape[: d.number("depth", 1, len(x.shape))])
+    return x, d.t.indices(places, constant=not d.flag("runtime indices", 0.3))
 
 
 GATHER_ND = Operator(
@@ -41,6 +58,7 @@ GATHER_ND = Operator(
         **only((f32,), {"int64_indices": lambda t: (t.input(5, 2), t.indices([[3], [1]], i64))}),
         **only((i32,), {"large": lambda t: (beyond_float(t, 4, 3), t.indices([[3], [1]]))}),
     },
+    draw=_draw_gather_nd,
 )  # fmt: skip
 
 
@@ -52,6 +70,13 @@ def gather(params: Array, indices: Array, *, axis: int, batch_dims: int) -> Arra
         return np.asarray(np.take(params, indices, axis))
     pairs = zip(params, indices, strict=True)
     return np.stack([gather(p, i, axis=axis - 1, batch_dims=batch_dims - 1) for p, i in pairs])
+
+
+def _draw_gather(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    axis = d.axis(len(x.shape))
+    places = _draw_places(d, x.shape[axis])[..., 0]
+    return x, d.t.indices(places, constant=not d.flag("runtime indices", 0.3)), {"axis": axis}
 
 
 GATHER = Operator(
@@ -83,6 +108,7 @@ GATHER = Operator(
             "unquantized": lambda t: (t.input(5, 3, span=(1, 120)), t.indices([4, 1])),
         }),
     },
+    draw=_draw_gather,
 )  # fmt: skip
 
 
@@ -100,6 +126,13 @@ def _scatter(t: Builder, indices: list[list[int]], *shape: int, constant: bool =
     return t.indices(indices, constant=constant), updates, t.indices(shape), {"dtype": plain}
 
 
+def _draw_scatter(d: Draw) -> tuple[Operand, ...]:
+    updates = d.data(from_rank(1, 4), dtypes=(f32, i32))
+    rows = d.size("rows")
+    places = np.floor(d.t.random(updates.shape[0], 1) * rows)
+    return d.t.indices(places), updates, d.t.indices([rows, *updates.shape[1:]])
+
+
 SCATTER_ND = Operator(
     "SCATTER_ND",
     scatter_nd,
@@ -113,11 +146,18 @@ SCATTER_ND = Operator(
             "runtime_indices": lambda t: _scatter(t, [[1, 0], [0, 1], [1, 2]], 2, 3, 4, constant=False),
         }),
     },
+    draw=_draw_scatter,
 )  # fmt: skip
 
 
 def broadcast_to(x: Array, shape: Array) -> Array:
     return np.broadcast_to(x, tuple(shape))
+
+
+def _draw_broadcast(d: Draw) -> tuple[Operand, Operand]:
+    x = d.data(from_rank(1, 4))
+    shape = [d.number(f"new size {n}", 1, 3) if size == 1 else size for n, size in enumerate(x.shape)]
+    return x, d.t.indices([2] * d.flag("higher rank", 0.3) + shape)
 
 
 BROADCAST_TO = Operator(
@@ -135,4 +175,5 @@ BROADCAST_TO = Operator(
             "rank=3_to_5": lambda t: (t.input(3, 1, 2), t.indices([2, 1, 3, 4, 2])),
         }),
     },
+    draw=_draw_broadcast,
 )  # fmt: skip

@@ -6,6 +6,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Builder
 from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, EVERY, NUMERIC, f32, i32, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
@@ -22,6 +23,19 @@ def _join(*shapes: tuple[int, ...], constant_last: bool = False, **options: int)
         return *inputs, t.input(*last, like=like, constant=constant_last), options
 
     return build
+
+
+def _draw_concatenation(d: Draw) -> tuple[Any, ...]:
+    parts = [d.data(from_rank(1))]
+    shape = list(parts[0].shape)
+    axis = d.axis(len(shape))
+    # TFLite rescales only uint8.
+    like = None if d.t.dtype == u8 and d.flag("rescaled", 0.3) else parts[0]
+    for n in range(d.number("others", 1, 3, usually_low=0.4)):
+        if d.flag(f"part {n} differs", 0.4):
+            shape[axis] = d.size(f"part {n} size")
+        parts.append(d.other(shape, f"part {n}", like=like))
+    return *(parts[::-1] if d.flag("swapped", 0.3) else parts), {"axis": axis}
 
 
 CONCATENATION = Operator(
@@ -48,11 +62,18 @@ CONCATENATION = Operator(
         "large": Recipe(lambda t: (beyond_float(t, 2, 3), beyond_float(t, 1, 3)), (i32,)),
     },
     inert={"fused_activation_function": "TFLite refuses any but NONE."},
+    draw=_draw_concatenation,
 )  # fmt: skip
 
 
 def _pack(count: int, shape: tuple[int, ...], axis: int, constant_last: bool = False) -> Build:
     return _join(*[shape] * count, constant_last=constant_last, axis=axis, values_count=count)
+
+
+def _draw_pack(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(0, 4))
+    others = [d.other(x.shape, f"part {n}", like=x) for n in range(d.choice("others", (1, 2, 3, 0)))]
+    return x, *others, {"axis": d.axis(len(x.shape) + 1), "values_count": 1 + len(others)}
 
 
 PACK = Operator(
@@ -79,11 +100,18 @@ PACK = Operator(
         "large": Recipe(lambda t: (beyond_float(t, 3), beyond_float(t, 3), {"values_count": 2}), (i32,)),
     },
     inert={"values_count": _COUNTS},
+    draw=_draw_pack,
 )  # fmt: skip
 
 
 def _unpack(shape: tuple[int, ...], axis: int) -> Build:
     return given(shape, axis=axis, num=shape[axis])
+
+
+def _draw_unpack(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    axis = d.axis(len(x.shape))
+    return x, {"axis": axis, "num": x.shape[axis]}
 
 
 UNPACK = Operator(
@@ -106,11 +134,19 @@ UNPACK = Operator(
         }),
     },
     inert={"num": _COUNTS},
+    draw=_draw_unpack,
 )  # fmt: skip
 
 
 def _split(shape: tuple[int, ...], axis: int | list[int], count: int) -> Build:
     return lambda t: (t.indices(axis), t.input(*shape), {"num_splits": count})
+
+
+def _draw_split(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    axis = d.axis(len(x.shape))
+    counts = [count for count in (2, 3, 4, 5, 1) if x.shape[axis] % count == 0]
+    return d.t.indices(axis), x, {"num_splits": d.choice("parts", counts, usually_first=0.5)}
 
 
 SPLIT = Operator(
@@ -133,6 +169,7 @@ SPLIT = Operator(
             "one_output": _split((3, 4), 1, 1),
         }),
     },
+    draw=_draw_split,
 )  # fmt: skip
 
 
@@ -143,6 +180,19 @@ def split_v(x: Array, sizes: Array, axis: Array) -> list[Array]:
 
 def _split_v(shape: tuple[int, ...], sizes: list[int], axis: int) -> Build:
     return given(shape, sizes, axis, num_splits=len(sizes))
+
+
+def _draw_split_v(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    axis = d.axis(len(x.shape))
+    sizes = [x.shape[axis]]
+    for n in range(d.number("cuts", 1, 3, usually_low=0.3)):
+        if sizes[-1] > 1:
+            part = d.number(f"part {n} size", 1, sizes[-1] - 1)
+            sizes[-1:] = part, sizes[-1] - part
+    if d.flag("inferred", 0.25):
+        sizes[d.number("inferred part", 0, len(sizes) - 1)] = -1
+    return x, d.t.indices(sizes), d.t.indices(axis), {"num_splits": len(sizes)}
 
 
 SPLIT_V = Operator(
@@ -168,4 +218,5 @@ SPLIT_V = Operator(
         }),
     },
     inert={"num_splits": _COUNTS},
+    draw=_draw_split_v,
 )  # fmt: skip

@@ -1,7 +1,7 @@
 """The recipe of a layer with weights and a bias, and the variations that every such layer has."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -9,10 +9,12 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Builder, Operand
 from armnn_generator.authoring.declaration import Cases, Recipe, only
-from armnn_generator.authoring.dtypes import COMMON, DType, f16, f32, i8, u8
+from armnn_generator.authoring.draw import Draw
+from armnn_generator.authoring.dtypes import COMMON, DType, f16, f32, i8, i16, u8
 from armnn_generator.operators.conversion import DEQUANTIZE
 from armnn_generator.operators.fused import activations
 
+Bias = Literal["constant", "runtime", "absent", "omitted"]
 BIAS_TYPE = {"quantized_bias_type": "It repeats the type of the bias tensor."}
 
 
@@ -24,7 +26,7 @@ class Layer:
     channel_axis: int = 0
     """The axis of the weights that runs over output channels."""
     per_channel: bool = True
-    bias: Literal["constant", "runtime", "absent", "omitted"] = "constant"
+    bias: Bias = "constant"
     """An absent bias is operand -1; an omitted one makes the list of operands shorter."""
     constant_weights: bool = True
     stored_as: DType | None = None
@@ -61,6 +63,22 @@ class Layer:
         steps = np.round(t.random(self.x[0], math.prod(self.x[1:]), span=(lowest, 127)))
         steps[:, :2] = lowest, 127
         return t.tensor(steps.reshape(self.x) / 32)
+
+
+def draw_operands(
+    d: Draw, x: Operand, layer: Layer, biases: Sequence[Bias] = ("constant", "runtime")
+) -> list[Operand | None]:
+    """A layer's weights and bias, in one of the ways that they can be given."""
+    is_float = d.t.dtype == f32
+    stored_as = d.choice("weights stored as", (None, f16, i8), usually_first=0.8) if is_float else None
+    return replace(
+        layer,
+        per_channel=layer.per_channel and d.t.dtype in (i8, i16) and d.flag("per channel", 0.7),
+        bias=d.choice("bias", biases, usually_first=0.75),
+        constant_weights=not d.flag("runtime weights", 0.06),
+        stored_as=stored_as,
+        spread=d.choice("spread", (2, 6)),
+    ).operands(d.t, x)
 
 
 def _bias_first(base: Layer) -> Recipe:

@@ -1,12 +1,22 @@
 """FULLY_CONNECTED and BATCH_MATMUL."""
 
+import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from armnn_generator.authoring.declaration import Build, Operator, Recipe, only, without
+from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, REAL, f16, f32, i8, i16
-from armnn_generator.operators.layer import BIAS_TYPE, Layer, activation_cases, operand_cases, weight_cases
+from armnn_generator.operators.layer import (
+    BIAS_TYPE,
+    Layer,
+    activation_cases,
+    draw_operands,
+    operand_cases,
+    weight_cases,
+)
 from armnn_golden.case import Array
 
 _HYBRID_ROUNDING = {"asymmetric_quantize_inputs": "It only changes how a hybrid kernel rounds its input."}
@@ -19,6 +29,17 @@ def fully_connected(x: Array, weights: Array, bias: Array | None = None, *, keep
 
 def dense(x: tuple[int, ...], outputs: int, depth: int = 0, **options: object) -> Layer:
     return Layer(x, (outputs, depth or x[-1]), options, per_channel=False)
+
+
+def _draw_dense(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1, 4))
+    rows = d.choice("rows", ("flattened", "kept", "one for each batch"))
+    depth = math.prod(x.shape[1:]) if rows == "one for each batch" and len(x.shape) > 1 else x.shape[-1]
+    layer = dense(x.shape, d.size("outputs", last=True), depth, keep_num_dims=rows == "kept")
+    d.afford(math.prod(x.shape) * layer.weights[0])
+    d.afford(20 * math.prod(layer.weights))
+    operands = draw_operands(d, x, layer, ("constant", "absent", "omitted", "runtime"))
+    return x, *operands, {**layer.options, **d.activation()}
 
 
 _SMALL = dense((4, 7), 6)
@@ -63,6 +84,7 @@ FULLY_CONNECTED = Operator(
         "weights_format": "Shuffled weights are a layout that only the retired TOCO converter wrote.",
         "quant_spec": "It describes custom quantization that no Arm NN release reads.",
     },
+    draw=_draw_dense,
 )  # fmt: skip
 
 
@@ -72,6 +94,15 @@ def batch_matmul(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Array:
 
 def _product(x: tuple[int, ...], y: tuple[int, ...], constant: bool = False, **options: bool) -> Build:
     return lambda t: (t.input(*x), t.input(*y, span=(-1, 1.5), constant=constant), options)
+
+
+def _draw_product(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(2))
+    adj_x, adj_y = d.flag("adj_x", 0.3), d.flag("adj_y", 0.3)
+    matrix = x.shape[-2 if adj_x else -1], d.size("columns", last=True)
+    d.afford(math.prod(x.shape) * matrix[1])
+    y = d.other((*d.broadcastable(x.shape[:-2]), *(matrix[::-1] if adj_y else matrix)))
+    return x, y, {"adj_x": adj_x, "adj_y": adj_y}
 
 
 _FACTOR = Layer((3, 7), (7, 5), channel_axis=1, per_channel=False, bias="omitted")
@@ -101,4 +132,5 @@ BATCH_MATMUL = Operator(
         "float16_weights": Recipe(replace(_FACTOR, stored_as=f16), (f32,), tolerance="accumulating"),
     },
     inert=_HYBRID_ROUNDING,
+    draw=_draw_product,
 )  # fmt: skip

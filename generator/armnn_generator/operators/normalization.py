@@ -6,6 +6,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Span
 from armnn_generator.authoring.declaration import Build, Cases, Operator, only
+from armnn_generator.authoring.draw import IMAGE, Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, REAL, f32, i8, u8
 from armnn_generator.operators.unary import SIGNED_UNIT_INTERVAL, UNIT_INTERVAL
 from armnn_generator.tflite.model import Quantization
@@ -45,6 +46,7 @@ SOFTMAX = Operator(
         "beta=0.4": _rows(4, 6, beta=0.4),
         "beta=2.5": _rows(4, 6, span=(-1, 1), beta=2.5),
     },
+    draw=lambda d: (d.data(from_rank(1)), {"beta": d.choice("beta", (1.0, 0.4, 2.5), usually_first=0.3)}),
 )
 LOG_SOFTMAX = Operator(
     "LOG_SOFTMAX",
@@ -53,6 +55,7 @@ LOG_SOFTMAX = Operator(
     scaling={i8: Quantization((1 / 16,), (127,)), u8: Quantization((1 / 16,), (255,))},
     dtypes=(f32, i8, u8),
     cases=_exponential_cases(),
+    draw=lambda d: d.data(from_rank(1)),
 )
 L2_NORMALIZATION = Operator(
     "L2_NORMALIZATION",
@@ -69,6 +72,7 @@ L2_NORMALIZATION = Operator(
         }),
     },
     inert={"fused_activation_function": "TFLite refuses any but NONE."},
+    draw=lambda d: d.data(from_rank(1, 4)),
 )  # fmt: skip
 
 
@@ -76,6 +80,15 @@ def local_response_normalization(x: Array, *, radius: int, bias: float, alpha: f
     channels = np.arange(x.shape[-1])
     near = np.abs(channels[:, None] - channels) <= radius
     return np.asarray(x / (bias + alpha * (x**2 @ near)) ** beta)
+
+
+def _draw_response(d: Draw) -> tuple[Any, ...]:
+    return d.data(IMAGE), {
+        "radius": d.number("radius", 0, 3),
+        "bias": d.choice("bias", (1.0, 0.6, 2.0)),
+        "alpha": d.choice("alpha", (1.0, 0.3, 1e-4)),
+        "beta": d.choice("beta", (1.0, 0.5, 0.75)),
+    }
 
 
 LOCAL_RESPONSE_NORMALIZATION = Operator(
@@ -91,4 +104,5 @@ LOCAL_RESPONSE_NORMALIZATION = Operator(
         "radius_beyond_depth": _rows(1, 2, 3, 4, radius=5, bias=0.9, alpha=0.2, beta=1.3),
     },
     wrong_reference={"*": "The reference leaves the last channel out of each window."},
+    draw=_draw_response,
 )

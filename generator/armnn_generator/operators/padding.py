@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.authoring.builder import Builder
+from armnn_generator.authoring.builder import Builder, Operand
 from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, EVERY, NUMERIC, f32, i8, i32, i64
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
@@ -31,6 +32,17 @@ def _cases(recipe: Callable[[tuple[int, ...], Paddings], Build], prefix: str = "
     return {prefix + name: case for name, case in cases.items()}
 
 
+def _draw(d: Draw, most: Callable[[int], int] = lambda size: 3) -> tuple[Operand, Operand]:
+    """`most` gives the widest padding of an axis from its size."""
+    x = d.data(from_rank(1))
+    padded = range(1, 3) if len(x.shape) == 4 and not d.flag("every axis", 0.3) else range(len(x.shape))
+    paddings = [
+        [d.number(f"{side} {n}", 0, most(size) if n in padded else 0) for side in ("before", "after")]
+        for n, size in enumerate(x.shape)
+    ]
+    return x, d.t.indices(paddings)
+
+
 PAD = Operator(
     "PAD",
     lambda x, paddings: np.pad(x, paddings),
@@ -45,6 +57,7 @@ PAD = Operator(
         }),
         "large": Recipe(lambda t: (beyond_float(t, 3, 4), t.indices([[1, 0], [0, 2]])), (i32,)),
     },
+    draw=_draw,
 )  # fmt: skip
 
 
@@ -58,6 +71,16 @@ def _with_value(
     return build
 
 
+def _draw_with_value(d: Draw) -> tuple[Operand, ...]:
+    x, paddings = _draw(d)
+    return x, paddings, d.t.tensor(d.choice("value", (1, 0, -3, -1e4)), like=x, constant=True)
+
+
+def _draw_mirror(d: Draw) -> tuple[Any, ...]:
+    mode = d.choice("mode", ("SYMMETRIC", "REFLECT"))
+    return *_draw(d, lambda size: min(size - (mode == "REFLECT"), 3)), {"mode": mode}
+
+
 PADV2 = Operator(
     "PADV2",
     lambda x, paddings, value: np.pad(x, paddings, constant_values=value.item()),
@@ -68,6 +91,7 @@ PADV2 = Operator(
         "negative_value": Recipe(_with_value((3, 4), [[1, 2], [3, 0]], -3.25), NUMERIC),
         "runtime_value": Recipe(_with_value((3, 4), [[1, 2], [3, 0]], constant=False), (f32, i8)),
     },
+    draw=_draw_with_value,
 )
 
 MIRROR_PAD = Operator(
@@ -80,4 +104,5 @@ MIRROR_PAD = Operator(
         **_cases(lambda shape, paddings: given(shape, paddings, mode="SYMMETRIC"), "symmetric_"),
         "symmetric_whole": Recipe(given((2, 3), [[2, 1], [3, 3]], mode="SYMMETRIC"), (f32,)),
     },
+    draw=_draw_mirror,
 )

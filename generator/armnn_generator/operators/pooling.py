@@ -8,8 +8,9 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Span
 from armnn_generator.authoring.declaration import Build, Cases, Operator, only
+from armnn_generator.authoring.draw import IMAGE, Draw
 from armnn_generator.authoring.dtypes import COMMON, REAL, DType, f32, i8, u8
-from armnn_generator.operators.convolution import Sizes, geometry
+from armnn_generator.operators.convolution import Sizes, draw_window, geometry
 from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.windows import windows
 from armnn_golden.case import Array
@@ -58,6 +59,12 @@ def _activated(name: str, spread: float) -> Build:
     )
 
 
+def _draw(d: Draw) -> tuple[Any, ...]:
+    x = d.data(IMAGE)
+    how = (x.shape[1:3], "VALID") if d.flag("global", 0.1) else draw_window(d, x.shape, dilated=False)
+    return x, {**pool_options(*how), **d.activation()}
+
+
 AVERAGE_POOL_2D = Operator(
     "AVERAGE_POOL_2D",
     _oracle(np.nanmean),
@@ -67,6 +74,7 @@ AVERAGE_POOL_2D = Operator(
     dtypes=REAL,
     cases={**_cases(COMMON), **activations(_activated, (f32, i8, u8))},
     wrong_reference=IGNORED_TANH,
+    draw=_draw,
 )
 MAX_POOL_2D = Operator(
     "MAX_POOL_2D",
@@ -79,6 +87,7 @@ MAX_POOL_2D = Operator(
         **{name: replace(case, tolerance="elementwise") for name, case in activations(_activated).items()},
     },
     wrong_reference=IGNORED_TANH,
+    draw=_draw,
 )
 L2_POOL_2D = Operator(
     "L2_POOL_2D",
@@ -94,4 +103,5 @@ L2_POOL_2D = Operator(
         },
     },
     wrong_reference=IGNORED_TANH,
+    draw=_draw,
 )

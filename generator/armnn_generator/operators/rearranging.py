@@ -1,12 +1,33 @@
 """Operators that reorder or repeat the elements of one tensor."""
 
+from typing import Any
+
 import numpy as np
 
+from armnn_generator.authoring.builder import Operand
 from armnn_generator.authoring.declaration import Operator, Recipe, only
+from armnn_generator.authoring.draw import IMAGE, Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, EVERY, f32, i8, i32, i64, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
 from armnn_golden.case import Array
+
+
+def _draw_transpose(d: Draw) -> tuple[Operand, Operand]:
+    x = d.data(from_rank(1))
+    rest = list(range(len(x.shape)))
+    return x, d.t.indices([rest.pop(d.number(f"order {n}", 0, len(rest) - 1)) for n in range(len(x.shape))])
+
+
+def _draw_reverse(d: Draw) -> tuple[Operand, Operand]:
+    x = d.data(from_rank(1))
+    return x, d.t.indices([d.axis(len(x.shape))])
+
+
+def _draw_tile(d: Draw) -> tuple[Operand, Operand]:
+    x = d.data(from_rank(1))
+    return x, d.t.indices([d.number(f"times {n}", 1, 3, usually_low=0.3) for n in range(len(x.shape))])
+
 
 TRANSPOSE = Operator(
     "TRANSPOSE",
@@ -31,6 +52,7 @@ TRANSPOSE = Operator(
         }),
         "large": Recipe(lambda t: (beyond_float(t, 3, 4), t.indices([1, 0])), (i32,)),
     },
+    draw=_draw_transpose,
 )  # fmt: skip
 
 REVERSE_V2 = Operator(
@@ -53,6 +75,7 @@ REVERSE_V2 = Operator(
         }),
         "large": Recipe(lambda t: (beyond_float(t, 3, 4), t.indices([1])), (i32,)),
     },
+    draw=_draw_reverse,
 )  # fmt: skip
 
 TILE = Operator(
@@ -75,6 +98,7 @@ TILE = Operator(
         }),
         "large": Recipe(lambda t: (beyond_float(t, 3, 4), t.indices([2, 1])), (i32,)),
     },
+    draw=_draw_tile,
 )  # fmt: skip
 
 
@@ -89,6 +113,16 @@ def depth_to_space(x: Array, *, block_size: int) -> Array:
     return blocks.swapaxes(2, 3).reshape(batch, height * block_size, width * block_size, -1)
 
 
+def _draw_to_depth(d: Draw) -> tuple[Any, ...]:
+    block = d.choice("block", (2, 3, 1), usually_first=0.3)
+    return d.data(IMAGE, multiples=(1, block, block)), {"block_size": block}
+
+
+def _draw_from_depth(d: Draw) -> tuple[Any, ...]:
+    block = d.choice("block", (2, 3, 1), usually_first=0.3)
+    return d.data(IMAGE, multiples=(1, 1, 1, block**2)), {"block_size": block}
+
+
 SPACE_TO_DEPTH = Operator(
     "SPACE_TO_DEPTH",
     space_to_depth,
@@ -100,6 +134,7 @@ SPACE_TO_DEPTH = Operator(
         "block=4": Recipe(given((1, 8, 4, 1), block_size=4), COMMON),
         "block=1": Recipe(given((1, 2, 3, 4), block_size=1), (f32,)),
     },
+    draw=_draw_to_depth,
 )
 DEPTH_TO_SPACE = Operator(
     "DEPTH_TO_SPACE",
@@ -112,6 +147,7 @@ DEPTH_TO_SPACE = Operator(
         "block=4": Recipe(given((1, 2, 1, 16), block_size=4), COMMON),
         "block=1": Recipe(given((1, 2, 3, 4), block_size=1), (f32,)),
     },
+    draw=_draw_from_depth,
 )
 
 
@@ -134,6 +170,26 @@ def batch_to_space_nd(x: Array, block: Array, crops: Array) -> Array:
     return np.asarray(output[(slice(None), *kept)])
 
 
+def _draw_to_batch(d: Draw) -> tuple[Operand, ...]:
+    x = d.data((3, 4))
+    block, paddings = [], []
+    for n, size in enumerate(x.shape[1:-1]):
+        block.append(d.number(f"block {n}", 1, 3))
+        before = d.number(f"before {n}", 0, 2, usually_low=0.3)
+        paddings.append([before, -(size + before) % block[-1]])
+    return x, d.t.indices(block), d.t.indices(paddings)
+
+
+def _draw_from_batch(d: Draw) -> tuple[Operand, ...]:
+    block = [d.number(f"block {n}", 1, 3) for n in range(2 - d.flag("one axis", 0.2))]
+    x = d.data((len(block) + 2,), multiples=(int(np.prod(block)),))
+    crops = []
+    for n, size in enumerate(np.multiply(x.shape[1:-1], block).tolist()):
+        before = d.number(f"before {n}", 0, min(size - 1, 2), usually_low=0.3)
+        crops.append([before, d.number(f"after {n}", 0, min(size - before - 1, 2), usually_low=0.3)])
+    return x, d.t.indices(block), d.t.indices(crops)
+
+
 SPACE_TO_BATCH_ND = Operator(
     "SPACE_TO_BATCH_ND",
     space_to_batch_nd,
@@ -148,6 +204,7 @@ SPACE_TO_BATCH_ND = Operator(
             "rank=3": given((2, 5, 3), [3], [[1, 3]]),
         }),
     },
+    draw=_draw_to_batch,
 )  # fmt: skip
 BATCH_TO_SPACE_ND = Operator(
     "BATCH_TO_SPACE_ND",
@@ -163,4 +220,5 @@ BATCH_TO_SPACE_ND = Operator(
             "rank=3": given((6, 3, 2), [3], [[1, 3]]),
         }),
     },
+    draw=_draw_from_batch,
 )  # fmt: skip

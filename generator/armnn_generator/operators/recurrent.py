@@ -9,6 +9,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Builder, Operand
 from armnn_generator.authoring.declaration import Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, Draws
 from armnn_generator.authoring.dtypes import DType, f16, f32, i8, i16
 from armnn_generator.authoring.oracle import FUSED, activate
 from armnn_generator.operators.conversion import DEQUANTIZE
@@ -104,13 +105,13 @@ class Cell:
         }
         return not any(absent)
 
-    def __call__(self, t: Builder) -> tuple[Any, ...]:
+    def __call__(self, t: Builder, x: Operand | None = None) -> tuple[Any, ...]:
         batch = self.leading[-1 if self.options.get("time_major") else 0]
         width = self.units - 1 if self.has("projection") else self.units
         hidden = t.fit((-1, 1))
         cell_dtype = i16 if t.dtype.quantized else f32
         made: dict[str, Operand] = {
-            "x": t.input(*self.leading, self.features, span=(-self.span, self.span)),
+            "x": x or t.input(*self.leading, self.features, span=(-self.span, self.span)),
             "h": t.variable(batch, width, span=(-self.gain, self.gain) if self.warm else None, like=hidden),
             "c": t.variable(
                 batch, self.units, span=(-2, 2) if self.warm else None, dtype=cell_dtype, like=_CELL_SCALE
@@ -188,6 +189,19 @@ def _cases(base: Cell) -> dict[str, Cell | Recipe]:
     }
 
 
+def _drawn(rank: int) -> Draws:
+    def draw(d: Draw) -> tuple[Any, ...]:
+        x = d.data((rank,))
+        parts = "+".join(d.choice(each[1], each, usually_first=0.2) for each in _CHOICES)
+        options: dict[str, Any] = {name: limit for name, limit in _CLIPS.items() if d.flag(name, 0.3)}
+        options[FUSED] = d.choice("activation", ("TANH", "RELU", "RELU6"), usually_first=0.5)
+        if rank == 3:
+            options["time_major"] = d.flag("time major", 0.3)
+        return Cell(parts, x.shape[:-1], x.shape[-1], d.number("units", 2, 9), options)(d.t, x)
+
+    return draw
+
+
 _WRONG = {
     "hybrid*": "The reference rounds activations to 8 bits before it multiplies them by int8 weights.",
     "activation=none-*": "Without an activation, the reference multiplies the output gate by stale memory.",
@@ -211,6 +225,7 @@ LSTM = Operator(
     wrong_reference=_WRONG,
     inert=_INERT,
     uncovered={"kernel_type": "BASIC is a five-operand form that only the retired TOCO converter wrote."},
+    draw=_drawn(rank=2),
 )
 
 _SEQUENCE = Cell(leading=(2, 3))
@@ -233,4 +248,5 @@ UNIDIRECTIONAL_SEQUENCE_LSTM = Operator(
     wrong_reference=_WRONG,
     inert=_INERT,
     uncovered={"diagonal_recurrent_tensors": "It selects IndyLSTM, whose recurrent weights are vectors."},
+    draw=_drawn(rank=3),
 )

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from armnn_generator.authoring.builder import Builder, Span
 from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import (
     COMMON,
     EVERY,
@@ -56,6 +57,16 @@ def _reduce_cases(span: Span | None) -> Cases:
     }  # fmt: skip
 
 
+def _draw_reduction(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    rank = len(x.shape)
+    if rank == 4 and d.flag("spatial", 0.3):
+        axes = [1, 2]
+    else:
+        axes = [d.axis(rank, f"axis {n}") for n in range(d.number("axes", 1, min(rank, 3), usually_low=0.4))]
+    return x, d.t.indices(axes), {"keep_dims": not d.flag("axes dropped")}
+
+
 def _reduction(
     name: str,
     reduce: Callable[..., Array],
@@ -68,7 +79,9 @@ def _reduction(
         return reduce(x, axis=tuple(set(axes.ravel() % x.ndim)), keepdims=keep_dims)
 
     cases = {**_reduce_cases(span), **(more or {})}
-    return Operator(name, oracle, tolerance, table="Reducer", dtypes=dtypes, cases=cases)
+    return Operator(
+        name, oracle, tolerance, table="Reducer", dtypes=dtypes, cases=cases, draw=_draw_reduction
+    )
 
 
 def _one_sign(span: Span) -> Cases:
@@ -117,6 +130,12 @@ _POSITION_CASES: Cases = {
 }  # fmt: skip
 
 
+def _draw_position(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    output = d.choice("output type", (i32, i64), usually_first=0.6)
+    return x, d.t.indices([d.axis(len(x.shape))]), {"dtype": output, "output_type": output.name.upper()}
+
+
 def _arg(name: str, find: Callable[..., Array]) -> Operator:
     return Operator(
         name,
@@ -125,6 +144,7 @@ def _arg(name: str, find: Callable[..., Array]) -> Operator:
         dtypes=(f32, i8, u8, i32, boolean),
         cases=_POSITION_CASES,
         inert={"output_type": "It repeats the type of the output tensor."},
+        draw=_draw_position,
     )
 
 

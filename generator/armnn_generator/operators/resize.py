@@ -1,8 +1,11 @@
 """RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR."""
 
+from typing import Any
+
 import numpy as np
 
 from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.draw import IMAGE, Draw
 from armnn_generator.authoring.dtypes import COMMON, EVERY, REAL, f32
 from armnn_golden.case import Array
 
@@ -54,6 +57,15 @@ _CASES = {
     "runtime_size": Recipe(_resize((1, 3, 4, 2), (5, 7), constant=False), (f32,)),
 }
 
+
+def _draw(d: Draw) -> tuple[Any, ...]:
+    x = d.data(IMAGE)
+    size = (
+        [2 * old for old in x.shape[1:3]] if d.flag("doubled", 0.3) else [d.size("height"), d.size("width")]
+    )
+    return x, d.t.indices(size), d.choice("flags", list(_FLAGS.values()))
+
+
 RESIZE_BILINEAR = Operator(
     "RESIZE_BILINEAR",
     resize_bilinear,
@@ -62,6 +74,7 @@ RESIZE_BILINEAR = Operator(
     dtypes=REAL,
     cases=_CASES,
     wrong_reference={"*-int16": "The reference keeps only 10 bits of each int16 pixel's position."},
+    draw=_draw,
 )
 RESIZE_NEAREST_NEIGHBOR = Operator(
     "RESIZE_NEAREST_NEIGHBOR",
@@ -76,4 +89,5 @@ RESIZE_NEAREST_NEIGHBOR = Operator(
         ),
         "long": Recipe(_resize((1, 2, 3, 1), (2, 301)), (f32,)),
     },
+    draw=_draw,
 )

@@ -1,12 +1,15 @@
 """Operators that read, set or change a shape and leave the order of elements alone."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from armnn_generator.authoring.builder import Operand
 from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, EVERY, DType, f32, i32, i64
 from armnn_generator.operators.indexing import beyond_float
 from armnn_golden.case import Array
@@ -19,6 +22,25 @@ def given(shape: tuple[int, ...], *parameters: ArrayLike, **keywords: Any) -> Bu
 
 def reshape(x: Array, shape: Array | None = None, *, new_shape: Sequence[int] | None) -> Array:
     return x.reshape(tuple(shape if shape is not None and shape.ndim == 1 else new_shape or ()))
+
+
+def _draw_reshape(d: Draw) -> tuple[Any, ...]:
+    x = d.data()
+    given_as = d.choice("shape", ("operand", "option", "both", "computed"), usually_first=0.4)
+    shape = [math.prod(x.shape)]
+    for n in range(d.choice("new rank", (0, 1, 1, 2, 3, 3, 3, 4))):
+        part = d.choice(f"new size {n}", [size for size in range(1, 9) if shape[-1] % size == 0])
+        shape[-1:] = part, shape[-1] // part
+    if given_as == "computed":
+        return x, _measured(d, d.other(shape))
+    if d.flag("inferred", 0.25):
+        shape[d.number("inferred axis", 0, len(shape) - 1)] = -1
+    operands = [] if given_as == "option" else [d.t.indices(shape)]
+    return x, *operands, {} if given_as == "operand" else {"new_shape": tuple(shape)}
+
+
+def _measured(d: Draw, x: Operand) -> Operand:
+    return d.t.apply(SHAPE, x, dtype=i32, out_type="INT32")
 
 
 RESHAPE = Operator(
@@ -46,7 +68,20 @@ RESHAPE = Operator(
         }),
         "large": Recipe(lambda t: (beyond_float(t, 2, 6), t.indices([3, 4])), (i32,)),
     },
+    draw=_draw_reshape,
 )  # fmt: skip
+
+
+def _draw_squeeze(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    units = [n for n, size in enumerate(x.shape) if size == 1 and d.flag(f"axis {n} named")]
+    return x, {"squeeze_dims": tuple(n - len(x.shape) * d.flag(f"axis {n} negative", 0.25) for n in units)}
+
+
+def _draw_expand(d: Draw) -> tuple[Operand, Operand]:
+    x = d.data(from_rank(0, 4))
+    return x, d.t.indices(d.axis(len(x.shape) + 1))
+
 
 SQUEEZE = Operator(
     "SQUEEZE",
@@ -71,6 +106,7 @@ SQUEEZE = Operator(
             "rank=5": given((2, 1, 3, 1, 4), squeeze_dims=(1,)),
         }),
     },
+    draw=_draw_squeeze,
 )  # fmt: skip
 
 EXPAND_DIMS = Operator(
@@ -88,6 +124,7 @@ EXPAND_DIMS = Operator(
             "runtime_axis": lambda t: (t.input(2, 3), t.indices([1], constant=False)),
         }),
     },
+    draw=_draw_expand,
 )  # fmt: skip
 
 
@@ -110,6 +147,7 @@ SHAPE = Operator(
         }),
     },
     inert={"out_type": "It repeats the type of the output tensor."},
+    draw=lambda d: (d.data(from_rank(1)), {"dtype": i32, "out_type": "INT32"}),
 )  # fmt: skip
 
 RANK = Operator(
@@ -121,6 +159,7 @@ RANK = Operator(
         "rank=3": given((2, 1, 4), dtype=i32),
         **only((f32,), {"rank=1": given((7,), dtype=i32), "rank=5": given((2, 1, 3, 1, 2), dtype=i32)}),
     },
+    draw=lambda d: (d.data(), {"dtype": i32}),
 )
 
 
@@ -133,6 +172,15 @@ def _fill(shape: list[int], value: float, *dtypes: DType, runtime: str = "") -> 
         dtypes,
         weak="FILL repeats one value.",
     )
+
+
+def _draw_fill(d: Draw) -> tuple[Operand, Operand]:
+    if d.flag("computed shape", 0.4):
+        shape = _measured(d, d.data(from_rank(1)))
+    else:
+        d.dtype()
+        shape = d.t.indices([d.number(f"size {n}", 1, 5) for n in range(d.number("rank", 1, 4))])
+    return shape, d.t.tensor(d.choice("value", (1, -7.25, 0)), constant=True)
 
 
 FILL = Operator(
@@ -150,4 +198,5 @@ FILL = Operator(
         "runtime_shape": _fill([2, 3], 1.5, f32, runtime="shape"),
         "large": _fill([2, 3], 2**24 + 1, i32),
     },
+    draw=_draw_fill,
 )

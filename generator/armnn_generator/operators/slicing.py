@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from armnn_generator.authoring.builder import Operand
 from armnn_generator.authoring.declaration import Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, EVERY, f32, i32, i64
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
@@ -13,6 +15,18 @@ from armnn_golden.case import Array
 
 def slice_(x: Array, begin: Array, size: Array) -> Array:
     return x[tuple(slice(b, None if s == -1 else b + s) for b, s in zip(begin, size, strict=True))]
+
+
+def _draw_bounds(d: Draw, axis: int, size: int) -> tuple[int, int]:
+    begin = d.number(f"before {axis}", 0, size - 1, usually_low=0.4)
+    return begin, size - d.number(f"after {axis}", 0, size - begin - 1, usually_low=0.4)
+
+
+def _draw_slice(d: Draw) -> tuple[Operand, ...]:
+    x = d.data(from_rank(1))
+    begins, ends = zip(*(_draw_bounds(d, n, size) for n, size in enumerate(x.shape)), strict=True)
+    sizes = [-1 if d.flag(f"open {n}", 0.15) else end - begins[n] for n, end in enumerate(ends)]
+    return x, d.t.indices(begins), d.t.indices(sizes)
 
 
 SLICE = Operator(
@@ -37,6 +51,7 @@ SLICE = Operator(
         }),
         "large": Recipe(lambda t: (beyond_float(t, 3, 4), t.indices([1, 0]), t.indices([2, 3])), (i32,)),
     },
+    draw=_draw_slice,
 )  # fmt: skip
 
 
@@ -56,6 +71,24 @@ def strided_slice(
 
     bits = (1 << position for position in range(len(begin)))
     return np.asarray(x[tuple(map(index, bits, begin, begin + end if offset else end, strides))])
+
+
+def _draw_strided(d: Draw) -> tuple[Any, ...]:
+    x = d.data(from_rank(1))
+    rows, masks = [], dict.fromkeys(("begin_mask", "end_mask", "shrink_axis_mask"), 0)
+    for n, size in enumerate(x.shape):
+        begin, end = _draw_bounds(d, n, size)
+        stride = d.choice(f"stride {n}", (1, 2, 3, -1, -2), usually_first=0.6)
+        if stride < 0:
+            begin, end = end - 1, begin - 1 - size
+        rows.append((begin - size * d.flag(f"negative {n}", 0.15), end, stride))
+        if stride == 1 and d.flag(f"shrink {n}", 0.15):
+            masks["shrink_axis_mask"] |= 1 << n
+            rows[-1] = (rows[-1][0], rows[-1][0] + 1, 1)
+        else:
+            masks["begin_mask"] |= d.flag(f"begin mask {n}", 0.25) << n
+            masks["end_mask"] |= d.flag(f"end mask {n}", 0.25) << n
+    return x, *map(d.t.indices, zip(*rows, strict=True)), masks
 
 
 _BOX = ((5, 6, 7), [1, 2, 3], [4, 5, 5], [1, 1, 1])
@@ -100,4 +133,5 @@ STRIDED_SLICE = Operator(
             ),
         }),
     },
+    draw=_draw_strided,
 )  # fmt: skip

@@ -9,6 +9,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Builder, Span
 from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only
+from armnn_generator.authoring.draw import Draw, Draws
 from armnn_generator.authoring.dtypes import REAL, DType, boolean, f32, i8, i16, i32, u8
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
@@ -28,10 +29,16 @@ def _cases(dtype: DType = f32, span: Span | None = None, **options: Any) -> Case
     }
 
 
+def _drawn(span: Span | None, domain: Span | None) -> Draws:
+    return lambda d: d.data(span=span, domain=domain)
+
+
 def _function(
-    name: str, oracle: Callable[..., Any], dtypes: tuple[DType, ...], span: Span | None = None, **more: Any
-) -> Operator:
-    return Operator(name, oracle, "elementwise", dtypes=dtypes, cases=_cases(span=span), **more)
+    name: str, oracle: Callable[..., Any], dtypes: tuple[DType, ...], span: Span | None = None,
+    domain: Span | None = None, **more: Any,
+) -> Operator:  # fmt: skip
+    draw = _drawn(span, domain)
+    return Operator(name, oracle, "elementwise", dtypes=dtypes, cases=_cases(span=span), draw=draw, **more)
 
 
 def _unbounded(operator: Operator) -> Operator:
@@ -48,7 +55,7 @@ def _far_out(t: Builder) -> tuple[object, ...]:
     return (t.tensor([-80, -30, -9, -3, -1e-3, 0, 1e-3, 3, 9, 30, 80]),)
 
 
-_POSITIVE = (0.2, 9)
+_POSITIVE, _ABOVE_ZERO = (0.2, 9), (0.01, 1e4)
 _COARSE_TABLE = {"*-int16": "The reference interpolates int16 in a table that is too coarse."}
 _TRUNCATES = {"*-int*": "The reference truncates a quantized root instead of rounding it."}
 _ROUNDING = {**_cases(), "edges": _whole_and_half}
@@ -61,14 +68,18 @@ NEG = _function(
     scaling="input",
     wrong_reference={"*-int8": "The reference negates stored int8 values, whatever their zero point."},
 )
-SIN = _function("SIN", np.sin, (f32,), (-7, 7))
-LOG = _function("LOG", np.log, (f32, i8, i16), _POSITIVE, wrong_reference=_COARSE_TABLE)
-SQRT = _function("SQRT", np.sqrt, (f32, i8, i16), _POSITIVE, wrong_reference=_TRUNCATES)
-RSQRT = _function("RSQRT", lambda x: 1 / np.sqrt(x), (f32, i8, i16), _POSITIVE, wrong_reference=_COARSE_TABLE)
-EXP = _function("EXP", np.exp, (f32, i8, i16), (-3, 2), wrong_reference=_COARSE_TABLE)
-CEIL = Operator("CEIL", np.ceil, "exact", dtypes=(f32,), cases=_ROUNDING)
-FLOOR = Operator("FLOOR", np.floor, "exact", dtypes=(f32,), cases=_ROUNDING)
-LOGICAL_NOT = Operator("LOGICAL_NOT", np.logical_not, "exact", dtypes=(boolean,), cases=_cases(boolean))
+SIN = _function("SIN", np.sin, (f32,), (-7, 7), (-40, 40))
+LOG = _function("LOG", np.log, (f32, i8, i16), _POSITIVE, _ABOVE_ZERO, wrong_reference=_COARSE_TABLE)
+SQRT = _function("SQRT", np.sqrt, (f32, i8, i16), _POSITIVE, (0, 1e4), wrong_reference=_TRUNCATES)
+RSQRT = _function(
+    "RSQRT", lambda x: 1 / np.sqrt(x), (f32, i8, i16), _POSITIVE, _ABOVE_ZERO, wrong_reference=_COARSE_TABLE
+)
+EXP = _function("EXP", np.exp, (f32, i8, i16), (-3, 2), (-40, 8), wrong_reference=_COARSE_TABLE)
+CEIL = Operator("CEIL", np.ceil, "exact", dtypes=(f32,), cases=_ROUNDING, draw=Draw.data)
+FLOOR = Operator("FLOOR", np.floor, "exact", dtypes=(f32,), cases=_ROUNDING, draw=Draw.data)
+LOGICAL_NOT = Operator(
+    "LOGICAL_NOT", np.logical_not, "exact", dtypes=(boolean,), cases=_cases(boolean), draw=Draw.data
+)
 
 RELU = _unbounded(_function("RELU", lambda x: np.maximum(x, 0), REAL, (-3, 9)))
 RELU6 = _function("RELU6", lambda x: np.clip(x, 0, 6), REAL, (-3, 9))
@@ -97,6 +108,7 @@ LOGISTIC = Operator(
     scaling=UNIT_INTERVAL,
     dtypes=REAL,
     cases={**_cases(span=(-5, 6)), **_TAILS},
+    draw=Draw.data,
 )
 TANH = Operator(
     "TANH",
@@ -105,6 +117,7 @@ TANH = Operator(
     scaling=SIGNED_UNIT_INTERVAL,
     dtypes=REAL,
     cases={**_cases(span=(-3, 2.5)), **_TAILS},
+    draw=Draw.data,
 )
 LEAKY_RELU = Operator(
     "LEAKY_RELU",
@@ -119,6 +132,7 @@ LEAKY_RELU = Operator(
             "zero_alpha": lambda t: (t.input(3, 11), {"alpha": 0.0}),
         }),
     },
+    draw=lambda d: (d.data(), {"alpha": d.choice("alpha", (0.1, 0.3, 0.01, 1.7, -0.4, 0.0))}),
 )  # fmt: skip
 
 
@@ -135,4 +149,5 @@ GELU = Operator(
     dtypes=REAL,
     cases={**_cases(), "approximate": lambda t: (t.input(4, 17, span=(-3, 3)), {"approximate": True})},
     wrong_reference=_COARSE_TABLE,
+    draw=lambda d: (d.data(), {"approximate": d.flag("approximate")}),
 )
