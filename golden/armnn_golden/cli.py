@@ -21,6 +21,7 @@ _COMMANDS = {
     "bundle": ("armnn_runner", "Pack the runner and goldens for an air-gapped board."),
     "add": ("armnn_generator", "Make goldens of your own model."),
     "explain": ("armnn_generator", "Find the operator that goes wrong, and write a reproducer."),
+    "search": ("armnn_generator", "Look for faults and regressions in random graphs."),
     "update-goldens": ("armnn_generator", "Plan and write a new version of the goldens."),
     "store": ("armnn_generator", "Inspect and maintain a store of goldens."),
 }

@@ -52,6 +52,17 @@ def check_folder(folder: Path) -> None:
             raise GoldenError(f"{path}: a reproducer would overwrite this file; give -o another folder")
 
 
+def holds_or_is_free(folder: Path, case: Case) -> bool:
+    """Whether writing this case's reproducer there would lose nothing, not even another reproducer."""
+    if not os.path.lexists(folder):
+        return True
+    try:
+        check_folder(folder)
+        return (folder / "model.tflite").read_bytes() == case.model
+    except (GoldenError, OSError):
+        return False
+
+
 def _sized(network: Network, case: Case) -> bytes:
     """The model with its inputs at the case's sizes, since Arm NN fixes them as soon as it is loaded."""
     model = network.model

@@ -90,13 +90,15 @@ class Expectations:
     def as_json(self) -> dict[str, Any]:
         return {"sources": self.sources, "suites": self.suites, "shipped": self.shipped}
 
+    def covers(self, suite: str) -> bool:
+        return self.suites is None or self._covered.match(suite)
+
     def about(self, record: Record, interpreter: str) -> list[Expectation] | None:
         """The entries that apply to a record; None if its suite is not covered."""
         suite = record.case.suite
         if suite not in self._by_suite:
-            covered = self.suites is None or self._covered.match(suite)
             near = (entry for entry in self.entries if entry.cases.may_match_suite(suite))
-            self._by_suite[suite] = list(near) if covered else None
+            self._by_suite[suite] = list(near) if self.covers(suite) else None
         candidates = self._by_suite[suite]
         if not candidates:
             return candidates

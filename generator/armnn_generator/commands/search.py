@@ -1,0 +1,171 @@
+"""armnn-golden search"""
+
+import math
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from armnn_generator.commands.progress import shown_progress
+from armnn_generator.search.drawing import operator_names
+from armnn_generator.search.findings import FORMATS, Finding, Summary
+from armnn_generator.search.keeping import check_room, plan_keeping
+from armnn_generator.search.known import Catalogue
+from armnn_generator.search.searching import Scope, Search
+from armnn_generator.search.trial import Regression, Trial, Wrongness
+from armnn_generator.updating import review
+from armnn_generator.user_models.adding import adopt_default_store, own_store
+from armnn_golden.errors import GoldenError
+from armnn_golden.storage.store import Store, builtin_store
+from armnn_golden.storage.writer import commit
+from armnn_runner.commands import flags
+from armnn_runner.commands.flags import say
+from armnn_runner.execution.open_target import OpenTarget, RunSettings, open_target
+from armnn_runner.execution.reference import Reference
+from armnn_runner.execution.request import MOST_SECONDS, RunRequest, chosen_expectations, protect
+from armnn_runner.targets.lookup import BASELINE, known_targets
+
+_DEFAULT_SECONDS = 60
+
+
+@click.command(
+    "search",
+    epilog="\b\nExamples:\n  armnn-golden search --target armnn-23.08 --seconds 300\n"
+    "  armnn-golden search --target armnn-23.08 --delegate build/ --against armnn-23.08 --keep",
+)
+@flags.target
+@click.option(
+    "--against", metavar="BASE", help="Report only what this target, or this build's folder, gets right."
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(0, MOST_SECONDS, min_open=True),
+    metavar="N",
+    help=f"How long to search; default: {_DEFAULT_SECONDS}.",
+)
+@click.option("--count", type=click.IntRange(1), metavar="N", help="Try this many graphs instead.")
+@click.option("--seed", type=int, default=0, metavar="N", help="Picks the graphs; default: 0.")
+@click.option("--operator", "operators", multiple=True, metavar="NAME", help="Draw only these operators.")
+@flags.goldens
+@flags.policy
+@flags.expectations
+@click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
+@click.option(
+    "-o",
+    "--output",
+    type=flags.FILE,
+    default="found",
+    metavar="DIR",
+    help="For reproducers; default: ./found.",
+)
+@click.option("--keep", is_flag=True, help="Add the findings to your store, as the suite 'found'.")
+def command(against: str | None, form: str, output: Path, keep: bool, **given: Any) -> None:
+    """Look for faults in random graphs, and shrink each to a reproducer.
+
+    Exits 1 if it has a finding that is not known, and 0 if not.
+    """
+    scope = _scope(given)
+    expectations = chosen_expectations(given["expectations"], given["no_expectations"])
+    request = flags.request_of(given, expectations=expectations)
+    _check_output(output)
+    store, by_default = own_store(request.store) if keep else (None, False)
+    if store:
+        check_room(store, store.newest())
+    catalogues = list(_catalogues(request, store))
+    base = None if against is None else _base_settings(against, request)
+    say(f"Target: {request.settings.target.name}{f', against {against}' if base else ''}")
+
+    with ExitStack() as stack:
+        opened = stack.enter_context(open_target(request.settings))
+        trials = _trials(opened, base, stack)
+        search = Search(scope, trials, catalogues, stack.enter_context(Reference()), output, _announce)
+        stopped = _run(search)
+    summary = search.summary(interrupted=stopped is not None)
+    click.echo(FORMATS[form](summary), nl=False)
+    if store and _keep(summary, store) and by_default:
+        say(adopt_default_store())
+    if isinstance(stopped, GoldenError):
+        raise stopped
+    if summary.new:
+        sys.exit(1)
+    if stopped:
+        raise stopped
+    if idle := search.idle_backends:
+        raise GoldenError(f"{', '.join(idle)} took no operator of any graph, so nothing was tested there")
+
+
+def _scope(given: dict[str, Any]) -> Scope:
+    seconds, count = given["seconds"], given["count"]
+    if seconds is not None and count:
+        raise GoldenError("give --seconds or --count, not both")
+    if seconds is not None and math.isnan(seconds):
+        raise GoldenError("--seconds takes a number")
+    return Scope(given["seed"], operator_names(given["operators"]), seconds or _DEFAULT_SECONDS, count)
+
+
+def _check_output(folder: Path) -> None:
+    protect(folder)
+    nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise GoldenError(f"{nearest}: is not a folder that can be written to; give -o another name")
+
+
+def _catalogues(request: RunRequest, kept_in: Store | None) -> Iterator[Catalogue]:
+    """The built-in cases describe the shipped expectations, even in a project whose store lacks them."""
+    requests = [replace(request, store=builtin_store().root, goldens=None)]
+    is_yet_to_be_made = kept_in is not None and not kept_in.numbers()
+    if not is_yet_to_be_made and not request.golden_store.is_builtin:
+        requests.append(request)
+    for each in requests:
+        if each.known_failures:
+            yield Catalogue(each.golden_store, each.manifest, each.known_failures)
+
+
+def _base_settings(against: str, request: RunRequest) -> RunSettings:
+    """A path is another build for the same target. Options are for Arm NN alone."""
+    is_name = against.lower() in map(str.lower, [BASELINE.name, *known_targets()])
+    if not is_name and ("/" in against or os.path.exists(against)):
+        return replace(request, delegate=against, pyarmnn=False).settings
+    options = {} if against.lower() == BASELINE.name else request.options
+    return replace(request, target=against, delegate=None, pyarmnn=False, options=options).settings
+
+
+def _trials(opened: OpenTarget, base: RunSettings | None, stack: ExitStack) -> Sequence[Trial]:
+    if base is None:
+        return [Wrongness(opened, backend) for backend in opened.backends]
+    is_alike = base.target.front_end.is_armnn == opened.settings.target.front_end.is_armnn
+    on_base = stack.enter_context(open_target(replace(base, backends=opened.backends if is_alike else ())))
+    return [
+        Regression(opened, backend, on_base, backend if is_alike else on_base.backends[0])
+        for backend in opened.backends
+    ]
+
+
+def _announce(finding: Finding) -> None:
+    if not finding.cause.known:
+        say(f"Found {finding}: {finding.folder}")
+
+
+def _run(search: Search) -> KeyboardInterrupt | GoldenError | None:
+    """Returns what cut the search short, so that its findings can be reported first."""
+    try:
+        with shown_progress() as progress:
+            search.run(progress)
+    except (KeyboardInterrupt, GoldenError) as error:
+        return error
+    return None
+
+
+def _keep(summary: Summary, store: Store) -> bool:
+    """Whether a version was written. The plan only adds, so there is nothing to ask."""
+    base = store.newest()
+    plan = plan_keeping(summary.findings, store, base)
+    say(f"Goldens: {store}, {base or 'no version yet'}\n{review.plan_text([plan]).rstrip()}")
+    if plan.changes:
+        say(f"Wrote {commit(store, base, {plan.name: plan.suite}, f'Keep findings of seed {summary.seed}')}")
+    return bool(plan.changes)

@@ -1,0 +1,63 @@
+"""Makes cases of the graphs on which the reference and the oracles agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from armnn_generator.cutting.network import read_network
+from armnn_generator.limits.terms import LimitMaker
+from armnn_generator.search.graph import Graph
+from armnn_generator.search.traits import Profile, profiles
+from armnn_generator.tflite.flatbuffer import write_model
+from armnn_golden.case import WHOLE_MODEL_CLASSES, Case
+from armnn_golden.policy import load_policy
+from armnn_runner.execution.reference import Reference, ReferenceFailed
+
+SUITE = "found"
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    graph: Graph
+    case: Case
+    """Held to the limits of a single operator. Most graphs meet those, which spares measuring their own."""
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        return profiles(self.graph.draft.model)
+
+
+def oracle_case(graph: Graph) -> Case:
+    """With the oracles' outputs, which the reference has yet to confirm."""
+    draft = graph.draft
+    return Case(
+        f"{SUITE}/graph",
+        write_model(draft.model),
+        draft.inputs,
+        draft.outputs,
+        draft.model.operators,
+        "accumulating" if draft.tolerance in WHOLE_MODEL_CLASSES else draft.tolerance,
+        draft.model.quanta,
+        draft.state,
+    )
+
+
+class CaseMaker:
+    def __init__(self, reference: Reference) -> None:
+        self._reference, self._limits, self._policy = reference, LimitMaker(reference), load_policy()
+
+    def candidates(self, graphs: Sequence[Graph]) -> list[Candidate]:
+        """For those of the graphs whose answer is beyond doubt."""
+        cases = list(map(oracle_case, graphs))
+        answers = self._reference.each([(case.model, case.inputs, case.state) for case in cases])
+        return [
+            Candidate(graph, replace(case, outputs=answer, made_by=self._reference.name))
+            for graph, case, answer in zip(graphs, cases, answers, strict=True)
+            if not isinstance(answer, ReferenceFailed) and self._policy.accepts(case, answer)
+        ]
+
+    def as_a_users_model(self, candidate: Candidate) -> Case:
+        """With the class, own limits and twin that `add` would give it."""
+        network = read_network(candidate.case.model)
+        case = replace(candidate.case, tolerance=network.tolerance, quanta=network.quanta(network.tolerance))
+        return self._limits.with_limits(case)

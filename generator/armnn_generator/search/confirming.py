@@ -1,0 +1,43 @@
+"""Turns a suspicion from a quick run into a shrunk fault that holds when judged in full."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from armnn_generator.search.candidate import CaseMaker, oracle_case
+from armnn_generator.search.fault import Fault
+from armnn_generator.search.graph import Graph
+from armnn_generator.search.shrinking import shrink
+from armnn_generator.search.symptom import Symptom, symptom_of
+from armnn_generator.search.trial import Trial
+
+_TRIES, _TRIES_OF_A_HANG = 500, 20
+
+
+def smallest_fault(start: Graph, symptom: Symptom, trial: Trial, maker: CaseMaker) -> Fault | None:
+    """None if the graph is only off by honest rounding, or does not fail when it runs alone."""
+
+    @cache
+    def confirmed(graph: Graph) -> Fault | None:
+        for candidate in maker.candidates([graph]):
+            found = trial.failure(maker.as_a_users_model(candidate))
+            if found and symptom_of(found.result) == symptom:
+                return Fault(candidate, found)
+        return None
+
+    def first_suspect(graphs: Sequence[Graph]) -> Graph | None:
+        position = trial.first_with(symptom, list(map(oracle_case, graphs)))
+        return None if position is None else graphs[position]
+
+    def first_confirmed(graphs: Sequence[Graph]) -> Graph | None:
+        while (suspect := first_suspect(graphs)) and not confirmed(suspect):
+            graphs = graphs[graphs.index(suspect) + 1 :]
+        return suspect
+
+    # Most suspected mismatches are rounding, while an error is nearly always what it seems.
+    if symptom.status in ("mismatch", "timeout") and not confirmed(start):
+        return None
+    tries = _TRIES_OF_A_HANG if symptom.status == "timeout" else _TRIES
+    if fault := confirmed(shrink(start, first_suspect, tries)):
+        return fault
+    # Quick runs led to a graph that is right, or that the reference doubts. So each try is judged in full.
+    return confirmed(start) and confirmed(shrink(start, first_confirmed, tries))

@@ -1,0 +1,54 @@
+"""What a shrunk failure needs in order to fail, by which it is told from others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from armnn_generator.explain.explanation import Judged
+from armnn_generator.search.candidate import Candidate
+from armnn_generator.search.graph import build
+from armnn_generator.search.symptom import Symptom, symptom_of
+from armnn_generator.search.traits import VECTOR, Profile, Traits, is_neighbour, is_type, profiles
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    shrunk: Candidate
+    judged: Judged
+
+    @property
+    def symptom(self) -> Symptom:
+        return symptom_of(self.judged.result)
+
+    @cached_property
+    def needs(self) -> Sequence[Profile]:
+        """For each node, its types, its neighbours, and the traits that its plainest form lacks."""
+        plan = self.shrunk.graph.plan
+        steps = tuple(replace(step, choices={"type": step.choices.get("type", 0)}) for step in plan.steps)
+        plainest = build(replace(plan, steps=steps))
+        usual: dict[str, Traits] = dict(profiles(plainest.draft.model)) if plainest else {}
+
+        def needed(operator: str, traits: Traits) -> Profile:
+            always = {trait for trait in traits if is_type(trait) or is_neighbour(trait)}
+            odd = {trait for trait in traits - usual.get(operator, frozenset()) if trait.fact != VECTOR}
+            return Profile(operator, frozenset(odd | always))
+
+        return [needed(*profile) for profile in self.shrunk.profiles]
+
+    @cached_property
+    def focus(self) -> int:
+        """The node that says most about the fault: the first with the most neighbours."""
+        counts = [sum(map(is_neighbour, profile.traits)) for profile in self.shrunk.profiles]
+        return counts.index(max(counts))
+
+    def is_within(self, others: Sequence[Profile]) -> bool:
+        """Whether a model with these nodes has all that this fault needs."""
+        return all(
+            any(need.operator == other.operator and need.traits <= other.traits for other in others)
+            for need in self.needs
+        )
+
+    def is_like(self, other: "Fault") -> bool:
+        """Whether the two are taken to have one cause: the same exception, or else the same needs."""
+        is_alike = self.is_within(other.shrunk.profiles) or other.is_within(self.shrunk.profiles)
+        return self.symptom == other.symptom and (bool(self.symptom.message) or is_alike)

@@ -1,0 +1,106 @@
+"""Builds a graph step by step, drawing each step's choices or replaying those of a plan."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from armnn_generator.authoring.builder import Draft, Operand
+from armnn_generator.authoring.choices import Choices
+from armnn_generator.authoring.draw import Draw, Source, Style
+from armnn_generator.authoring.drawn_builder import DrawnBuilder, Unfit
+from armnn_generator.operators import OPERATORS
+from armnn_generator.operators.conversion import DEQUANTIZE
+from armnn_generator.search.plan import Plan, Step
+from armnn_golden.errors import GoldenError
+
+MOST_OPERATORS = 12
+_MOST_OUTPUTS = 8
+_MOST_ELEMENTS, _MOST_SMALL_ELEMENTS = 250_000, 4_000
+# Beyond this, float32 no longer holds every whole number, and float16 is long past its end.
+_LARGEST_VALUE = 2.0**24
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    plan: Plan
+    """With exactly the choices and links that were used."""
+    draft: Draft
+    step_keys: Sequence[int]
+    """For each node, the key of the step that added it."""
+
+
+class GraphBuilder:
+    def __init__(self, seed: str, style: Style | None = None, allowed: Collection[str] = OPERATORS) -> None:
+        """A style weighs draws and limits their size, so a replay needs none."""
+        self._seed, self._style, self._allowed = seed, style or Style(real_size=True), allowed
+        self.t = DrawnBuilder(self._style.zero_points)
+        self.steps: list[Step] = []
+        self.tensors: dict[Source, Operand] = {}
+        self._step_keys: list[int] = []
+        self._results: list[list[Operand]] = []
+
+    def add(self, step: Step, random: Random | None = None) -> None:
+        """With `random`, the step's choices and links are drawn. If it raises, nothing was added."""
+        operator, choices = OPERATORS[step.operator], Choices(random, step.choices)
+        assert operator.draw
+        with self.t.step(f"{self._seed}:{step.key}", choices):
+            d = Draw(self.t, operator.dtypes, self._style, self.tensors, step.links, DEQUANTIZE)
+            drawn = operator.draw(d)
+            operands: list[Any] = [drawn] if isinstance(drawn, Operand) else list(drawn)
+            keywords = operands.pop() if isinstance(operands[-1], Mapping) else {}
+            results = self.t.apply_many(operator, *operands, **keywords)
+            self._check(results)
+        for position in range(len(results)):
+            choices.flag(f"output {position} shared", 0.12)
+            choices.flag(f"output {position} unused", 0.35 * (len(results) > 1))
+        named = {**d.fresh, **{f"output {position}": each for position, each in enumerate(results)}}
+        self.tensors |= {Source(step.key, name): operand for name, operand in named.items()}
+        self._step_keys += [step.key] * (len(self.t.nodes) - len(self._step_keys))
+        self._results.append(list(results))
+        self.steps.append(replace(step, choices=choices.made, links=d.links))
+
+    def _check(self, results: Sequence[Operand]) -> None:
+        if len(self.t.nodes) > MOST_OPERATORS or len(results) > _MOST_OUTPUTS:
+            raise Unfit("the graph is too large")
+        if any(node.operator not in self._allowed for node in self.t.nodes):
+            raise Unfit("it needs an operator that was not asked for")
+        most = _MOST_ELEMENTS if self._style.real_size else _MOST_SMALL_ELEMENTS
+        for result in results:
+            values = self.t.values_of(result)
+            if not 0 < values.size <= most or len(result.shape) > 5:
+                raise Unfit("a result is empty or too large")
+            if not np.abs(values).max() < _LARGEST_VALUE:
+                raise Unfit("a result is out of range")
+
+    def finish(self) -> Graph:
+        """The outputs are the results that are read and `shared`, or neither read nor `unused`."""
+        read = {index for node in self.t.nodes for index in node.inputs}
+        outputs: list[Operand] = []
+        for step, results in zip(self.steps, self._results, strict=True):
+            chosen = [
+                result
+                for position, result in enumerate(results)
+                if (
+                    step.choices[f"output {position} shared"]
+                    if result.index in read
+                    else not step.choices[f"output {position} unused"]
+                )
+            ]
+            is_dead = not chosen and read.isdisjoint(result.index for result in results)
+            outputs += results[-1:] if is_dead else chosen
+        plan = Plan(self._seed, tuple(self.steps))
+        return Graph(plan, self.t.finish(outputs), tuple(self._step_keys))
+
+
+def build(plan: Plan) -> Graph | None:
+    """None if the plan's choices make no valid graph."""
+    builder = GraphBuilder(plan.seed)
+    try:
+        for step in plan.steps:
+            builder.add(step)
+    except GoldenError:
+        return None
+    return builder.finish() if plan.steps else None

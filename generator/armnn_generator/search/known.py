@@ -1,0 +1,175 @@
+"""Recognises the faults that a target's expectations list, by what their stored cases have in common."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import NamedTuple
+
+from armnn_generator.search.fault import Fault
+from armnn_generator.search.graph import MOST_OPERATORS
+from armnn_generator.search.symptom import Symptom
+from armnn_generator.search.traits import Profile, Traits, is_neighbour, profiles
+from armnn_generator.search.trial import Trial
+from armnn_generator.tflite.flatbuffer import Unrepresentable, read_model
+from armnn_golden.case import Case, Entry
+from armnn_golden.storage.goldenfile import GoldenFile
+from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.store import Store
+from armnn_runner.runs.record import Record
+from armnn_runner.verdicts.expectations import Expectation, Expectations
+from armnn_runner.verdicts.judge import WRONG
+
+_MOST_WITNESSES = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A case of the store, with the entries that say how it does not pass."""
+
+    case: Case
+    profiles: Sequence[Profile]
+    entries: Sequence[Expectation]
+
+
+@dataclass(frozen=True, eq=False)
+class KnownNode:
+    """A node of a case that is expected to fail."""
+
+    stored: Stored
+    entry: Expectation
+    profile: Profile
+    signs: Sequence[Traits]
+    """The smallest sets of its traits that no passing case has. None if only its values or sizes are odd."""
+
+    @property
+    def mark(self) -> Traits:
+        """Traits that are enough to take a failure for this fault; empty if there are none."""
+        neighbours = filter(is_neighbour, self.profile.traits)
+        return frozenset().union(*self.signs, neighbours) if self.signs else frozenset()
+
+
+def _signs(traits: Traits, passing: Sequence[Traits]) -> list[Traits]:
+    shared = {traits & other for other in passing}
+    for size in (1, 2):
+        subsets = map(frozenset, combinations(sorted(traits), size))
+        if found := [subset for subset in subsets if not any(subset <= other for other in shared)]:
+            return found
+    return []
+
+
+class Catalogue(NamedTuple):
+    """Goldens, and what a target is expected not to pass among them."""
+
+    store: Store
+    manifest: Manifest
+    expectations: Expectations
+
+
+class _Listed(NamedTuple):
+    file: GoldenFile
+    case: Entry
+    entries: tuple[Expectation, ...]
+
+
+def _listed(catalogue: Catalogue, backend: str, interpreter: str) -> Iterator[_Listed]:
+    store, manifest, expectations = catalogue
+    for suite in filter(expectations.covers, manifest.suites):
+        file = store.suite(manifest, suite)
+        for case in file.entries:
+            if len(case.operators) <= MOST_OPERATORS:
+                about = expectations.about(Record(case, backend), interpreter) or ()
+                yield _Listed(file, case, tuple(entry for entry in about if entry.statuses))
+
+
+def _read(listed: _Listed) -> Stored:
+    (case,) = listed.file.cases([listed.case])
+    try:
+        return Stored(case, profiles(read_model(case.model)), listed.entries)
+    except Unrepresentable:
+        return Stored(case, [], listed.entries)
+
+
+def _faults(entries: Sequence[Expectation]) -> list[Expectation]:
+    """Those that expect more than that an operator is declined."""
+    return [entry for entry in entries if not set(entry.statuses).isdisjoint(WRONG)]
+
+
+class KnownFaults:
+    """Reads a stored case only once one of its operators has failed."""
+
+    def __init__(self, catalogues: Sequence[Catalogue], trial: Trial) -> None:
+        self._trial = trial
+        self._index: dict[str, list[_Listed]] = {}
+        interpreter = trial.opened.worker.hello.interpreter
+        for catalogue in catalogues:
+            for listed in _listed(catalogue, trial.backend, interpreter):
+                for operator in set(listed.case.operators):
+                    self._index.setdefault(operator, []).append(listed)
+        self._read = cache(_read)
+        self.nodes = cache(self._nodes)
+        self._symptom_of = cache(self._symptom)
+
+    def _passing(self, operator: str) -> list[Stored]:
+        return [self._read(each) for each in self._index.get(operator, ()) if not each.entries]
+
+    def _nodes(self, operator: str) -> list[KnownNode]:
+        """The nodes of this operator in the cases that are expected to go wrong."""
+        wrong = [self._read(each) for each in self._index.get(operator, ()) if _faults(each.entries)]
+        passing = [
+            profile.traits
+            for stored in (self._passing(operator) if wrong else ())
+            for profile in stored.profiles
+            if profile.operator == operator
+        ]
+        return [
+            KnownNode(stored, entry, profile, _signs(profile.traits, passing))
+            for stored in wrong
+            for entry in _faults(stored.entries)
+            for profile in stored.profiles
+            if profile.operator == operator
+        ]
+
+    def _symptom(self, stored: Stored) -> Symptom | None:
+        """None on a build that has fixed the fault, or against a base that shares it."""
+        return self._trial.quickly([stored.case])[0].symptom
+
+    def reason(self, fault: Fault) -> str:
+        """That of the expectation which explains a shrunk failure, or ""."""
+        entry = next(self._explanations(fault), None)
+        return entry.reason if entry and not self._fails_what_should_pass(fault) else ""
+
+    def _explanations(self, fault: Fault) -> Iterator[Expectation]:
+        """The surest first."""
+        symptom = fault.symptom
+        pairs = [(ours.traits, node) for ours in fault.shrunk.profiles for node in self.nodes(ours.operator)]
+        # A shrunk graph has no trait by accident, so a whole mark counts even with another symptom.
+        marked = [node for traits, node in pairs if node.mark and node.mark <= traits]
+        alike = [(traits, node) for traits, node in pairs if fault.is_within(node.stored.profiles)]
+        signed = [node for traits, node in alike if any(sign <= traits for sign in node.signs)]
+        unsigned = [node for _, node in alike if not node.signs]
+        for node in (*marked, *signed, *unsigned):
+            seen = self._symptom_of(node.stored) if symptom.status in node.entry.statuses else None
+            if seen and (seen == symptom or not symptom.message):
+                yield node.entry
+        if symptom.message:
+            yield from self._throwing_alike(fault)
+        yield from (node.entry for node in marked if self._symptom_of(node.stored))
+
+    def _throwing_alike(self, fault: Fault) -> Iterator[Expectation]:
+        """Operators share code that throws, as for an output of rank 0. The fault's own are asked first."""
+        own = [each for operator in fault.shrunk.case.operators for each in self._index.get(operator, ())]
+        first_cases = {
+            entry: each for cases in self._index.values() for each in cases for entry in each.entries
+        }
+        for listed in (*own, *first_cases.values()):
+            for entry in listed.entries:
+                is_due = fault.symptom.status in entry.statuses
+                if is_due and self._symptom_of(self._read(listed)) == fault.symptom:
+                    yield entry
+
+    def _fails_what_should_pass(self, fault: Fault) -> bool:
+        """A new fault in an operator's plainest form is within its known cases, but in others too."""
+        passing = self._passing(fault.needs[fault.focus].operator)
+        witnesses = [stored.case for stored in passing if fault.is_within(stored.profiles)]
+        return any(outcome.symptom for outcome in self._trial.quickly(witnesses[:_MOST_WITNESSES]))

@@ -1,0 +1,98 @@
+"""A search from its first graph to its last, on each backend of a target."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from armnn_generator.search.candidate import CaseMaker
+from armnn_generator.search.causes import Cause, Causes
+from armnn_generator.search.drawing import draw_graph
+from armnn_generator.search.examiner import Examiner
+from armnn_generator.search.findings import Finding, Summary, write_finding
+from armnn_generator.search.known import Catalogue, KnownFaults
+from armnn_generator.search.trial import Trial
+from armnn_generator.user_models.given import Progress
+from armnn_golden.errors import GoldenError
+from armnn_runner.execution.reference import Reference
+
+_BATCH, _SLOW_BATCH = 32, 16
+# With so many graphs drawn and none agreed on, none ever will be.
+_HOPELESS = 500
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which graphs to try. The search ends with `count` if that is given, and otherwise with `seconds`."""
+
+    seed: int
+    operators: Sequence[str]
+    seconds: float
+    count: int | None
+
+
+class Search:
+    def __init__(
+        self,
+        scope: Scope,
+        trials: Sequence[Trial],
+        catalogues: Sequence[Catalogue],
+        reference: Reference,
+        folder: Path,
+        on_finding: Callable[[Finding], None],
+    ) -> None:
+        self._scope, self._folder, self._on_finding = scope, folder, on_finding
+        self._maker = CaseMaker(reference)
+        self._examiners = [
+            Examiner(trial, self._maker, Causes(KnownFaults(catalogues, trial)), partial(self._write, trial))
+            for trial in trials
+        ]
+        is_slow = any(trial.opened.worker.emulated or trial.backend.startswith("Gpu") for trial in trials)
+        self._batch = _SLOW_BATCH if is_slow else _BATCH
+        self._findings: list[Finding] = []
+        self._drawn = self._tried = 0
+        self._start = time.monotonic()
+
+    def summary(self, *, interrupted: bool = False) -> Summary:
+        unrepeatable = sum(each.unrepeatable for each in self._examiners)
+        seconds = time.monotonic() - self._start
+        return Summary(self._scope.seed, self._tried, seconds, self._findings, unrepeatable, interrupted)
+
+    @property
+    def idle_backends(self) -> list[str]:
+        """Those that never ran an operator, and so were not tested."""
+        return [each.trial.backend for each in self._examiners if not each.reached]
+
+    def run(self, progress: Progress) -> None:
+        scope = self._scope
+
+        def has_time() -> bool:
+            so_far = self.summary()
+            found = f"{len(so_far.new)} new and {len(so_far.known)} known findings"
+            if scope.count:
+                progress(f"{found}; graphs", so_far.tried, scope.count)
+                return True
+            progress(
+                f"{found} in {so_far.tried:,} graphs; seconds", int(so_far.seconds), math.ceil(scope.seconds)
+            )
+            return so_far.seconds < scope.seconds
+
+        while has_time() and self._tried != scope.count:
+            self._try(min(self._batch, scope.count - self._tried) if scope.count else self._batch, has_time)
+
+    def _try(self, count: int, has_time: Callable[[], bool]) -> None:
+        scope = self._scope
+        graphs = [draw_graph(scope.seed, self._drawn + n, scope.operators) for n in range(count)]
+        self._drawn += count
+        candidates = self._maker.candidates(graphs)
+        if not self._tried and not candidates and self._drawn >= _HOPELESS:
+            raise GoldenError(f"the reference and the oracles agree on none of {self._drawn} graphs")
+        self._tried += len(candidates)
+        unjudged = [examiner.examine(candidates, has_time) for examiner in self._examiners]
+        self._tried -= len(set[str]().union(*unjudged))
+
+    def _write(self, trial: Trial, cause: Cause) -> None:
+        self._findings.append(write_finding(cause, trial.opened, self._folder, self._findings))
+        self._on_finding(self._findings[-1])

@@ -1,0 +1,129 @@
+"""Shrinks a failing graph to the fewest operators, smallest shapes and plainest options that still fail."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import combinations
+
+from armnn_generator.authoring.draw import TYPES
+from armnn_generator.search.graph import Graph, build
+from armnn_generator.search.plan import Plan
+
+FirstFailing = Callable[[Sequence[Graph]], Graph | None]
+Edit = Callable[[Plan], Plan]
+
+# An operator that only has to be there is replaced by one of these, so that its failures look alike.
+_STAND_INS = ("RELU", "CONV_2D")
+_OF_THE_INPUT = ("type", "rank", "size ", "x ", "output 0 ")
+_AT_A_TIME = 6
+
+
+def _complexity(plan: Plan) -> tuple[int, ...]:
+    """Each accepted edit lowers it, so shrinking ends."""
+    oddness = [(*_STAND_INS, step.operator).index(step.operator) for step in plan.steps]
+    values = [value for step in plan.steps for value in step.choices.values()]
+    return len(plan.steps), sum(oddness), sum(len(step.links) for step in plan.steps), sum(values)
+
+
+def _fewer_steps(plan: Plan) -> Iterator[Edit]:
+    for step in plan.steps:
+        yield partial(Plan.only, keys={step.key})
+    for first, second in combinations(plan.steps, 2):
+        if any(to.step == first.key for to in second.links.values()):
+            yield partial(Plan.only, keys={first.key, second.key})
+    for step in reversed(plan.steps):
+        yield partial(Plan.without, keys={step.key})
+        yield partial(Plan.bypassing, key=step.key)
+
+
+def _plainer_groups(plan: Plan) -> Iterator[Edit]:
+    """Most choices play no part, so many are tried at once. Some matter only if they stay alike."""
+
+    def plain(names: Iterable[str], key: int | None = None) -> Edit:
+        return partial(Plan.choosing, choices=dict.fromkeys(names, 0), key=key)
+
+    names = {name for step in plan.steps for name in step.choices} - {"type"}
+    sizes = {name for name in names if name.startswith("size ")}
+    yield plain(names - {"rank"} - sizes)
+    yield plain(sizes)
+    yield plain(name for name in names if name.endswith(("zero point", "scale")))
+    for step in plan.steps:
+        yield plain((name for name in step.choices if not name.startswith(_OF_THE_INPUT)), step.key)
+
+
+def _plainer_structure(plan: Plan) -> Iterator[Edit]:
+    for step in plan.steps if len(plan.steps) > 1 else ():
+        for name in step.links:
+            yield partial(Plan.unlinking, key=step.key, name=name)
+        for operator in _STAND_INS:
+            yield partial(Plan.replacing, key=step.key, operator=operator, kept=_OF_THE_INPUT)
+
+
+def _fewer_axes(plan: Plan) -> Iterator[Edit]:
+    for axis in reversed(range(max(step.choices.get("rank", 0) for step in plan.steps))):
+        yield partial(Plan.without_axis, gone=axis)
+
+
+def _lower_choices(plan: Plan) -> Iterator[Edit]:
+    for step in plan.steps:
+        for name, value in step.choices.items():
+            lower = {
+                each for each in (0, 1, 2, value // 2, value - 1) if 0 <= each < value and name != "type"
+            }
+            yield from (partial(Plan.choosing, choices={name: each}, key=step.key) for each in sorted(lower))
+
+
+def _plainer_types(plan: Plan) -> Iterator[Edit]:
+    """A failure that needs its zero point stays quantized, even if float32 has a fault in the same place."""
+    chosen = [name for step in plan.steps for name, value in step.choices.items() if value]
+    needs_zero_point = any(name.endswith("zero point") for name in chosen)
+    for choice, dtype in enumerate(TYPES[: max(step.choices.get("type", 0) for step in plan.steps)]):
+        if dtype.quantized or not needs_zero_point:
+            yield partial(Plan.choosing, choices={"type": choice})
+
+
+class _Shrinker:
+    def __init__(self, start: Graph, first_failing: FirstFailing, most_tries: int) -> None:
+        self.best = start
+        self._first_failing, self._most_tries = first_failing, most_tries
+        self._tried: set[str] = set()
+
+    def sweep(self, edits: Iterable[Edit]) -> None:
+        """Tries each edit once, on the graph as the earlier ones have left it."""
+        waiting = deque(edits)
+        while waiting and len(self._tried) < self._most_tries:
+            some: dict[Graph, Edit] = {}
+            while waiting and len(some) < _AT_A_TIME:
+                edit = waiting.popleft()
+                if graph := self._simpler(edit):
+                    some[graph] = edit
+            graphs = list(some)
+            found = self._first_failing(graphs) if graphs else None
+            end = graphs.index(found) + 1 if found else len(graphs)
+            self._tried.update(repr(graph.plan) for graph in graphs[:end])
+            waiting.extendleft(some[graph] for graph in reversed(graphs[end:]))
+            self.best = found or self.best
+
+    def _simpler(self, edit: Edit) -> Graph | None:
+        current = self.best.plan
+        edited = edit(current)
+        graph = build(edited) if edited != current else None
+        is_simpler = graph and _complexity(graph.plan) < _complexity(current)
+        return graph if graph and is_simpler and repr(graph.plan) not in self._tried else None
+
+
+def shrink(start: Graph, first_failing: FirstFailing, most_tries: int) -> Graph:
+    shrinker = _Shrinker(start, first_failing, most_tries)
+    before = None
+    while before is not shrinker.best:
+        before = shrinker.best
+        for edits in (
+            _fewer_steps,
+            _plainer_groups,
+            _plainer_structure,
+            _fewer_axes,
+            _lower_choices,
+            _plainer_types,
+        ):
+            shrinker.sweep(edits(shrinker.best.plan))
+    return shrinker.best
