@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from armnn_generator.coverage import coverage_page
+from armnn_generator.coverage.kernels import recorded_reach
+from armnn_generator.coverage.page import coverage_page
 from armnn_generator.tflite.flatbuffer import read_model
 from armnn_golden.patterns import Selection
 from armnn_golden.storage.store import builtin_store
@@ -14,6 +15,18 @@ STORE = ROOT / "artifacts/armnn_artifacts/store"
 def test_the_coverage_page_is_current():
     advice = "run: python -m armnn_generator.coverage > docs/reference/coverage.md"
     assert (ROOT / "docs/reference/coverage.md").read_text() == coverage_page(), advice
+
+
+def test_the_kernels_were_traced_on_todays_layers():
+    reach = recorded_reach()
+    assert reach.suite == builtin_store().version().suites["networks"], "run: scripts/kernels"
+    assert len(reach.executed(named=False)) >= 70
+
+
+def test_each_kernel_is_executed_or_has_one_reason_why_not():
+    reach = recorded_reach()
+    excused = [kernel for kernels in reach.out_of_reach().values() for kernel in kernels]
+    assert sorted([*reach.executed(named=True), *excused]) == sorted(reach.kernels)
 
 
 def test_regenerating_the_store_changes_nothing(cli):

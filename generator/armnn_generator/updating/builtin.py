@@ -9,6 +9,7 @@ from armnn_generator.authoring.builder import Builder
 from armnn_generator.authoring.declaration import Declaration, Operator
 from armnn_generator.operators import OPERATORS
 from armnn_generator.operators.graphs import GRAPHS
+from armnn_generator.operators.networks import NETWORKS
 
 
 def _with_constant_input(operator: Operator) -> Operator:
@@ -25,5 +26,5 @@ def _with_constant_input(operator: Operator) -> Operator:
 
 @cache
 def builtin_suites() -> Mapping[str, Declaration]:
-    suites: list[Declaration] = [*map(_with_constant_input, OPERATORS.values()), GRAPHS]
+    suites: list[Declaration] = [*map(_with_constant_input, OPERATORS.values()), GRAPHS, NETWORKS]
     return {each.suite: each for each in sorted(suites, key=lambda each: each.suite)}

@@ -1,12 +1,12 @@
-"""Writes docs/reference/coverage.md from the built-in store and the expectations for Arm NN 23.08."""
+"""Fills the page from the built-in store, the expectations for Arm NN 23.08 and the traced kernels."""
 
-import sys
 from collections import defaultdict
 from importlib import resources
 
 import jinja2
 
 from armnn_generator.authoring.dtypes import EVERY
+from armnn_generator.coverage.kernels import OUT_OF_REACH, recorded_reach
 from armnn_generator.operators import OPERATORS
 from armnn_golden.patterns import Selection
 from armnn_golden.storage.store import builtin_store
@@ -32,8 +32,9 @@ def coverage_page() -> str:
         dtype = case.id.rpartition("-")[2]
         passes[case.suite][dtype if dtype in columns else "other"].append(case.id not in failing)
     passing = [case for case in cases if case.id not in failing]
-    template = resources.files(__package__).joinpath("coverage.md.jinja").read_text("utf-8")
+    template = resources.files(__package__).joinpath("page.md.jinja").read_text("utf-8")
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
+    environment.tests["of_kind"] = str.startswith
     return environment.from_string(template).render(
         target=_TARGET,
         cases=cases,
@@ -43,8 +44,6 @@ def coverage_page() -> str:
         columns=[*columns, "other"],
         passes=passes,
         faults=faults,
+        reach=recorded_reach(),
+        out_of_reach=OUT_OF_REACH,
     )
-
-
-if __name__ == "__main__":
-    sys.stdout.write(coverage_page())
