@@ -1,4 +1,4 @@
-"""A history as strict JSON. docs/reference/reports.md lists the keys."""
+"""A history as strict JSON. docs/reference/history.md lists the keys."""
 
 import json
 from collections.abc import Iterator

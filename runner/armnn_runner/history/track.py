@@ -12,7 +12,7 @@ from armnn_runner.signoff.change import Change, lost_operators
 from armnn_runner.verdicts.gate import Gate
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, WRONG, Status
 
-# What has become of a fault, worst first. docs/reference/reports.md says what each means.
+# What has become of a fault, worst first. docs/reference/history.md says what each means.
 State = Literal["open", "unsteady", "not_run", "declined", "changed", "fixed"]
 STATES: tuple[State, ...] = get_args(State)
 
