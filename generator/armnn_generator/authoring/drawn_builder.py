@@ -16,6 +16,7 @@ from armnn_golden.errors import GoldenError
 ORDINARY = 0
 # By choice: 0, the low end, the high end, and the middle.
 _ZERO_POINTS = {i8: {1: 0, 2: -128, 3: 127, 4: 0}, u8: {1: 0, 2: 0, 3: 255, 4: 128}}
+_REACHES = (1e-5, 1e7)
 _LIKE_INPUT = 1
 # The range of an output over that of its values: fitted, (like the input), saturating and roomy.
 _RANGES = {0: 1.0, 2: 0.5, 3: 4.0}
@@ -75,8 +76,9 @@ class DrawnBuilder(Builder):
 
     def fit(self, span: Span, dtype: DType | None = None) -> Quantization | None:
         dtype = dtype or self.dtype
-        if not np.isfinite(span).all():
-            raise Unfit("a result is not finite")
+        reach = float(np.abs(span).max())
+        if dtype.quantized and reach != 0 and not _REACHES[0] < reach < _REACHES[1]:
+            raise Unfit("no converter would give such values a scale")
         ordinary = super().fit(span, dtype)
         if dtype not in _ZERO_POINTS:
             return ordinary
@@ -86,8 +88,9 @@ class DrawnBuilder(Builder):
         zero_point, limits = _ZERO_POINTS[dtype][choice], np.iinfo(dtype.name)
         # Values on a side that has no steps saturate.
         sides = ((-span[0], zero_point - limits.min), (span[1], limits.max - zero_point))
-        scale = max(reach / steps for reach, steps in sides if steps)
-        return Quantization((short_scale(1.05 * scale),), (zero_point,)) if scale > 0 else ordinary
+        scale = max(extent / steps for extent, steps in sides if steps)
+        is_usable = scale > _REACHES[0] / 256
+        return Quantization((short_scale(1.05 * scale),), (zero_point,)) if is_usable else ordinary
 
     def _output_quantization(
         self, operator: Semantics, operands: Sequence[Operand | None], real: Array, dtype: DType

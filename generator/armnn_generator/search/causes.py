@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from armnn_generator.search.candidate import Candidate
-from armnn_generator.search.fault import Fault
 from armnn_generator.search.known import KnownFaults
+from armnn_generator.search.shrunk_failure import ShrunkFailure
 from armnn_generator.search.traits import Profile, Traits
 from armnn_runner.verdicts.judge import Status
 
@@ -15,7 +15,7 @@ _FAILURES_TO_TRUST = 3
 
 @dataclass(eq=False)
 class Cause:
-    example: Fault
+    example: ShrunkFailure
     known: str
     """The reason in the target's expectations, or ""."""
     count: int = 0
@@ -67,7 +67,7 @@ class Causes:
         alike = [each for each in self.marked(candidate.profiles) if each.mark.status == status]
         return sorted(alike, key=lambda each: each.mark.passes / (1 + each.mark.failures))
 
-    def add(self, fault: Fault, original: Candidate) -> Cause:
+    def add(self, fault: ShrunkFailure, original: Candidate) -> Cause:
         """Counts a failure that was shrunk from `original`."""
         cause = self._cause_of(fault)
         cause.count += 1
@@ -81,7 +81,7 @@ class Causes:
         self._mark(operator, Mark(cause, fault.symptom.status, fault.needs[fault.focus].traits, failures=1))
         return cause
 
-    def _cause_of(self, fault: Fault) -> Cause:
+    def _cause_of(self, fault: ShrunkFailure) -> Cause:
         reason = self._known.reason(fault)
         for cause in self.found:
             if cause.known == reason and (reason or fault.is_like(cause.example)):

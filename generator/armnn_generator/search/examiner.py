@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from armnn_generator.search.candidate import Candidate, CaseMaker, oracle_case
 from armnn_generator.search.causes import Cause, Causes, Marked
-from armnn_generator.search.confirming import smallest_fault
+from armnn_generator.search.confirming import smallest_failure
 from armnn_generator.search.graph import Graph, build
 from armnn_generator.search.symptom import Symptom
 from armnn_generator.search.traits import is_neighbour
@@ -70,7 +70,7 @@ class Examiner:
             marked.mark.failures += 1
             marked.mark.cause.count += 1
             return _without(candidate.graph, [marked.node])
-        fault = smallest_fault(candidate.graph, symptom, self.trial, self._maker)
+        fault = smallest_failure(candidate.graph, symptom, self.trial, self._maker)
         if not fault:
             self.unrepeatable += symptom.status == "crash"
             return None

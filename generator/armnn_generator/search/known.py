@@ -6,8 +6,8 @@ from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
-from armnn_generator.search.fault import Fault
 from armnn_generator.search.graph import MOST_OPERATORS
+from armnn_generator.search.shrunk_failure import ShrunkFailure
 from armnn_generator.search.symptom import Symptom
 from armnn_generator.search.traits import Profile, Traits, is_neighbour, profiles
 from armnn_generator.search.trial import Trial
@@ -134,12 +134,12 @@ class KnownFaults:
         """None on a build that has fixed the fault, or against a base that shares it."""
         return self._trial.quickly([stored.case])[0].symptom
 
-    def reason(self, fault: Fault) -> str:
+    def reason(self, fault: ShrunkFailure) -> str:
         """That of the expectation which explains a shrunk failure, or ""."""
         entry = next(self._explanations(fault), None)
         return entry.reason if entry and not self._fails_what_should_pass(fault) else ""
 
-    def _explanations(self, fault: Fault) -> Iterator[Expectation]:
+    def _explanations(self, fault: ShrunkFailure) -> Iterator[Expectation]:
         """The surest first."""
         symptom = fault.symptom
         pairs = [(ours.traits, node) for ours in fault.shrunk.profiles for node in self.nodes(ours.operator)]
@@ -156,7 +156,7 @@ class KnownFaults:
             yield from self._throwing_alike(fault)
         yield from (node.entry for node in marked if self._symptom_of(node.stored))
 
-    def _throwing_alike(self, fault: Fault) -> Iterator[Expectation]:
+    def _throwing_alike(self, fault: ShrunkFailure) -> Iterator[Expectation]:
         """Operators share code that throws, as for an output of rank 0. The fault's own are asked first."""
         own = [each for operator in fault.shrunk.case.operators for each in self._index.get(operator, ())]
         first_cases = {
@@ -168,7 +168,7 @@ class KnownFaults:
                 if is_due and self._symptom_of(self._read(listed)) == fault.symptom:
                     yield entry
 
-    def _fails_what_should_pass(self, fault: Fault) -> bool:
+    def _fails_what_should_pass(self, fault: ShrunkFailure) -> bool:
         """A new fault in an operator's plainest form is within its known cases, but in others too."""
         passing = self._passing(fault.needs[fault.focus].operator)
         witnesses = [stored.case for stored in passing if fault.is_within(stored.profiles)]

@@ -48,14 +48,9 @@ class Plan:
             key, lambda step: replace(step, links={n: to for n, to in step.links.items() if n != name})
         )
 
-    def replacing(self, key: int, operator: str, kept: tuple[str, ...]) -> "Plan":
-        """With another operator in a step, and only those of its choices whose names start as `kept` do."""
-
-        def replaced(step: Step) -> Step:
-            choices = {name: value for name, value in step.choices.items() if name.startswith(kept)}
-            return replace(step, operator=operator, choices=choices)
-
-        return self._changing(key, replaced)
+    def replacing(self, new: Step) -> "Plan":
+        """With this step in place of the one that has its key."""
+        return self._changing(new.key, lambda step: new)
 
     def choosing(self, choices: Mapping[str, int], key: int | None = None) -> "Plan":
         """With these choices in one step, or in all that make them."""

@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
 
-from armnn_generator.authoring.draw import TYPES
+from armnn_generator.authoring.draw import TYPES, Source
 from armnn_generator.search.graph import Graph, build
-from armnn_generator.search.plan import Plan
+from armnn_generator.search.plan import Plan, Step
 
 FirstFailing = Callable[[Sequence[Graph]], Graph | None]
 Edit = Callable[[Plan], Plan]
 
 # An operator that only has to be there is replaced by one of these, so that its failures look alike.
-_STAND_INS = ("RELU", "CONV_2D")
-_OF_THE_INPUT = ("type", "rank", "size ", "x ", "output 0 ")
+STAND_INS = ("RELU", "CONV_2D")
+_OF_THE_INPUT = ("type", "rank", "size ", "x ")
 _AT_A_TIME = 6
 
 
 def _complexity(plan: Plan) -> tuple[int, ...]:
     """Each accepted edit lowers it, so shrinking ends."""
-    oddness = [(*_STAND_INS, step.operator).index(step.operator) for step in plan.steps]
+    oddness = [(*STAND_INS, step.operator).index(step.operator) for step in plan.steps]
     values = [value for step in plan.steps for value in step.choices.values()]
     return len(plan.steps), sum(oddness), sum(len(step.links) for step in plan.steps), sum(values)
 
@@ -48,15 +48,29 @@ def _plainer_groups(plan: Plan) -> Iterator[Edit]:
     yield plain(sizes)
     yield plain(name for name in names if name.endswith(("zero point", "scale")))
     for step in plan.steps:
-        yield plain((name for name in step.choices if not name.startswith(_OF_THE_INPUT)), step.key)
+        yield plain(
+            (name for name in step.choices if not name.startswith((*_OF_THE_INPUT, "output "))), step.key
+        )
 
 
 def _plainer_structure(plan: Plan) -> Iterator[Edit]:
     for step in plan.steps if len(plan.steps) > 1 else ():
         for name in step.links:
             yield partial(Plan.unlinking, key=step.key, name=name)
-        for operator in _STAND_INS:
-            yield partial(Plan.replacing, key=step.key, operator=operator, kept=_OF_THE_INPUT)
+        yield from (partial(Plan.replacing, new=new) for new in _stand_ins(plan, step))
+
+
+def _stand_ins(plan: Plan, step: Step) -> Iterator[Step]:
+    """Each reads one of the step's operands, or a new input that is like its main one or like its result."""
+
+    def chosen(of: Step, starts: tuple[str, ...]) -> dict[str, int]:
+        return {name: value for name, value in of.choices.items() if name.startswith(starts)}
+
+    readers = [each for each in plan.steps if each.links.get("x") == Source(step.key, "output 0")]
+    inputs = [chosen(each, _OF_THE_INPUT) | chosen(step, ("output 0 ",)) for each in (step, *readers)]
+    for operator in STAND_INS:
+        yield from (Step(step.key, operator, inputs[0], {"x": source}) for source in step.links.values())
+        yield from (Step(step.key, operator, choices) for choices in inputs)
 
 
 def _fewer_axes(plan: Plan) -> Iterator[Edit]:

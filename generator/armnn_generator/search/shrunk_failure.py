@@ -7,12 +7,13 @@ from functools import cached_property
 from armnn_generator.explain.explanation import Judged
 from armnn_generator.search.candidate import Candidate
 from armnn_generator.search.graph import build
+from armnn_generator.search.shrinking import STAND_INS
 from armnn_generator.search.symptom import Symptom, symptom_of
 from armnn_generator.search.traits import VECTOR, Profile, Traits, is_neighbour, is_type, profiles
 
 
 @dataclass(frozen=True, eq=False)
-class Fault:
+class ShrunkFailure:
     shrunk: Candidate
     judged: Judged
 
@@ -38,17 +39,22 @@ class Fault:
     @cached_property
     def focus(self) -> int:
         """The node that says most about the fault: the first with the most neighbours."""
-        counts = [sum(map(is_neighbour, profile.traits)) for profile in self.shrunk.profiles]
-        return counts.index(max(counts))
+        return max(self._actors, key=lambda node: sum(map(is_neighbour, self.needs[node].traits)))
+
+    @cached_property
+    def _actors(self) -> list[int]:
+        """The nodes, but for those that stand in for any operator."""
+        operators = self.shrunk.case.operators
+        return [node for node, name in enumerate(operators) if name != STAND_INS[0]] or [0]
 
     def is_within(self, others: Sequence[Profile]) -> bool:
         """Whether a model with these nodes has all that this fault needs."""
         return all(
             any(need.operator == other.operator and need.traits <= other.traits for other in others)
-            for need in self.needs
+            for need in (self.needs[node] for node in self._actors)
         )
 
-    def is_like(self, other: "Fault") -> bool:
+    def is_like(self, other: "ShrunkFailure") -> bool:
         """Whether the two are taken to have one cause: the same exception, or else the same needs."""
         is_alike = self.is_within(other.shrunk.profiles) or other.is_within(self.shrunk.profiles)
         return self.symptom == other.symptom and (bool(self.symptom.message) or is_alike)

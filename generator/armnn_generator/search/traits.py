@@ -72,7 +72,7 @@ def _of_operands(model: Model, node: Node, readers: dict[int, list[Node]]) -> It
             continue
         tensor = model.tensors[index]
         facts = ["at run time" if tensor.data is None else "constant"]
-        facts += ["read by another node"] * (len(readers[index]) > 1)
+        facts += ["used elsewhere"] * (len(readers[index]) > 1 or index in model.outputs)
         if position not in structure:
             facts += _of_data(tensor)
         elif tensor.data is not None:
