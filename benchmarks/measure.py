@@ -28,6 +28,7 @@ HERE = Path(__file__).parent
 TOOL = [sys.executable, "-m", "armnn_golden"]
 LARGE_MB = 200
 HISTORY_RUNS = 50
+SEARCHED_GRAPHS = 2000
 
 Command = Sequence[object]
 
@@ -146,6 +147,23 @@ def measure_history(folder: Path, rounds: int) -> dict[str, float]:
     }
 
 
+def measure_search(target: Target, folder: Path, rounds: int) -> dict[str, float]:
+    """From a cold start, so it includes shrinking one example of each known fault that it meets."""
+    command: Command = [*TOOL, "search", "--target", target.name, "--count", SEARCHED_GRAPHS, "-o", folder]
+    commands: dict[str, Command] = {
+        "search": command,
+        "against": [*command, "--against", target.name],
+        "run": [*TOOL, "run", "--target", target.name],
+    }
+    times = medians(commands, rounds)
+    cases = len(workloads.stored_cases(builtin_store()))
+    return {
+        "search_ratio": (times["search"] / SEARCHED_GRAPHS) / (times["run"] / cases),
+        "search_graphs_per_second": SEARCHED_GRAPHS / times["search"],
+        "against_graphs_per_second": SEARCHED_GRAPHS / times["against"],
+    }
+
+
 def measure(target: Target, folder: Path, count: int, rounds: int) -> dict[str, float]:
     """Many small cases that pass, and one large one."""
     cases = workloads.multiplied(workloads.passing_cases(target), count)
@@ -197,6 +215,7 @@ def main(as_json: bool, cases: int, rounds: int, samples: int, model: Path | Non
             **measure_model(target, Path(folder, "model"), model, samples, rounds),
             **measure_builtin(target, Path(folder), rounds),
             **measure_history(Path(folder, "history"), rounds),
+            **measure_search(target, Path(folder, "found"), rounds),
         }
     figures = {name: round(value, 3) for name, value in found.items()}
     click.echo(json.dumps(figures) if as_json else "\n".join(f"{k:28} {v}" for k, v in figures.items()))

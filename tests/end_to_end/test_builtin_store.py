@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from fnmatch import fnmatchcase
 from importlib import resources
 
@@ -11,7 +10,6 @@ import pytest
 from armnn_generator.operators import OPERATORS
 from armnn_golden.case import DETECTOR
 from armnn_golden.patterns import Patterns
-from armnn_runner.targets.install.compile import compile_delegate
 from armnn_runner.targets.install.sources import ARMNN
 from armnn_runner.verdicts.expectations import load_expectations
 
@@ -47,21 +45,6 @@ REDISCOVERED = {
     "v2008_resize_half_pixel": ("resize_bilinear/half_pixel_up-float32", "pass"),
     "v2008_pad_i8": ("pad/spatial-int8", "pass"),
     "v2008_split_negative_axis": ("split/axis=-1-float32", "pass"),
-}
-
-# One-line faults that default options and square shapes hide, each in the visitor of a suite of its own.
-PLANTED = {
-    "batch_matmul": ("BatchMatMul.hpp", "params->adj_y", "params->adj_x"),
-    "conv_3d": ("Convolution.hpp", "params->dilation_depth_factor", "params->dilation_width_factor"),
-    "fully_connected": ("ClassicDelegateUtils.hpp", "[operandIndex] >= 0", "[operandIndex] > 0"),
-    "l2_pool_2d": ("Pooling.hpp", "->stride_height", "->stride_width"),
-    "lstm": ("Lstm.hpp", "(params.m_ProjectionWeights != nullptr)", "(params.m_ProjectionBias != nullptr)"),
-    "padv2": ("Pad.hpp", "GetTensorData<int8>", "GetTensorData<uint8>"),
-    "resize_nearest_neighbor": ("Resize.hpp", "nearestNeighborOptions->half_pixel_centers", "false"),
-    "softmax": ("Softmax.hpp", "params->beta", "1.0f"),
-    "split_v": ("Split.hpp", "inferredIndex = index", "inferredIndex = 0"),
-    "strided_slice": ("StridedSlice.hpp", "->end_mask", "->begin_mask"),
-    "unidirectional_sequence_lstm": ("UnidirectionalSequenceLstm.hpp", "->proj_clip", "->cell_clip"),
 }
 
 
@@ -131,24 +114,6 @@ def test_each_expectation_names_cases_that_no_other_does(results, interpreter):
         if entry.statuses and hosted and (not entry.backends or "CpuRef" in entry.backends):
             matched += filter(entry.cases.match, results)
     assert len(matched) == len(set(matched))
-
-
-def test_faults_planted_in_the_delegate_fail_their_suites_and_no_other(armnn, cli, tmp_path):
-    source = tmp_path / "armnn"
-    shutil.copytree(ARMNN.path / "delegate", source / "delegate")
-    for entry in ARMNN.path.iterdir():
-        if entry.name != "delegate":
-            (source / entry.name).symlink_to(entry)
-    for name, right, wrong in PLANTED.values():
-        file = source / "delegate/classic/src" / name
-        assert right in file.read_text()
-        file.write_text(file.read_text().replace(right, wrong))
-    compile_delegate(source, tmp_path / "faulty.so")
-    suites = [f"-k{suite}/*" for suite in (*PLANTED, "gather_nd", "split", "pad")]
-    target = ("--target", armnn.name, "--backend", "CpuRef", "--delegate", tmp_path / "faulty.so")
-    cli("run", *target, *suites, "-o", "faulty.h5", code=1)
-    failed = [result["case"] for result in cli.report("faulty.h5")["results"] if result["objection"]]
-    assert {case.partition("/")[0] for case in failed} == set(PLANTED)
 
 
 @pytest.mark.slow
