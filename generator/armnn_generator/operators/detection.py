@@ -114,12 +114,13 @@ def _detector(background: bool = True, width: int = 4, **options: Any) -> Build:
 
 
 def _draw(d: Draw) -> Any:
+    """So few detections that every row is written."""
     d.dtype()
     return _detector(
         background=not d.flag("no background"),
-        max_detections=d.number("most", 1, 12),
+        max_detections=d.number("most", 1, 3),
         use_regular_nms=d.flag("regular"),
-        nms_score_threshold=d.choice("score threshold", (0.05, 0.5, 0.9)),
+        nms_score_threshold=d.choice("score threshold", (0.05, 0.5)),
         nms_iou_threshold=d.choice("overlap", (0.3, 0.5)),
     )(d.t)
 

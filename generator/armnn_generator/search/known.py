@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 from armnn_generator.search.graph import MOST_OPERATORS
@@ -50,9 +50,11 @@ class KnownNode:
 
 
 def _signs(traits: Traits, passing: Sequence[Traits]) -> list[Traits]:
+    """Its own traits come first, since a fault may not care which operator a neighbour is."""
     shared = {traits & other for other in passing}
-    for size in (1, 2):
-        subsets = map(frozenset, combinations(sorted(traits), size))
+    own = [trait for trait in traits if not is_neighbour(trait)]
+    for pool, size in product((own, traits), (1, 2)):
+        subsets = map(frozenset, combinations(sorted(pool), size))
         if found := [subset for subset in subsets if not any(subset <= other for other in shared)]:
             return found
     return []
@@ -154,7 +156,16 @@ class KnownFaults:
                 yield node.entry
         if symptom.message:
             yield from self._throwing_alike(fault)
-        yield from (node.entry for node in marked if self._symptom_of(node.stored))
+        yield from (node.entry for node in (*marked, *self._as_odd(fault)) if self._symptom_of(node.stored))
+
+    def _as_odd(self, fault: ShrunkFailure) -> Iterator[KnownNode]:
+        """Those that differ from the fault only in their neighbours."""
+        if fault.oddity:
+            operator, traits = fault.oddity
+            for node in self.nodes(operator):
+                has_sign = any(sign <= fault.shrunk.profiles[fault.focus].traits for sign in node.signs)
+                if has_sign and traits <= node.profile.traits and fault.symptom.status in node.entry.statuses:
+                    yield node
 
     def _throwing_alike(self, fault: ShrunkFailure) -> Iterator[Expectation]:
         """Operators share code that throws, as for an output of rank 0. The fault's own are asked first."""

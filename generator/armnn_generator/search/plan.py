@@ -26,7 +26,18 @@ class Plan:
     steps: tuple[Step, ...]
 
     def only(self, keys: Collection[int]) -> "Plan":
-        return replace(self, steps=tuple(step for step in self.steps if step.key in keys))
+        """A tensor whose step goes becomes an input of its first reader, which the others still share."""
+        heirs: dict[Source, Source] = {}
+        steps = []
+        for step in (step for step in self.steps if step.key in keys):
+            links = {}
+            for name, source in step.links.items():
+                own = Source(step.key, name)
+                links[name] = source if source.step in keys else heirs.setdefault(source, own)
+                if links[name] == own:
+                    del links[name]
+            steps.append(replace(step, links=links))
+        return replace(self, steps=tuple(steps))
 
     def without(self, keys: Collection[int]) -> "Plan":
         return self.only({step.key for step in self.steps}.difference(keys))
@@ -40,7 +51,7 @@ class Plan:
         def relinked(step: Step) -> Step:
             return replace(step, links={n: source if to.step == key else to for n, to in step.links.items()})
 
-        return self.without({key})._changing(None, relinked)
+        return self._changing(None, relinked).without({key})
 
     def unlinking(self, key: int, name: str) -> "Plan":
         """With a new input as one operand of a step."""

@@ -29,7 +29,8 @@ def _fewer_steps(plan: Plan) -> Iterator[Edit]:
     for step in plan.steps:
         yield partial(Plan.only, keys={step.key})
     for first, second in combinations(plan.steps, 2):
-        if any(to.step == first.key for to in second.links.values()):
+        sources = {*first.links.values()}
+        if any(to.step == first.key or to in sources for to in second.links.values()):
             yield partial(Plan.only, keys={first.key, second.key})
     for step in reversed(plan.steps):
         yield partial(Plan.without, keys={step.key})

@@ -47,6 +47,13 @@ class ShrunkFailure:
         operators = self.shrunk.case.operators
         return [node for node, name in enumerate(operators) if name != STAND_INS[0]] or [0]
 
+    @cached_property
+    def oddity(self) -> Profile | None:
+        """What the focus needs whatever its neighbours are, if that is more than its types."""
+        operator, traits = self.needs[self.focus]
+        own = frozenset(trait for trait in traits if not is_neighbour(trait))
+        return None if all(map(is_type, own)) else Profile(operator, own)
+
     def is_within(self, others: Sequence[Profile]) -> bool:
         """Whether a model with these nodes has all that this fault needs."""
         return all(
@@ -56,5 +63,7 @@ class ShrunkFailure:
 
     def is_like(self, other: "ShrunkFailure") -> bool:
         """Whether the two are taken to have one cause: the same exception, or else the same needs."""
+        if self.symptom.status == other.symptom.status and self.oddity and self.oddity == other.oddity:
+            return True
         is_alike = self.is_within(other.shrunk.profiles) or other.is_within(self.shrunk.profiles)
         return self.symptom == other.symptom and (bool(self.symptom.message) or is_alike)

@@ -97,6 +97,8 @@ def _of_outputs(model: Model, node: Node, readers: dict[int, list[Node]]) -> Ite
         uses = len(readers.get(index, ())) + (index in model.outputs)
         if uses != 1:
             yield Trait("output", "shared" if uses else "unused")
+        if index in readers:
+            yield Trait("output", "read")
         yield from (Trait(FEEDS, reader.operator) for reader in readers.get(index, ()))
 
 

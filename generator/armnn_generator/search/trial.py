@@ -1,19 +1,15 @@
 """What counts as a failure: a wrong result on the target, or one that is worse than a base's."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 from armnn_generator.explain.explanation import Judged, judged
+from armnn_generator.search.quick_run import quick_results, target_results
 from armnn_generator.search.symptom import Symptom, symptom_of
-from armnn_golden.case import Case, Entry
-from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
+from armnn_golden.case import Case
+from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.execution.open_target import OpenTarget
-from armnn_runner.runs.record import Record
-from armnn_runner.verdicts.judge import RIGHT, WRONG, Result
-
-if TYPE_CHECKING:
-    from armnn_runner.worker.messages import Stage
+from armnn_runner.verdicts.judge import RIGHT, WRONG, Result, limits, within
 
 # A fault that reads stray memory can be right by luck, so a difference between builds has to recur.
 _REPEATS = 2
@@ -40,38 +36,12 @@ class Trial(Protocol):
         """The verdict of a run of its own, if that is a failure."""
 
 
-def _prepared(runner: BackendRunner, case: Case) -> PreparedCase:
-    return runner.prepare(Entry(case.id, case.operators, case.tolerance, case.source, ""), case)
-
-
-def _records(runner: BackendRunner, cases: Sequence[Case], stage: "Stage") -> Iterator[Record]:
-    """A child ends with its first error, and the next starts only if more records are wanted."""
-    runner = replace(runner, check_exit=False)
-    waiting = [_prepared(runner, case) for case in cases]
-    while waiting:
-        records = runner.run(waiting, [stage]).records
-        del waiting[: len(records)]
-        yield from records
-
-
-def _target_results(runner: BackendRunner, cases: Sequence[Case]) -> Iterator[Result]:
-    return map(runner.judge, _records(runner, cases, "target"))
-
-
-def _quick_results(runner: BackendRunner, cases: Sequence[Case]) -> list[Result]:
-    """With a second look wherever TFLite's own kernels may be the ones that fail."""
-    results = list(_target_results(runner, cases))
-    doubtful = [
-        position
-        for position, result in enumerate(results)
-        if result.status in WRONG and len(result.delegated) < len(cases[position].operators)
-    ]
-    if not runner.worker.target.front_end.falls_back:
-        return results
-    for position, host in zip(doubtful, _records(runner, [cases[n] for n in doubtful], "host"), strict=True):
-        record = results[position].record._replace(without_delegate=host.without_delegate)
-        results[position] = runner.judge(record)
-    return results
+def _is_armnns_fault(result: Result, runner: BackendRunner) -> bool:
+    """Some of TFLite's kernels read uninitialised memory, and are wrong in another way on every run."""
+    host = result.record.without_delegate
+    if result.status == "mismatch" and host and host.outcome == "ran":
+        return within(host.to_golden, limits(result.record, runner.policy, runner.options))
+    return result.status in WRONG
 
 
 class Wrongness:
@@ -79,23 +49,21 @@ class Wrongness:
 
     def __init__(self, opened: OpenTarget, backend: str) -> None:
         self.opened, self.backend = opened, backend
+        self._runner = opened.runner(backend)
 
     def quickly(self, cases: Sequence[Case]) -> list[Outcome]:
-        results = _quick_results(self.opened.runner(self.backend), cases)
-        return [Outcome(each, symptom_of(each) if each.status in WRONG else None) for each in results]
+        return [
+            Outcome(result, symptom_of(result) if _is_armnns_fault(result, self._runner) else None)
+            for result in quick_results(self._runner, cases)
+        ]
 
     def first_with(self, symptom: Symptom, cases: Sequence[Case]) -> int | None:
-        results = _target_results(self.opened.runner(self.backend), cases)
+        results = target_results(self._runner, cases)
         return next((position for position, each in enumerate(results) if symptom_of(each) == symptom), None)
 
     def failure(self, case: Case) -> Judged | None:
         found = judged(case, self.opened, self.backend)
-        return found if found.is_wrong else None
-
-
-def _is_worse(result: Result, base: Result) -> bool:
-    lost_operators = set(base.delegated) - set(result.delegated)
-    return base.status in RIGHT and (result.status in WRONG or bool(lost_operators))
+        return found if _is_armnns_fault(found.result, self._runner) else None
 
 
 class Regression:
@@ -104,36 +72,41 @@ class Regression:
     def __init__(self, opened: OpenTarget, backend: str, base: OpenTarget, base_backend: str) -> None:
         self.opened, self.backend = opened, backend
         self._base, self._base_backend = base, base_backend
+        self._runner, self._base_runner = opened.runner(backend), base.runner(base_backend)
 
     def quickly(self, cases: Sequence[Case]) -> list[Outcome]:
-        results = _quick_results(self.opened.runner(self.backend), cases)
+        results = quick_results(self._runner, cases)
         outcomes = [Outcome(result, None) for result in results]
         doubtful = [position for position, result in enumerate(results) if result.status != "pass"]
-        on_base = _quick_results(self._base.runner(self._base_backend), [cases[n] for n in doubtful])
+        on_base = quick_results(self._base_runner, [cases[n] for n in doubtful])
         for position, base in zip(doubtful, on_base, strict=True):
-            if _is_worse(results[position], base):
+            if self._is_worse(results[position], base):
                 outcomes[position] = Outcome(results[position], symptom_of(results[position]))
         return outcomes
 
     def first_with(self, symptom: Symptom, cases: Sequence[Case]) -> int | None:
-        for position, result in enumerate(_target_results(self.opened.runner(self.backend), cases)):
+        for position, result in enumerate(target_results(self._runner, cases)):
             if result.status != "pass" and symptom_of(result) == symptom:
-                (base,) = _target_results(self._base.runner(self._base_backend), [cases[position]])
-                if _is_worse(result, base):
+                (base,) = target_results(self._base_runner, [cases[position]])
+                if self._is_worse(result, base):
                     return position
         return None
 
     def failure(self, case: Case) -> Judged | None:
         for _ in range(_REPEATS):
             found = judged(case, self.opened, self.backend)
-            if not _is_worse(found.result, judged(case, self._base, self._base_backend).result):
+            if not self._is_worse(found.result, judged(case, self._base, self._base_backend).result):
                 return None
         return None if self._base_strays(case) else found
+
+    def _is_worse(self, result: Result, base: Result) -> bool:
+        lost_operators = set(base.delegated) - set(result.delegated)
+        return base.status in RIGHT and (bool(lost_operators) or _is_armnns_fault(result, self._runner))
 
     def _base_strays(self, case: Case) -> bool:
         """Whether the base is right only thanks to what its heap happens to hold."""
         checker = self._base.worker.memory_checker
         if checker is None:
             return False
-        (result,) = _quick_results(self._base.runner(self._base_backend, checker), [case])
+        (result,) = quick_results(self._base.runner(self._base_backend, checker), [case])
         return result.status in WRONG

@@ -53,7 +53,7 @@ def test_graphs_have_every_length_type_and_oddity(graphs):
         ("SPLIT_V", Trait("output", "unused")),
         ("CONV_2D", Trait("output", "shared")),
         ("ADD", Trait("operand 1", "constant")),
-        ("ADD", Trait("operand 0", "read by another node")),
+        ("ADD", Trait("operand 0", "used elsewhere")),
         ("RESHAPE", Trait("reads", "SHAPE")),
     }
 
