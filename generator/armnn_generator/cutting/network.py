@@ -114,10 +114,17 @@ class Network:
     def _closure(self, start: Iterable[int]) -> frozenset[int]:
         known = set(start)
         for index, node in enumerate(self.model.nodes):
-            pure = node.operator not in RANDOM and not self.subgraphs(index)
+            pure = node.operator not in RANDOM and not self.subgraphs(index) and not self._may_err(node)
             if pure and operands(node) and known.issuperset(operands(node)):
                 known.update(node.outputs)
         return frozenset(known)
+
+    def _may_err(self, node: Node) -> bool:
+        """Quantized arithmetic can honestly be a step off even on constants, and its readers with it."""
+        is_quantized = any(self.model.tensors[index].quantization for index in node.outputs)
+        return (
+            is_quantized and node.operator != "QUANTIZE" and operator_tolerance(self.model, node) != "exact"
+        )
 
     @cached_property
     def working(self) -> tuple[int, ...]:

@@ -6,6 +6,8 @@ import pytest
 import user_models
 import whole_models
 from armnn_generator.authoring.dtypes import f32, i8
+from armnn_generator.operators.pooling import pool_options
+from armnn_generator.tflite.model import Quantization
 from armnn_golden.policy import Policy, load_policy
 
 POLICY = load_policy()
@@ -196,3 +198,17 @@ def test_a_model_that_rounds_out_of_sight_says_that_its_check_is_gross(make, war
     case = make(user_models.branching())["sample-0"]
     assert not case.own_limits
     assert any("only for gross error" in line and "0 IF" in line for line in warnings)
+
+
+def test_rounding_in_arithmetic_on_constants_is_allowed_for(make, opened):
+    t = user_models.Net(i8)
+    # Each average is a tie, which Arm NN rounds the other way, and the finer scale of RELU magnifies that.
+    pairs = np.stack([np.arange(1, 9), np.arange(2, 10)], axis=1).reshape(1, 8, 2, 1) / 2
+    constant = t.tensor(pairs, like=Quantization((0.5,), (-40,)), constant=True)
+    averages = t.average_pool_2d(constant, **pool_options((1, 2), "VALID"))
+    cases = make(t.model(t.relu(averages)))
+    results = dict(zip(cases, opened.results([*cases.values()], "CpuRef"), strict=True))
+    assert {result.status for result in results.values()} == {"pass"}
+    assert results["sample-0"].attempt.to_golden[0].worst > 1
+    whole = cases["sample-0"]
+    assert not POLICY.accepts(whole, [whole.outputs[0][..., ::-1, :, :]])
