@@ -61,13 +61,6 @@ class DrawnBuilder(Builder):
     def nodes(self) -> Sequence[Node]:
         return self._nodes
 
-    def depends_on_an_input(self, operand: Operand) -> bool:
-        varying = set(self._inputs)
-        for node in self._nodes:
-            if not varying.isdisjoint(node.inputs):
-                varying.update(node.outputs)
-        return operand.index in varying
-
     def tensor_of(self, operand: Operand) -> Tensor:
         return self._tensors[operand.index]
 

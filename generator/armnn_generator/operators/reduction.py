@@ -57,8 +57,8 @@ def _reduce_cases(span: Span | None) -> Cases:
     }  # fmt: skip
 
 
-def _draw_reduction(d: Draw) -> tuple[Any, ...]:
-    x = d.data(from_rank(1))
+def _draw_reduction(d: Draw, domain: Span | None) -> tuple[Any, ...]:
+    x = d.data(from_rank(1), domain=domain)
     rank = len(x.shape)
     if rank == 4 and d.flag("spatial", 0.3):
         axes = [1, 2]
@@ -80,7 +80,13 @@ def _reduction(
 
     cases = {**_reduce_cases(span), **(more or {})}
     return Operator(
-        name, oracle, tolerance, table="Reducer", dtypes=dtypes, cases=cases, draw=_draw_reduction
+        name,
+        oracle,
+        tolerance,
+        table="Reducer",
+        dtypes=dtypes,
+        cases=cases,
+        draw=lambda d: _draw_reduction(d, span),
     )
 
 

@@ -56,10 +56,7 @@ class GraphBuilder:
         for position in range(len(results)):
             choices.flag(f"output {position} shared", 0.12)
             choices.flag(f"output {position} unused", 0.35 * (len(results) > 1))
-        named = dict(d.fresh)
-        # Converters fold such arithmetic away, so limits allow for no rounding in what prepares a constant.
-        if operator.tolerance == "exact" or self.t.depends_on_an_input(results[0]):
-            named |= {f"output {position}": each for position, each in enumerate(results)}
+        named = {**d.fresh, **{f"output {position}": each for position, each in enumerate(results)}}
         self.tensors |= {Source(step.key, name): operand for name, operand in named.items()}
         self._step_keys += [step.key] * (len(self.t.nodes) - len(self._step_keys))
         self._results.append(list(results))

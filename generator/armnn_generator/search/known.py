@@ -40,13 +40,21 @@ class KnownNode:
     entry: Expectation
     profile: Profile
     signs: Sequence[Traits]
-    """The smallest sets of its traits that no passing case has. None if only its values or sizes are odd."""
+    """The smallest sets of its traits that no passing case has. Empty if only its values or sizes are odd."""
 
     @property
     def mark(self) -> Traits:
         """Traits that are enough to take a failure for this fault; empty if there are none."""
         neighbours = filter(is_neighbour, self.profile.traits)
         return frozenset().union(*self.signs, neighbours) if self.signs else frozenset()
+
+    def has_sign_in(self, traits: Traits) -> bool:
+        return any(sign <= traits for sign in self.signs)
+
+    @property
+    def is_unclear(self) -> bool:
+        """Whether no single trait sets it apart, as when the fault is in its values."""
+        return all(len(sign) > 1 for sign in self.signs)
 
 
 def _signs(traits: Traits, passing: Sequence[Traits]) -> list[Traits]:
@@ -136,51 +144,58 @@ class KnownFaults:
         """None on a build that has fixed the fault, or against a base that shares it."""
         return self._trial.quickly([stored.case])[0].symptom
 
-    def reason(self, fault: ShrunkFailure) -> str:
+    def reason(self, failure: ShrunkFailure) -> str:
         """That of the expectation which explains a shrunk failure, or ""."""
-        entry = next(self._explanations(fault), None)
-        return entry.reason if entry and not self._fails_what_should_pass(fault) else ""
+        entry = next(self._explanations(failure), None)
+        return entry.reason if entry and not self._fails_what_should_pass(failure) else ""
 
-    def _explanations(self, fault: ShrunkFailure) -> Iterator[Expectation]:
+    def _explanations(self, failure: ShrunkFailure) -> Iterator[Expectation]:
         """The surest first."""
-        symptom = fault.symptom
-        pairs = [(ours.traits, node) for ours in fault.shrunk.profiles for node in self.nodes(ours.operator)]
-        # A shrunk graph has no trait by accident, so a whole mark counts even with another symptom.
+        symptom, shrunk = failure.symptom, failure.shrunk.profiles
+        pairs = [(ours.traits, node) for ours in shrunk for node in self.nodes(ours.operator)]
         marked = [node for traits, node in pairs if node.mark and node.mark <= traits]
-        alike = [(traits, node) for traits, node in pairs if fault.is_within(node.stored.profiles)]
-        signed = [node for traits, node in alike if any(sign <= traits for sign in node.signs)]
-        unsigned = [node for _, node in alike if not node.signs]
-        for node in (*marked, *signed, *unsigned):
+        alike = [(traits, node) for traits, node in pairs if failure.is_within(node.stored.profiles)]
+        signed = [node for traits, node in alike if node.has_sign_in(traits)]
+        unclear = [node for _, node in alike if node.is_unclear and len(node.stored.profiles) == len(shrunk)]
+        for node in (*marked, *signed, *unclear):
             seen = self._symptom_of(node.stored) if symptom.status in node.entry.statuses else None
             if seen and (seen == symptom or not symptom.message):
                 yield node.entry
         if symptom.message:
-            yield from self._throwing_alike(fault)
-        yield from (node.entry for node in (*marked, *self._as_odd(fault)) if self._symptom_of(node.stored))
+            yield from self._throwing_alike(failure)
+        if len(shrunk) > 1:
+            # A wrong shape inside Arm NN shows in another way in each operator that reads it.
+            yield from (
+                node.entry for node in (*marked, *self._as_odd(failure)) if self._symptom_of(node.stored)
+            )
 
-    def _as_odd(self, fault: ShrunkFailure) -> Iterator[KnownNode]:
-        """Those that differ from the fault only in their neighbours."""
-        if fault.oddity:
-            operator, traits = fault.oddity
+    def _as_odd(self, failure: ShrunkFailure) -> Iterator[KnownNode]:
+        """Those that differ from the failure's focus only in their neighbours."""
+        if failure.oddity:
+            operator, needed = failure.oddity
             for node in self.nodes(operator):
-                has_sign = any(sign <= fault.shrunk.profiles[fault.focus].traits for sign in node.signs)
-                if has_sign and traits <= node.profile.traits and fault.symptom.status in node.entry.statuses:
+                has_sign = node.has_sign_in(failure.shrunk.profiles[failure.focus].traits)
+                if (
+                    has_sign
+                    and needed <= node.profile.traits
+                    and failure.symptom.status in node.entry.statuses
+                ):
                     yield node
 
-    def _throwing_alike(self, fault: ShrunkFailure) -> Iterator[Expectation]:
+    def _throwing_alike(self, failure: ShrunkFailure) -> Iterator[Expectation]:
         """Operators share code that throws, as for an output of rank 0. The fault's own are asked first."""
-        own = [each for operator in fault.shrunk.case.operators for each in self._index.get(operator, ())]
+        own = [each for operator in failure.shrunk.case.operators for each in self._index.get(operator, ())]
         first_cases = {
             entry: each for cases in self._index.values() for each in cases for entry in each.entries
         }
         for listed in (*own, *first_cases.values()):
             for entry in listed.entries:
-                is_due = fault.symptom.status in entry.statuses
-                if is_due and self._symptom_of(self._read(listed)) == fault.symptom:
+                is_due = failure.symptom.status in entry.statuses
+                if is_due and self._symptom_of(self._read(listed)) == failure.symptom:
                     yield entry
 
-    def _fails_what_should_pass(self, fault: ShrunkFailure) -> bool:
+    def _fails_what_should_pass(self, failure: ShrunkFailure) -> bool:
         """A new fault in an operator's plainest form is within its known cases, but in others too."""
-        passing = self._passing(fault.needs[fault.focus].operator)
-        witnesses = [stored.case for stored in passing if fault.is_within(stored.profiles)]
+        passing = self._passing(failure.needs[failure.focus].operator)
+        witnesses = [stored.case for stored in passing if failure.is_within(stored.profiles)]
         return any(outcome.symptom for outcome in self._trial.quickly(witnesses[:_MOST_WITNESSES]))

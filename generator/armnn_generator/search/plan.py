@@ -90,6 +90,9 @@ class Plan:
         steps = (change(step) if key in (None, step.key) else step for step in self.steps)
         return replace(self, steps=tuple(steps))
 
+    def alone_with_other_data(self, key: int, draw: int) -> "Plan":
+        return replace(self.only({key}), seed=f"{self.seed}:{draw}")
+
     def around(self, key: int) -> "Plan":
         """One step, with those that it reads from and those that read from it."""
         links = [(step.key, to.step) for step in self.steps for to in step.links.values()]

@@ -15,7 +15,7 @@ Edit = Callable[[Plan], Plan]
 # An operator that only has to be there is replaced by one of these, so that its failures look alike.
 STAND_INS = ("RELU", "CONV_2D")
 _OF_THE_INPUT = ("type", "rank", "size ", "x ")
-_AT_A_TIME = 6
+_AT_A_TIME, _OTHER_DATA = 6, 3
 
 
 def _complexity(plan: Plan) -> tuple[int, ...]:
@@ -35,6 +35,9 @@ def _fewer_steps(plan: Plan) -> Iterator[Edit]:
     for step in reversed(plan.steps):
         yield partial(Plan.without, keys={step.key})
         yield partial(Plan.bypassing, key=step.key)
+    # With few elements, another operator may be needed only for the values that it happens to give.
+    for step in plan.steps if len(plan.steps) == 2 else ():
+        yield from (partial(Plan.alone_with_other_data, key=step.key, draw=n) for n in range(_OTHER_DATA))
 
 
 def _plainer_groups(plan: Plan) -> Iterator[Edit]:
