@@ -49,6 +49,7 @@ CAST = Operator(
             f"fraction_to_{to.name}": Recipe(_cast(to, (-99, 99), grid=0), (f32,))
             for to in (i32, _INT8, _INT16)
         },
+        "fraction_to_bool": Recipe(_cast(boolean, (-1, 1), grid=0.5), (f32,)),
         "negative_to_float32": Recipe(_cast(f32, (-120, 120)), (i32, _INT8, _INT16, f16, i64)),
         "negative_to_int32": Recipe(_cast(i32, (-120, 120)), (f32, _INT8, _INT16)),
         "high_to_float32": Recipe(_cast(f32, (100, 255)), (_UINT8,)),

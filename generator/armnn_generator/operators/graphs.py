@@ -38,6 +38,7 @@ from armnn_generator.operators.links import (
     transposed,
 )
 from armnn_generator.operators.matrix import BATCH_MATMUL, FULLY_CONNECTED, dense
+from armnn_generator.operators.neighbours import NEIGHBOURS
 from armnn_generator.operators.normalization import SOFTMAX
 from armnn_generator.operators.padding import PAD
 from armnn_generator.operators.pooling import MAX_POOL_2D
@@ -278,6 +279,7 @@ GRAPHS = Graphs(
         **_SHAPES,
         **CONVERTED,
         **CONTROL_FLOW,
+        **NEIGHBOURS,
         "shared_input": _shared_input,
         "shared_constant": Recipe(_shared_constant, tolerance="elementwise"),
         "shared_weights": Recipe(_shared_weights, tolerance="accumulating"),

@@ -7,7 +7,7 @@ import numpy as np
 from armnn_generator.authoring.builder import Builder
 from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
 from armnn_generator.authoring.draw import Draw, from_rank
-from armnn_generator.authoring.dtypes import COMMON, EVERY, NUMERIC, f32, i32, u8
+from armnn_generator.authoring.dtypes import COMMON, EVERY, NUMERIC, f32, i16, i32, u8
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.operators.shape import given
 from armnn_golden.case import Array
@@ -58,6 +58,7 @@ CONCATENATION = Operator(
             "rank=5": _join((2, 1, 2, 2, 3), (2, 1, 2, 1, 3), axis=3),
             "one_input": _join((3, 4), axis=1),
         }),
+        "batches": Recipe(_join((1, 2, 3, 2), (2, 2, 3, 2), axis=0), (f32, i16)),
         "rescaled": Recipe(lambda t: (t.input(3, 5), t.input(3, 4, span=(-1, 3)), {"axis": 1}), (u8,)),
         "large": Recipe(lambda t: (beyond_float(t, 2, 3), beyond_float(t, 1, 3)), (i32,)),
     },
@@ -97,6 +98,7 @@ PACK = Operator(
             "rank=5": _pack(2, (2, 3, 1, 4), 2),
         }),
         "scalars": Recipe(_pack(3, (), 0), (f32, i32)),
+        "scalars_one": Recipe(_pack(1, (), 0), (f32,)),
         "large": Recipe(lambda t: (beyond_float(t, 3), beyond_float(t, 3), {"values_count": 2}), (i32,)),
     },
     inert={"values_count": _COUNTS},

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from armnn_generator.authoring.builder import Builder
 from armnn_generator.authoring.declaration import Build, Operator, Recipe, only, without
 from armnn_generator.authoring.draw import Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, REAL, f16, f32, i8, i16
@@ -45,6 +46,12 @@ def _draw_dense(d: Draw) -> tuple[Any, ...]:
 _SMALL = dense((4, 7), 6)
 _KEPT = dense((2, 3, 7), 5, keep_num_dims=True)
 
+
+def _constant_data(t: Builder) -> tuple[Any, ...]:
+    t.constant_input = True
+    return _KEPT(t)
+
+
 FULLY_CONNECTED = Operator(
     "FULLY_CONNECTED",
     fully_connected,
@@ -68,6 +75,7 @@ FULLY_CONNECTED = Operator(
             "two_operands": replace(_SMALL, bias="omitted"),
         }),
         **operand_cases(_SMALL),
+        "rank=3_constant_data": Recipe(_constant_data, (f32,)),
         **{f"rank=3_{name}": case for name, case in operand_cases(_KEPT, (f32,)).items()},
         **without("per_tensor", weight_cases(_SMALL)),
         **without("activation=tanh", activation_cases(_SMALL)),
@@ -127,6 +135,7 @@ BATCH_MATMUL = Operator(
             "lower_rank_first": _product((3, 4), (2, 4, 5)),
             "constant_second": _product((2, 3, 4), (2, 4, 5), constant=True),
         }),
+        "lower_rank_one_batch": Recipe(_product((1, 3, 4), (4, 5)), (f32,)),
         "rank=5": Recipe(_product((2, 1, 2, 3, 4), (2, 1, 2, 4, 2)), (f32,)),
         "hybrid": Recipe(replace(_FACTOR, stored_as=i8, hybrid="symmetric"), (f32,)),
         "float16_weights": Recipe(replace(_FACTOR, stored_as=f16), (f32,), tolerance="accumulating"),

@@ -102,6 +102,9 @@ MIRROR_PAD = Operator(
     cases={
         **_cases(lambda shape, paddings: given(shape, paddings, mode="REFLECT"), "reflect_"),
         **_cases(lambda shape, paddings: given(shape, paddings, mode="SYMMETRIC"), "symmetric_"),
+        "outermost_of_five": Recipe(
+            given((2, 1, 2, 2, 3), [[1, 1], *[[0, 0]] * 4], mode="SYMMETRIC"), (f32,)
+        ),
         "symmetric_whole": Recipe(given((2, 3), [[2, 1], [3, 3]], mode="SYMMETRIC"), (f32,)),
     },
     draw=_draw_mirror,

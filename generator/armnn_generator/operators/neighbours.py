@@ -1,0 +1,86 @@
+"""Pairs of operators that are each right alone, but can disagree about the tensor between them."""
+
+from armnn_generator.authoring.builder import Builder, Operand
+from armnn_generator.authoring.declaration import Build, Cases, Recipe, only
+from armnn_generator.authoring.dtypes import boolean, f32, i8, u8
+from armnn_generator.operators.binary import EQUAL, LESS, MUL
+from armnn_generator.operators.joining import SPLIT, SPLIT_V
+from armnn_generator.operators.links import IMAGE, Link, conv_of, depthwise_of
+from armnn_generator.operators.matrix import BATCH_MATMUL
+from armnn_generator.operators.padding import PADV2
+from armnn_generator.operators.pooling import MAX_POOL_2D, pool_options
+from armnn_generator.operators.recurrent import UNIDIRECTIONAL_SEQUENCE_LSTM, Cell
+from armnn_generator.operators.shape import EXPAND_DIMS
+from armnn_generator.operators.unary import LEAKY_RELU, RELU
+
+
+def _constant_as_data(t: Builder) -> tuple[Operand, Operand]:
+    constant = t.input(*IMAGE, constant=True)
+    return t.apply(MUL, t.input(*IMAGE), constant), conv_of(t, constant)
+
+
+def _sequence_read_again(t: Builder) -> tuple[Operand, Operand]:
+    *operands, keywords = Cell(leading=(2, 3))(t)
+    return t.apply(UNIDIRECTIONAL_SEQUENCE_LSTM, *operands, **keywords), t.apply(RELU, operands[0])
+
+
+def _window_of_padding(t: Builder) -> Operand:
+    """Padding with the lowest value is folded into the pool, whose first windows then hold nothing else."""
+    x = t.input(*IMAGE)
+    lowest = t.tensor(-1e4, like=x, constant=True)
+    padded = t.apply(PADV2, x, t.indices([[0, 0], [2, 0], [0, 2], [0, 0]]), lowest)
+    return t.apply(MAX_POOL_2D, padded, **pool_options((2, 2), "VALID"))
+
+
+def _expanded_scalar(t: Builder) -> Operand:
+    return t.apply(RELU, t.apply(EXPAND_DIMS, t.input(span=(1, 4)), t.indices(0)))
+
+
+def _compared_comparison(t: Builder) -> Operand:
+    less = t.apply(LESS, t.input(4, 9), t.input(4, 9))
+    return t.apply(EQUAL, less, t.tensor(t.random(4, 9) < 0.5, boolean))
+
+
+def _leaky(layer: Link) -> Build:
+    def build(t: Builder) -> Operand:
+        x = layer(t, t.input(*IMAGE))
+        return t.apply(LEAKY_RELU, x, like=x, alpha=0.1)
+
+    return build
+
+
+def _parts(t: Builder, batch: int) -> tuple[Operand, ...]:
+    """Along an outer axis, where a backend may hand on views of the input in place of copies."""
+    x = t.input(batch, 5, 3, 4)
+    return t.apply_many(SPLIT_V, x, t.indices([2, 3]), t.indices(1), num_splits=2)
+
+
+def _view_activated(t: Builder) -> tuple[Operand, Operand]:
+    first, second = _parts(t, batch=2)
+    return first, t.apply(RELU, second)
+
+
+def _view_multiplied(t: Builder) -> tuple[Operand, Operand]:
+    first, second = _parts(t, batch=1)
+    return first, t.apply(BATCH_MATMUL, second, t.input(1, 3, 4, 2))
+
+
+def _second_half(t: Builder) -> Operand:
+    _, second = t.apply_many(SPLIT, t.indices(1), t.input(3, 8), num_splits=2)
+    return second
+
+
+NEIGHBOURS: Cases = {
+    **only((f32,), {
+        "shared_constant_as_data": _constant_as_data,
+        "sequence_lstm_input_read_again": _sequence_read_again,
+        "expand_scalar+relu": _expanded_scalar,
+        "less+equal": _compared_comparison,
+        "split_v_view+relu": _view_activated,
+        "split_v_view+batch_matmul": _view_multiplied,
+        "split_first_unused": _second_half,
+    }),
+    "padv2_lowest+max_pool": Recipe(_window_of_padding, (i8, u8)),
+    "conv+leaky_relu": Recipe(_leaky(conv_of), (f32, i8)),
+    "depthwise+leaky_relu": Recipe(_leaky(depthwise_of), (f32, i8)),
+}  # fmt: skip
