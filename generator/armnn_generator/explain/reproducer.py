@@ -25,7 +25,7 @@ from armnn_golden.case import Array, Case
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Limit
 from armnn_runner.execution.open_target import OpenTarget
-from armnn_runner.targets.heap import UNMAPPED
+from armnn_runner.targets.heap import FILLED, UNMAPPED
 from armnn_runner.verdicts.judge import limits, within
 
 _SCRIPT, _FACTS, _LIMITS, _TWIN = "reproduce.py", "case.json", "limits.npz", "twin.tflite"
@@ -133,6 +133,8 @@ def write_reproducer_from(origin: Origin, folder: Path, fault: Judged) -> str:
         "delegate_needs": origin.delegate_needs,
         "backend": record.backend,
         "options": dict(origin.options),
+        # A program under an emulator cannot start itself again.
+        "heap": "" if origin.emulated else UNMAPPED if origin.check_memory else FILLED,
         "steps": case.steps,
         "input_tensors": network.model.inputs,
         "output_tensors": network.model.outputs,

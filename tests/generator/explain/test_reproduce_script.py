@@ -106,3 +106,9 @@ def test_pyarmnn_gets_the_backend_options_of_the_run(cli):
     assert options == ["FastMathEnabled", "NumberOfThreads"]
     assert watched("--option=number-of-threads=7") == (options, threads + 4)
     assert watched("--backend=CpuRef")[0] == []
+
+
+def test_a_read_of_stray_memory_is_wrong_in_the_same_way_every_time(cli, armnn):
+    python, script = reproducer(cli, armnn, "unidirectional_sequence_lstm/projection-float32", "stray")
+    ((code, _),) = {run(python, script) for _ in range(3)}
+    assert code == 1
