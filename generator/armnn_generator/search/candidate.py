@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from armnn_generator.cutting.network import read_network
 from armnn_generator.limits.terms import LimitMaker
 from armnn_generator.search.graph import Graph
 from armnn_generator.search.traits import Profile, profiles
 from armnn_generator.tflite.flatbuffer import write_model
-from armnn_golden.case import WHOLE_MODEL_CLASSES, Case
+from armnn_golden.case import WHOLE_MODEL_CLASSES, Array, Case
+from armnn_golden.diff import comparable
 from armnn_golden.policy import load_policy
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 
 SUITE = "found"
+_MARGIN = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,17 @@ def oracle_case(graph: Graph) -> Case:
     )
 
 
+def _magnified(answer: Sequence[Array], exact: Sequence[Array]) -> list[Array]:
+    """If the reference's rounding takes much of a float's limit, another order of summing may exceed it."""
+
+    def magnified(ours: Array, theirs: Array) -> Array:
+        is_float = ours.dtype == np.float32 and comparable(ours, theirs)
+        return np.asarray(theirs + _MARGIN * (ours - theirs)) if is_float else ours
+
+    with np.errstate(all="ignore"):
+        return list(map(magnified, answer, exact))
+
+
 class CaseMaker:
     def __init__(self, reference: Reference) -> None:
         self._reference, self._limits, self._policy = reference, LimitMaker(reference), load_policy()
@@ -53,7 +68,8 @@ class CaseMaker:
         return [
             Candidate(graph, replace(case, outputs=answer, made_by=self._reference.name))
             for graph, case, answer in zip(graphs, cases, answers, strict=True)
-            if not isinstance(answer, ReferenceFailed) and self._policy.accepts(case, answer)
+            if not isinstance(answer, ReferenceFailed)
+            and self._policy.accepts(case, _magnified(answer, case.outputs))
         ]
 
     def as_a_users_model(self, candidate: Candidate) -> Case:

@@ -13,6 +13,7 @@ from armnn_generator.operators import OPERATORS
 from armnn_generator.search.candidate import CaseMaker
 from armnn_generator.search.drawing import draw_graph
 from armnn_generator.search.graph import build
+from armnn_generator.search.plan import Plan, Step
 from armnn_generator.search.traits import Trait, profiles
 from armnn_generator.tflite.flatbuffer import write_model
 
@@ -34,10 +35,12 @@ def test_every_operator_draws_graphs_that_the_reference_confirms(reference):
     assert len(confirmed) > 0.85 * len(drawn)
 
 
-def test_a_graph_whose_oracle_is_wrong_does_not_count(reference):
-    graph = draw_graph(0, 0, ["FLOOR"])
-    wrong = replace(graph, draft=replace(graph.draft, outputs=tuple(x + 1 for x in graph.draft.outputs)))
-    assert [each.graph for each in CaseMaker(reference).candidates([wrong, graph])] == [graph]
+@pytest.mark.parametrize(("error", "counts"), [(0, True), (1e-6, True), (6e-6, False), (1, False)])
+def test_a_graph_counts_only_if_its_oracle_is_well_within_the_limit(reference, error, counts):
+    graph = build(Plan("one", (Step(1, "ABS", {"size 0": 30}),)))
+    outputs = tuple(x * (1 + error) for x in graph.draft.outputs)
+    doubted = replace(graph, draft=replace(graph.draft, outputs=outputs))
+    assert bool(CaseMaker(reference).candidates([doubted])) == counts
 
 
 def test_graphs_have_every_length_type_and_oddity(graphs):
