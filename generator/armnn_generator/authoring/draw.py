@@ -65,6 +65,7 @@ class Draw:
         dtypes: Sequence[DType],
         style: Style,
         earlier: Mapping[Source, Operand],
+        key: int,
         links: Mapping[str, Source],
         dequantize: Semantics,
     ) -> None:
@@ -75,7 +76,7 @@ class Draw:
         """Those that are new inputs or constants."""
         self._choices, self._random = t.choices, t.choices.random
         self._dtypes, self._style, self._earlier, self._given_links = dtypes, style, earlier, links
-        self._dequantize = dequantize
+        self._key, self._dequantize = key, dequantize
 
     def flag(self, name: str, chance: float = 0.5) -> bool:
         return self._choices.flag(name, chance)
@@ -197,10 +198,13 @@ class Draw:
     def _link(
         self, name: str, fits: Callable[[Operand], bool], domain: Span | None, chance: float
     ) -> Operand | None:
+        # Shrinking may leave one new input as several operands.
+        tensors = {**self._earlier, **{Source(self._key, own): each for own, each in self.fresh.items()}}
+
         def is_usable(source: Source) -> bool:
-            if source not in self._earlier or not fits(self._earlier[source]):
+            if source not in tensors or not fits(tensors[source]):
                 return False
-            values = self.t.values_of(self._earlier[source]) if domain else None
+            values = self.t.values_of(tensors[source]) if domain else None
             return not domain or values is None or (domain[0] <= values.min() and values.max() <= domain[1])
 
         source = self._given_links.get(name)
@@ -212,8 +216,8 @@ class Draw:
         if source is None or not is_usable(source):
             return None
         self.links[name] = source
-        self._note_values(name, self._earlier[source])
-        return self._earlier[source]
+        self._note_values(name, tensors[source])
+        return tensors[source]
 
     def _note_values(self, name: str, operand: Operand) -> None:
         """Makes the choices that give a new input like this tensor, for when its own step is taken away."""

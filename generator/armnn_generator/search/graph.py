@@ -47,7 +47,7 @@ class GraphBuilder:
         operator, choices = OPERATORS[step.operator], Choices(random, step.choices)
         assert operator.draw
         with self.t.step(f"{self._seed}:{step.key}", choices):
-            d = Draw(self.t, operator.dtypes, self._style, self.tensors, step.links, DEQUANTIZE)
+            d = Draw(self.t, operator.dtypes, self._style, self.tensors, step.key, step.links, DEQUANTIZE)
             drawn = operator.draw(d)
             operands: list[Any] = [drawn] if isinstance(drawn, Operand) else list(drawn)
             keywords = operands.pop() if isinstance(operands[-1], Mapping) else {}

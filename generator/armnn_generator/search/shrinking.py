@@ -100,6 +100,10 @@ def _plainer_types(plan: Plan) -> Iterator[Edit]:
             yield partial(Plan.choosing, choices={"type": choice})
 
 
+# Stand-ins come before sizes are lowered, since a fault can hide in an element or two.
+_PASSES = (_fewer_steps, _plainer_structure, _plainer_groups, _fewer_axes, _lower_choices, _plainer_types)
+
+
 class _Shrinker:
     def __init__(self, start: Graph, first_failing: FirstFailing, most_tries: int) -> None:
         self.best = start
@@ -135,13 +139,6 @@ def shrink(start: Graph, first_failing: FirstFailing, most_tries: int) -> Graph:
     before = None
     while before is not shrinker.best:
         before = shrinker.best
-        for edits in (
-            _fewer_steps,
-            _plainer_groups,
-            _plainer_structure,
-            _fewer_axes,
-            _lower_choices,
-            _plainer_types,
-        ):
+        for edits in _PASSES:
             shrinker.sweep(edits(shrinker.best.plan))
     return shrinker.best

@@ -36,8 +36,6 @@ def is_type(trait: Trait) -> bool:
 
 def _of_data(tensor: Tensor) -> Iterator[str]:
     yield f"of type {DTYPE_NAMES[tensor.dtype]}{'' if tensor.quantization else ', plain'}"
-    # "At least", so that a smaller model has fewer traits.
-    yield from (f"rank of at least {rank}" for rank in range(2, len(tensor.shape) + 1))
     if len(tensor.shape) < 2:
         yield VECTOR if tensor.shape else "scalar"
     if tensor.quantization and len(tensor.quantization.scales) > 1:
@@ -74,6 +72,8 @@ def _of_operands(model: Model, node: Node, readers: dict[int, list[Node]]) -> It
         facts = ["at run time" if tensor.data is None else "constant"]
         facts += ["used elsewhere"] * (len(readers[index]) > 1 or index in model.outputs)
         if position not in structure:
+            # "At least", so that a smaller model has fewer traits.
+            facts += [f"rank of at least {rank}" for rank in range(2, len(tensor.shape) + 1)]
             facts += _of_data(tensor)
         elif tensor.data is not None:
             facts += [f"in {DTYPE_NAMES[tensor.dtype]}", *_of_numbers(tensor.data.ravel().tolist())]
