@@ -170,6 +170,7 @@ CONV_2D = Operator(
     cases={
         **_planar_cases(conv),
         "outputs=17": Recipe(conv((1, 4, 3, 2), (3, 3), 17), COMMON),
+        "grouped-wide": Recipe(Layer((1, 6, 2, 36), (4, 3, 1, 18), geometry()), (f32,)),
         "hybrid_per_tensor": Recipe(replace(_BATCHED, stored_as=i8, hybrid="symmetric"), (f32,)),
         **only(COMMON, {
             "grouped-2": Layer((1, 5, 4, 4), (6, 3, 2, 2), geometry()),
@@ -202,7 +203,10 @@ def _volume(x: Sizes, window: Sizes, padding: str = "SAME", strides: Sizes = (1,
 
 def _draw_volume(d: Draw) -> tuple[Any, ...]:
     x = d.data(ranks=(5,))
-    return _drawn_layer(d, x, _volume(x.shape, *draw_window(d, x.shape)))
+    window, padding, strides, dilations = draw_window(d, x.shape)
+    # TFLite 2.14's own kernel gives garbage for a dilated window of one element.
+    dilations = dilations if max(window) > 1 else ()
+    return _drawn_layer(d, x, _volume(x.shape, window, padding, strides, dilations))
 
 
 _SMALL_VOLUME = _volume((1, 3, 4, 5, 2), (2, 3, 2))

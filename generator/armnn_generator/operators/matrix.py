@@ -135,6 +135,7 @@ BATCH_MATMUL = Operator(
             "lower_rank_first": _product((3, 4), (2, 4, 5)),
             "constant_second": _product((2, 3, 4), (2, 4, 5), constant=True),
         }),
+        "with_itself": Recipe(lambda t: (x := t.input(2, 3, 5), x, {"adj_x": True}), (f32,)),
         "lower_rank_one_batch": Recipe(_product((1, 3, 4), (4, 5)), (f32,)),
         "rank=5": Recipe(_product((2, 1, 2, 3, 4), (2, 1, 2, 4, 2)), (f32,)),
         "hybrid": Recipe(replace(_FACTOR, stored_as=i8, hybrid="symmetric"), (f32,)),

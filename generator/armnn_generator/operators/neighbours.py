@@ -1,22 +1,29 @@
 """Pairs of operators that are each right alone, but can disagree about the tensor between them."""
 
 from armnn_generator.authoring.builder import Builder, Operand
-from armnn_generator.authoring.declaration import Build, Cases, Recipe, only
+from armnn_generator.authoring.declaration import Cases, Operator, Recipe, only
 from armnn_generator.authoring.dtypes import boolean, f32, i8, u8
 from armnn_generator.operators.binary import EQUAL, LESS, MUL
+from armnn_generator.operators.conversion import DEQUANTIZE
 from armnn_generator.operators.joining import SPLIT, SPLIT_V
 from armnn_generator.operators.links import IMAGE, Link, conv_of, depthwise_of
 from armnn_generator.operators.matrix import BATCH_MATMUL
-from armnn_generator.operators.padding import PADV2
+from armnn_generator.operators.padding import PAD, PADV2
 from armnn_generator.operators.pooling import MAX_POOL_2D, pool_options
 from armnn_generator.operators.recurrent import UNIDIRECTIONAL_SEQUENCE_LSTM, Cell
 from armnn_generator.operators.shape import EXPAND_DIMS
-from armnn_generator.operators.unary import LEAKY_RELU, RELU
+from armnn_generator.operators.unary import HARD_SWISH, LEAKY_RELU, RELU
 
 
 def _constant_as_data(t: Builder) -> tuple[Operand, Operand]:
     constant = t.input(*IMAGE, constant=True)
     return t.apply(MUL, t.input(*IMAGE), constant), conv_of(t, constant)
+
+
+def _constant_dequantized_and_padded(t: Builder) -> tuple[Operand, Operand]:
+    constant = t.input(3, 5, constant=True)
+    product = t.apply(MUL, t.input(3, 5, dtype=f32), t.apply(DEQUANTIZE, constant, dtype=f32), dtype=f32)
+    return product, t.apply(PAD, constant, t.indices([[1, 0], [0, 2]]))
 
 
 def _sequence_read_again(t: Builder) -> tuple[Operand, Operand]:
@@ -41,12 +48,14 @@ def _compared_comparison(t: Builder) -> Operand:
     return t.apply(EQUAL, less, t.tensor(t.random(4, 9) < 0.5, boolean))
 
 
-def _leaky(layer: Link) -> Build:
+def _fusable(layer: Link, activation: Operator, **options: float) -> Recipe:
+    """Arm NN fuses a quantized activation only if it keeps its input's quantization."""
+
     def build(t: Builder) -> Operand:
         x = layer(t, t.input(*IMAGE))
-        return t.apply(LEAKY_RELU, x, like=x, alpha=0.1)
+        return t.apply(activation, x, like=x, **options)
 
-    return build
+    return Recipe(build, (f32, i8))
 
 
 def _parts(t: Builder, batch: int) -> tuple[Operand, ...]:
@@ -80,7 +89,9 @@ NEIGHBOURS: Cases = {
         "split_v_view+batch_matmul": _view_multiplied,
         "split_first_unused": _second_half,
     }),
+    "shared_constant_dequantized": Recipe(_constant_dequantized_and_padded, (i8,)),
     "padv2_lowest+max_pool": Recipe(_window_of_padding, (i8, u8)),
-    "conv+leaky_relu": Recipe(_leaky(conv_of), (f32, i8)),
-    "depthwise+leaky_relu": Recipe(_leaky(depthwise_of), (f32, i8)),
+    "conv+leaky_relu": _fusable(conv_of, LEAKY_RELU, alpha=0.1),
+    "depthwise+leaky_relu": _fusable(depthwise_of, LEAKY_RELU, alpha=0.1),
+    "depthwise+hard_swish": _fusable(depthwise_of, HARD_SWISH),
 }  # fmt: skip
