@@ -20,7 +20,7 @@ MOST_OPERATORS = 12
 _MOST_OUTPUTS = 8
 _MOST_ELEMENTS, _MOST_SMALL_ELEMENTS = 250_000, 4_000
 # Beyond this, float32 no longer holds every whole number, and float16 is long past its end.
-_LARGEST_VALUE = 2.0**24
+LARGEST_VALUE = 2.0**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class GraphBuilder:
             values = self.t.values_of(result)
             if not 0 < values.size <= most or len(result.shape) > 5:
                 raise Unfit("a result is empty or too large")
-            if not np.abs(values).max() < _LARGEST_VALUE:
+            if not np.abs(values).max() < LARGEST_VALUE:
                 raise Unfit("a result is out of range")
 
     def finish(self) -> Graph:

@@ -6,13 +6,17 @@ from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
 
-from armnn_generator.search.graph import MOST_OPERATORS
+import numpy as np
+
+from armnn_generator.cutting.bias_scale import odd_biases
+from armnn_generator.search.graph import LARGEST_VALUE, MOST_OPERATORS
 from armnn_generator.search.shrunk_failure import ShrunkFailure
 from armnn_generator.search.symptom import Symptom
 from armnn_generator.search.traits import Profile, Traits, is_neighbour, profiles
 from armnn_generator.search.trial import Trial
 from armnn_generator.tflite.flatbuffer import Unrepresentable, read_model
-from armnn_golden.case import Case, Entry
+from armnn_generator.tflite.model import Model
+from armnn_golden.case import CALLING_OPERATORS, Case, Entry
 from armnn_golden.storage.goldenfile import GoldenFile
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store
@@ -95,9 +99,18 @@ def _listed(catalogue: Catalogue, backend: str, interpreter: str) -> Iterator[_L
 def _read(listed: _Listed) -> Stored:
     (case,) = listed.file.cases([listed.case])
     try:
-        return Stored(case, profiles(read_model(case.model)), listed.entries)
+        model = read_model(case.model)
     except Unrepresentable:
         return Stored(case, [], listed.entries)
+    return Stored(case, profiles(model) if _could_be_drawn(case, model) else [], listed.entries)
+
+
+def _could_be_drawn(case: Case, model: Model) -> bool:
+    """A case that fails for what no graph has explains no failure, though its traits may be the same."""
+    values = (*case.inputs.values(), *case.outputs)
+    is_in_range = all(np.abs(each.astype(np.float64)).max(initial=0) < LARGEST_VALUE for each in values)
+    has_subgraphs = not CALLING_OPERATORS.isdisjoint(case.operators)
+    return is_in_range and case.steps == 1 and not has_subgraphs and not list(odd_biases(model))
 
 
 def _faults(entries: Sequence[Expectation]) -> list[Expectation]:

@@ -1,6 +1,5 @@
 """A search from its first graph to its last, on each backend of a target."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -70,14 +69,11 @@ class Search:
 
         def has_time() -> bool:
             so_far = self.summary()
-            found = f"{len(so_far.new)} new and {len(so_far.known)} known findings"
-            if scope.count:
-                progress(f"{found}; graphs", so_far.tried, scope.count)
-                return True
-            progress(
-                f"{found} in {so_far.tried:,} graphs; seconds", int(so_far.seconds), math.ceil(scope.seconds)
-            )
-            return so_far.seconds < scope.seconds
+            found = f"{len(so_far.new)} new and {len(so_far.known)} known findings in {so_far.tried:,} graphs"
+            share = so_far.tried / scope.count if scope.count else so_far.seconds / scope.seconds
+            if share < 1:
+                progress(f"{found}; per cent done", int(100 * share), 100)
+            return bool(scope.count) or share < 1
 
         while has_time() and self._tried != scope.count:
             self._try(min(self._batch, scope.count - self._tried) if scope.count else self._batch, has_time)

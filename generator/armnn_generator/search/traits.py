@@ -93,6 +93,9 @@ def _of_outputs(model: Model, node: Node, readers: dict[int, list[Node]]) -> Ite
     yield from (Trait("output", fact) for fact in _of_data(model.tensors[node.outputs[0]]))
     if len({model.tensors[index].shape for index in node.outputs}) > 1:
         yield Trait("output", "parts differ in shape")
+    used = [index in readers or index in model.outputs for index in node.outputs]
+    if used != sorted(used, reverse=True):
+        yield Trait("output", "unused before a used one")
     for index in node.outputs:
         uses = len(readers.get(index, ())) + (index in model.outputs)
         if uses != 1:
@@ -112,7 +115,12 @@ def profiles(model: Model) -> list[Profile]:
 
     def profile(node: Node) -> Profile:
         defaults = default_options(node.table)
-        options = {name: value for name, value in node.options.items() if value != defaults.get(name)}
+        # No value of an enumeration is plainer than another: an LSTM without an activation is the odd one.
+        options = {
+            name: value
+            for name, value in {**defaults, **node.options}.items()
+            if isinstance(value, str) or value != defaults.get(name)
+        }
         traits = {
             *_of_operands(model, node, readers),
             *_of_outputs(model, node, readers),
