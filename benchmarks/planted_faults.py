@@ -19,6 +19,8 @@ from armnn_runner.targets.install.sources import ARMNN
 
 TOOL = [sys.executable, "-m", "armnn_golden"]
 TARGET = "armnn-23.08"
+# By the exit status of a run of the built-in store.
+MISSED = ("seen by neither", "seen only by the built-in store", "refused as a build that runs no model")
 
 # All faults are compiled into one library, and this variable switches one on.
 SWITCH = "PLANTED_FAULT"
@@ -71,7 +73,7 @@ def seconds_to_find(command: list[str], env: dict[str, str]) -> float | None:
 def main(faults: int, seconds: int, seed: int) -> None:
     """A fault that neither the search nor the built-in store sees is counted apart: most change nothing."""
     install.install(TARGET)
-    counts = dict.fromkeys(("found", "seen only by the built-in store", "seen by neither"), 0)
+    counts = dict.fromkeys(("found", *MISSED), 0)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         places = plant(folder / "armnn")
@@ -90,12 +92,11 @@ def main(faults: int, seconds: int, seed: int) -> None:
         for number in random.Random(seed).sample(range(len(places)), min(faults, len(places))):
             env = {**os.environ, SWITCH: str(number)}
             took = seconds_to_find(search, env)
-            if took is not None:
-                outcome = "found"
-            elif subprocess.run([*TOOL, "run", *target], env=env, capture_output=True).returncode:
-                outcome = "seen only by the built-in store"
-            else:
-                outcome = "seen by neither"
+            outcome = "found"
+            if took is None:
+                outcome = MISSED[
+                    subprocess.run([*TOOL, "run", *target], env=env, capture_output=True).returncode
+                ]
             counts[outcome] += 1
             click.echo(f"{places[number]}: {outcome}{f' in {took:.0f} s' if took else ''}")
     click.echo(f"Of {len(places)} faults, " + ", ".join(f"{count} {what}" for what, count in counts.items()))

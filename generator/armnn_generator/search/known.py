@@ -196,16 +196,19 @@ class KnownFaults:
                     yield node
 
     def _throwing_alike(self, failure: ShrunkFailure) -> Iterator[Expectation]:
-        """Operators share code that throws, as for an output of rank 0. The fault's own are asked first."""
-        own = [each for operator in failure.shrunk.case.operators for each in self._index.get(operator, ())]
-        first_cases = {
-            entry: each for cases in self._index.values() for each in cases for entry in each.entries
-        }
-        for listed in (*own, *first_cases.values()):
-            for entry in listed.entries:
-                is_due = failure.symptom.status in entry.statuses
-                if is_due and self._symptom_of(self._read(listed)) == failure.symptom:
-                    yield entry
+        """Operators share code that throws, as for an output of rank 0. The failure's own are asked first."""
+        own = failure.needs[failure.focus].operator
+        facts = {trait.fact for profile in failure.shrunk.profiles for trait in profile.traits}
+        asked = set()
+        for operator in dict.fromkeys([own, *self._index]):
+            for node in self.nodes(operator):
+                # Some exceptions have many causes, so another operator must be odd in the same way.
+                is_as_odd = any(facts.issuperset(trait.fact for trait in sign) for sign in node.signs)
+                is_due = operator == own or (is_as_odd and node.entry not in asked)
+                if is_due and failure.symptom.status in node.entry.statuses:
+                    asked.add(node.entry)
+                    if self._symptom_of(node.stored) == failure.symptom:
+                        yield node.entry
 
     def _fails_what_should_pass(self, failure: ShrunkFailure) -> bool:
         """A new fault in an operator's plainest form is within its known cases, but in others too."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
@@ -13,14 +14,16 @@ FirstFailing = Callable[[Sequence[Graph]], Graph | None]
 Edit = Callable[[Plan], Plan]
 
 # An operator that only has to be there is replaced by one of these, so that its failures look alike.
-STAND_INS = ("RELU", "CONV_2D")
+PLAINEST = "RELU"
+_STAND_INS, _PLAIN_COMPARISONS = (PLAINEST, "CONV_2D"), ("LESS", "EQUAL")
+_COMPARISONS = (*_PLAIN_COMPARISONS, "NOT_EQUAL", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 _OF_THE_INPUT = ("type", "rank", "size ", "x ")
 _AT_A_TIME, _OTHER_DATA = 6, 3
 
 
 def _complexity(plan: Plan) -> tuple[int, ...]:
     """Each accepted edit lowers it, so shrinking ends."""
-    oddness = [(*STAND_INS, step.operator).index(step.operator) for step in plan.steps]
+    oddness = [(*_STAND_INS, *_PLAIN_COMPARISONS, step.operator).index(step.operator) for step in plan.steps]
     values = [value for step in plan.steps for value in step.choices.values()]
     return len(plan.steps), sum(oddness), sum(len(step.links) for step in plan.steps), sum(values)
 
@@ -72,7 +75,9 @@ def _stand_ins(plan: Plan, step: Step) -> Iterator[Step]:
 
     readers = [each for each in plan.steps if each.links.get("x") == Source(step.key, "output 0")]
     inputs = [chosen(each, _OF_THE_INPUT) | chosen(step, ("output 0 ",)) for each in (step, *readers)]
-    for operator in STAND_INS:
+    if step.operator in _COMPARISONS:
+        yield from (replace(step, operator=operator) for operator in _PLAIN_COMPARISONS)
+    for operator in _STAND_INS:
         yield from (Step(step.key, operator, inputs[0], {"x": source}) for source in step.links.values())
         yield from (Step(step.key, operator, choices) for choices in inputs)
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from armnn_generator.explain.explanation import Judged
 from armnn_generator.search.candidate import Candidate
 from armnn_generator.search.graph import build
-from armnn_generator.search.shrinking import STAND_INS
+from armnn_generator.search.shrinking import PLAINEST
 from armnn_generator.search.symptom import Symptom, symptom_of
 from armnn_generator.search.traits import VECTOR, Profile, Traits, is_neighbour, is_type, profiles
 
@@ -45,7 +45,7 @@ class ShrunkFailure:
     def _actors(self) -> list[int]:
         """The nodes, but for those that stand in for any operator."""
         operators = self.shrunk.case.operators
-        return [node for node, name in enumerate(operators) if name != STAND_INS[0]] or [0]
+        return [node for node, name in enumerate(operators) if name != PLAINEST] or [0]
 
     @cached_property
     def oddity(self) -> Profile | None:
@@ -62,8 +62,19 @@ class ShrunkFailure:
         )
 
     def is_like(self, other: "ShrunkFailure") -> bool:
-        """Whether the two are taken to have one cause: the same exception, or else the same needs."""
+        """Whether the two are taken to have one cause."""
         if self.symptom.status == other.symptom.status and self.oddity and self.oddity == other.oddity:
             return True
-        is_alike = self.is_within(other.shrunk.profiles) or other.is_within(self.shrunk.profiles)
-        return self.symptom == other.symptom and (bool(self.symptom.message) or is_alike)
+        if self.symptom != other.symptom:
+            return False
+        is_within = self.is_within(other.shrunk.profiles) or other.is_within(self.shrunk.profiles)
+        return is_within or (bool(self.symptom.message) and not self._clues.isdisjoint(other._clues))
+
+    @property
+    def _clues(self) -> set[str]:
+        """One exception can have many causes, so failures must also share one of these."""
+        needs = [self.needs[node] for node in self._actors]
+        odd = (
+            trait for need in needs for trait in need.traits if not is_type(trait) and not is_neighbour(trait)
+        )
+        return {*(need.operator for need in needs), *(trait.fact for trait in odd)}
