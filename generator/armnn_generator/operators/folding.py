@@ -57,6 +57,7 @@ FOLDED_PADDING: Cases = {
     },
     # In uint8 that 0 is the lowest value, which is neutral for a maximum.
     "mirror_pad_unsigned+max_pool": Recipe(_padded(pooling(MAX_POOL_2D), MIRROR_PAD, mode="REFLECT"), (u8,)),
+    "pad+pointwise_conv": _padded(lambda t, x: conv_of(t, x, (1, 1))),
     "pad_channels+conv": _padded(_AFTER_PADDING["conv"], border=[[0, 0], [1, 0], [0, 1], [1, 2]]),
     "pad_batch+depthwise": _padded(_AFTER_PADDING["depthwise"], border=[[1, 0], [1, 0], [0, 1], [0, 0]]),
 }

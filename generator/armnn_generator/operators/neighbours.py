@@ -5,7 +5,8 @@ from armnn_generator.authoring.declaration import Cases, Operator, Recipe, only
 from armnn_generator.authoring.dtypes import boolean, f32, i8, u8
 from armnn_generator.operators.binary import EQUAL, LESS, MUL
 from armnn_generator.operators.conversion import DEQUANTIZE
-from armnn_generator.operators.joining import SPLIT, SPLIT_V
+from armnn_generator.operators.indexing import GATHER_ND
+from armnn_generator.operators.joining import CONCATENATION, SPLIT, SPLIT_V
 from armnn_generator.operators.links import IMAGE, Link, conv_of, depthwise_of
 from armnn_generator.operators.matrix import BATCH_MATMUL
 from armnn_generator.operators.padding import PAD, PADV2
@@ -74,6 +75,17 @@ def _view_multiplied(t: Builder) -> tuple[Operand, Operand]:
     return first, t.apply(BATCH_MATMUL, second, t.input(1, 3, 4, 2))
 
 
+def _views_joined(t: Builder) -> tuple[Operand, ...]:
+    first, second, third = t.apply_many(SPLIT, t.indices(0), t.input(6, 5), num_splits=3)
+    return first, t.apply(CONCATENATION, third, second, axis=0)
+
+
+def _gathered_and_split(t: Builder) -> tuple[Operand, ...]:
+    x = t.input(1, 6)
+    elements = t.apply(GATHER_ND, x, t.indices([[0, 4], [0, 1]]))
+    return elements, *t.apply_many(SPLIT_V, x, t.indices([1]), t.indices(0), num_splits=1)
+
+
 def _second_half(t: Builder) -> Operand:
     _, second = t.apply_many(SPLIT, t.indices(1), t.input(3, 8), num_splits=2)
     return second
@@ -87,6 +99,8 @@ NEIGHBOURS: Cases = {
         "less+equal": _compared_comparison,
         "split_v_view+relu": _view_activated,
         "split_v_view+batch_matmul": _view_multiplied,
+        "split_views+concatenation": _views_joined,
+        "gather_nd_input_split": _gathered_and_split,
         "split_first_unused": _second_half,
     }),
     "shared_constant_dequantized": Recipe(_constant_dequantized_and_padded, (i8,)),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from armnn_generator.authoring.builder import Span
-from armnn_generator.authoring.declaration import Build, Cases, Operator, only
+from armnn_generator.authoring.declaration import Build, Cases, Operator, Recipe, only
 from armnn_generator.authoring.draw import IMAGE, Draw, from_rank
 from armnn_generator.authoring.dtypes import COMMON, REAL, f32, i8, u8
 from armnn_generator.operators.unary import SIGNED_UNIT_INTERVAL, UNIT_INTERVAL
@@ -44,6 +44,7 @@ SOFTMAX = Operator(
     cases={
         **_exponential_cases(beta=1.0),
         "beta=0.4": _rows(4, 6, beta=0.4),
+        "beta=0.4_long": Recipe(_rows(8, 17, span=(-4, 4), beta=0.4), (i8,)),
         "beta=2.5": _rows(4, 6, span=(-1, 1), beta=2.5),
     },
     draw=lambda d: (d.data(from_rank(1)), {"beta": d.choice("beta", (1.0, 0.4, 2.5), usually_first=0.3)}),
