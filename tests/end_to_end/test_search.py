@@ -52,7 +52,8 @@ def test_a_fault_between_two_operators_is_found_in_float32_and_at_zero_point_0(c
     findings = search(cli, armnn.name, *words, code=1)["findings"]
     folds = [model_of(cli, each) for each in findings if each["operators"] == ["MIRROR_PAD", "CONV_2D"]]
     inputs = {
-        (x.dtype.name, x.quantization and x.quantization.zero_points) for x in (m.tensors[0] for m in folds)
+        (x.dtype.name, x.quantization and x.quantization.zero_points)
+        for x in (m.tensors[m.inputs[0]] for m in folds)
     }
     assert inputs == {("float32", None), ("int8", (0,))}
 
@@ -152,6 +153,10 @@ def test_bad_input_is_refused_before_the_search(cli, armnn, words, message):
 def test_five_minutes_rediscover_two_faults_between_operators(cli, armnn):
     findings = search(cli, armnn.name, "--no-expectations", "--seconds", 300, code=1)["findings"]
     models = [model_of(cli, each) for each in findings if each["status"] == "mismatch"]
-    starts = {(model.operators[0], model.tensors[0].dtype.name) for model in models if len(model.nodes) <= 3}
+    starts = {
+        (model.operators[0], model.tensors[model.inputs[0]].dtype.name)
+        for model in models
+        if len(model.nodes) <= 3
+    }
     assert starts >= {("SPLIT_V", "float32"), ("MIRROR_PAD", "int8")}
     assert [each["folder"] for each in findings if reproduce(cli, armnn, each) in (0, 2)] == []

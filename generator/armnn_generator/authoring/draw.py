@@ -190,7 +190,9 @@ class Draw:
         self._choices.made["rank"] = _RANKS.index(rank)
         batches = {1: 1.0} if self._style.real_size else _BATCHES
         sizes = [
-            self._length(f"size {n}", batches) if n < rank - 3 else self.size(f"size {n}", last=n == rank - 1)
+            self._length(f"size {n}", batches)
+            if n == 0 and rank >= 4
+            else self.size(f"size {n}", last=n == rank - 1)
             for n in range(rank)
         ]
         return tuple(size * unit for size, unit in zip(sizes, (*multiples, *[1] * rank), strict=False))

@@ -22,6 +22,11 @@ _GLUE = (
     *("PAD", "PADV2", "MIRROR_PAD", "RESHAPE", "TRANSPOSE", "STRIDED_SLICE"),
     *("CONCATENATION", "SPLIT", "SPLIT_V", "QUANTIZE", "DEQUANTIZE", "RELU6"),
 )
+# These have many options, and seldom fit what an earlier operator gives. So they often come first.
+_INTRICATE = (
+    *("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", "CONV_3D", "TRANSPOSE_CONV", "BATCH_MATMUL", "L2_POOL_2D"),
+    *("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"),
+)
 _LENGTHS = {1: 5, 2: 5, 3: 5, 4: 4, 5: 3, 6: 2, 7: 1, 8: 1, 9: 0.5, 10: 0.5, 11: 0.5, 12: 0.5}
 _TYPES = {f32: 34, i8: 34, u8: 18, i16: 6, i32: 6, boolean: 2}
 _RANKS = {4: 12, 3: 3, 2: 4, 1: 1}
@@ -50,7 +55,9 @@ def _next_operator(random: Random, steps: Sequence[Step], style: Style) -> str:
     follows_glue = bool(steps) and steps[-1].operator in _GLUE
     every = tuple(sorted(OPERATORS))
     layers = 10 if follows_glue or style.real_size else 2
-    return one_of(random, weighted(random, {every: 6, _LAYERS: layers, _GLUE: 2.5}))
+    return one_of(
+        random, weighted(random, {every: 6, _LAYERS: layers, _GLUE: 2.5, _INTRICATE: 0 if steps else 3})
+    )
 
 
 def draw_graph(seed: int, number: int, operators: Sequence[str] = ()) -> Graph:

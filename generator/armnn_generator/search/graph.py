@@ -1,6 +1,6 @@
 """Builds a graph step by step, drawing each step's choices or replaying those of a plan."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
@@ -14,10 +14,12 @@ from armnn_generator.authoring.drawn_builder import DrawnBuilder, Unfit
 from armnn_generator.operators import OPERATORS
 from armnn_generator.operators.conversion import DEQUANTIZE
 from armnn_generator.search.plan import Plan, Step
+from armnn_generator.tflite.model import ABSENT, Model
 from armnn_golden.errors import GoldenError
 
 MOST_OPERATORS = 12
 _MOST_OUTPUTS = 8
+_ROTATIONS = {0: 4, 1: 1, 2: 2, 3: 1, 4: 1}
 _MOST_ELEMENTS, _MOST_SMALL_ELEMENTS = 250_000, 4_000
 # Beyond this, float32 no longer holds every whole number, and float16 is long past its end.
 LARGEST_VALUE = 2.0**24
@@ -53,6 +55,7 @@ class GraphBuilder:
             keywords = operands.pop() if isinstance(operands[-1], Mapping) else {}
             results = self.t.apply_many(operator, *operands, **keywords)
             self._check(results)
+        choices.take("tensors rotated", _ROTATIONS)
         for position in range(len(results)):
             choices.flag(f"output {position} shared", 0.12)
             choices.flag(f"output {position} unused", 0.35 * (len(results) > 1))
@@ -92,7 +95,24 @@ class GraphBuilder:
             is_dead = not chosen and read.isdisjoint(result.index for result in results)
             outputs += results[-1:] if is_dead else chosen
         plan = Plan(self._seed, tuple(self.steps))
-        return Graph(plan, self.t.finish(outputs), tuple(self._step_keys))
+        draft = _rotated(self.t.finish(outputs), self.steps[-1].choices["tensors rotated"])
+        return Graph(plan, draft, tuple(self._step_keys))
+
+
+def _rotated(draft: Draft, places: int) -> Draft:
+    """A converter numbers tensors in any order, so that even a bias can be tensor 0."""
+    model = draft.model
+    cut = -places % len(model.tensors)
+
+    def moved(indices: Iterable[int]) -> tuple[int, ...]:
+        return tuple(index if index == ABSENT else (index - cut) % len(model.tensors) for index in indices)
+
+    nodes = tuple(
+        replace(node, inputs=moved(node.inputs), outputs=moved(node.outputs)) for node in model.nodes
+    )
+    tensors = (*model.tensors[cut:], *model.tensors[:cut])
+    state = dict(zip(moved(draft.state), draft.state.values(), strict=True))
+    return replace(draft, model=Model(tensors, nodes, moved(model.inputs), moved(model.outputs)), state=state)
 
 
 def build(plan: Plan) -> Graph | None:
