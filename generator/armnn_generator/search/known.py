@@ -12,7 +12,7 @@ from armnn_generator.cutting.bias_scale import odd_biases
 from armnn_generator.search.graph import LARGEST_VALUE, MOST_OPERATORS
 from armnn_generator.search.shrunk_failure import ShrunkFailure
 from armnn_generator.search.symptom import Symptom
-from armnn_generator.search.traits import Profile, Traits, is_neighbour, profiles
+from armnn_generator.search.traits import Profile, Traits, is_neighbour, is_type, profiles
 from armnn_generator.search.trial import Trial
 from armnn_generator.tflite.flatbuffer import Unrepresentable, read_model
 from armnn_generator.tflite.model import Model
@@ -167,9 +167,19 @@ class KnownFaults:
         symptom, shrunk = failure.symptom, failure.shrunk.profiles
         pairs = [(ours.traits, node) for ours in shrunk for node in self.nodes(ours.operator)]
         marked = [node for traits, node in pairs if node.mark and node.mark <= traits]
-        alike = [(traits, node) for traits, node in pairs if failure.is_within(node.stored.profiles)]
-        signed = [node for traits, node in alike if node.has_sign_in(traits)]
-        unclear = [node for _, node in alike if node.is_unclear and len(node.stored.profiles) == len(shrunk)]
+        signed = [
+            node
+            for traits, node in pairs
+            if node.has_sign_in(traits) and failure.is_within(node.stored.profiles)
+        ]
+        # A fault in the values may need a higher rank only to have more of them.
+        unclear = [
+            node
+            for _, node in pairs
+            if node.is_unclear
+            and len(node.stored.profiles) == len(shrunk)
+            and failure.is_within(node.stored.profiles, at_any_rank=True)
+        ]
         for node in (*marked, *signed, *unclear):
             seen = self._symptom_of(node.stored) if symptom.status in node.entry.statuses else None
             if seen and (seen == symptom or not symptom.message):
@@ -185,7 +195,9 @@ class KnownFaults:
     def _as_odd(self, failure: ShrunkFailure) -> Iterator[KnownNode]:
         """Those that differ from the failure's focus only in their neighbours."""
         if failure.oddity:
-            operator, needed = failure.oddity
+            operator = failure.oddity.operator
+            # Where a type matters, it is in the sign.
+            needed = {trait for trait in failure.oddity.traits if not is_type(trait)}
             for node in self.nodes(operator):
                 has_sign = node.has_sign_in(failure.shrunk.profiles[failure.focus].traits)
                 if (

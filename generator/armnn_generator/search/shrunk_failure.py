@@ -9,7 +9,7 @@ from armnn_generator.search.candidate import Candidate
 from armnn_generator.search.graph import build
 from armnn_generator.search.shrinking import PLAINEST
 from armnn_generator.search.symptom import Symptom, symptom_of
-from armnn_generator.search.traits import VECTOR, Profile, Traits, is_neighbour, is_type, profiles
+from armnn_generator.search.traits import VECTOR, Profile, Traits, is_neighbour, is_rank, is_type, profiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +54,14 @@ class ShrunkFailure:
         own = frozenset(trait for trait in traits if not is_neighbour(trait))
         return None if all(map(is_type, own)) else Profile(operator, own)
 
-    def is_within(self, others: Sequence[Profile]) -> bool:
-        """Whether a model with these nodes has all that this fault needs."""
-        return all(
-            any(need.operator == other.operator and need.traits <= other.traits for other in others)
-            for need in (self.needs[node] for node in self._actors)
-        )
+    def is_within(self, others: Sequence[Profile], *, at_any_rank: bool = False) -> bool:
+        """Whether a model with these nodes has all that this failure needs."""
+
+        def is_met(need: Profile, other: Profile) -> bool:
+            lacking = need.traits - other.traits
+            return need.operator == other.operator and all(at_any_rank and is_rank(each) for each in lacking)
+
+        return all(any(is_met(self.needs[node], other) for other in others) for node in self._actors)
 
     def is_like(self, other: "ShrunkFailure") -> bool:
         """Whether the two are taken to have one cause."""

@@ -34,6 +34,10 @@ def is_type(trait: Trait) -> bool:
     return trait.fact.startswith("of type")
 
 
+def is_rank(trait: Trait) -> bool:
+    return trait.fact.startswith("rank of")
+
+
 def _of_data(tensor: Tensor) -> Iterator[str]:
     yield f"of type {DTYPE_NAMES[tensor.dtype]}{'' if tensor.quantization else ', plain'}"
     if len(tensor.shape) < 2:
@@ -93,6 +97,9 @@ def _of_outputs(model: Model, node: Node, readers: dict[int, list[Node]]) -> Ite
     yield from (Trait("output", fact) for fact in _of_data(model.tensors[node.outputs[0]]))
     if len({model.tensors[index].shape for index in node.outputs}) > 1:
         yield Trait("output", "parts differ in shape")
+    last_axes = {model.tensors[index].shape[-1:] for index in node.outputs}
+    if len(node.outputs) > 1 and last_axes <= {model.tensors[index].shape[-1:] for index in node.inputs}:
+        yield Trait("output", "parts keep the last axis")
     used = [index in readers or index in model.outputs for index in node.outputs]
     if used != sorted(used, reverse=True):
         yield Trait("output", "unused before a used one")
