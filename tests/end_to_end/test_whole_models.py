@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+import user_models
 import whole_models
 from armnn_golden.storage.store import Store
 from samples import write_store
@@ -105,3 +106,14 @@ def test_models_from_the_field_get_their_results(cli, armnn, test_data, name):
     cli("run", "--target", armnn.name, code=code)
     explained = cli("explain", "model/sample-0", "--target", armnn.name, code=code).stdout
     assert any(conclusion in line for line in explained.splitlines()[-3:])
+
+
+def test_a_kernel_that_tflite_lacks_is_no_fault_of_the_operator_beside_it(cli, armnn, tmp_path):
+    t = user_models.Net()
+    signs = t.less(t.input(3, 4), t.input(3, 4))
+    (tmp_path / "m.tflite").write_bytes(
+        t.model(t.mirror_pad(signs, t.indices([[1, 0], [0, 2]]), mode="REFLECT"))
+    )
+    cli("add", "m.tflite")
+    cli("run", "--target", armnn.name, "-o", "run.h5", code=1)
+    assert set(cli.statuses("run.h5").values()) == {"host_error"}
