@@ -197,7 +197,9 @@ def _drawn(rank: int) -> Draws:
         options[FUSED] = d.choice("activation", ("TANH", "RELU", "RELU6"), usually_first=0.5)
         if rank == 3:
             options["time_major"] = d.flag("time major", 0.3)
-        return Cell(parts, x.shape[:-1], x.shape[-1], d.number("units", 2, 9), options)(d.t, x)
+        # The variance of two or three values is mostly rounding.
+        units = d.number("units", 5 if "norm" in parts else 2, 9)
+        return Cell(parts, x.shape[:-1], x.shape[-1], units, options)(d.t, x)
 
     return draw
 

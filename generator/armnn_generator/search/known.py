@@ -186,26 +186,25 @@ class KnownFaults:
                 yield node.entry
         if symptom.message:
             yield from self._throwing_alike(failure)
+        # One fault can throw in several ways, and a wrong shape shows differently in each reader.
         if len(shrunk) > 1:
-            # A wrong shape inside Arm NN shows in another way in each operator that reads it.
-            yield from (
-                node.entry for node in (*marked, *self._as_odd(failure)) if self._symptom_of(node.stored)
-            )
+            others = [*marked, *self._as_odd(failure)]
+        else:
+            others = [node for node in marked if symptom.status in node.entry.statuses]
+        yield from (node.entry for node in others if self._symptom_of(node.stored))
 
-    def _as_odd(self, failure: ShrunkFailure) -> Iterator[KnownNode]:
+    def _as_odd(self, failure: ShrunkFailure) -> list[KnownNode]:
         """Those that differ from the failure's focus only in their neighbours."""
-        if failure.oddity:
-            operator = failure.oddity.operator
-            # Where a type matters, it is in the sign.
-            needed = {trait for trait in failure.oddity.traits if not is_type(trait)}
-            for node in self.nodes(operator):
-                has_sign = node.has_sign_in(failure.shrunk.profiles[failure.focus].traits)
-                if (
-                    has_sign
-                    and needed <= node.profile.traits
-                    and failure.symptom.status in node.entry.statuses
-                ):
-                    yield node
+        if not failure.oddity:
+            return []
+        operator, traits = failure.shrunk.profiles[failure.focus]
+        # Where a type matters, it is in the sign.
+        needed = {trait for trait in failure.oddity.traits if not is_type(trait)}
+        return [
+            node
+            for node in self.nodes(operator)
+            if node.has_sign_in(traits) and needed <= node.profile.traits
+        ]
 
     def _throwing_alike(self, failure: ShrunkFailure) -> Iterator[Expectation]:
         """Operators share code that throws, as for an output of rank 0. The failure's own are asked first."""
