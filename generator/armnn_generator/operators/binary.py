@@ -111,6 +111,11 @@ def _fused(
     return cases
 
 
+def _many(draw: Callable[..., Operand]) -> Cases:
+    """Rows for a whole vector of 8-bit values, and enough of them to show how that is rounded."""
+    return {"long_rows": Recipe(Pair(draw, ((24, 32), (24, 32))), (i8,))}
+
+
 def _saturating(t: Builder) -> tuple[Any, ...]:
     return t.input(4, 17), t.input(4, 17), {"like": t.fit((-3, 3))}
 
@@ -127,6 +132,7 @@ _SUM_CASES = {
     **_fused(lambda spread: ((-spread, 1.5 * spread), (-spread, spread))),
     **_SATURATING,
     **_LARGE,
+    "first_broadcast_along_rows": Recipe(Pair(_ANY, ((3, 1), (3, 17))), (i8, i16)),
     **_INFINITE,
     "unbounded_relu": Recipe(Pair(_within((-4e4, 9e4), None), options={FUSED: "RELU"}), (f32,)),
 }
@@ -211,7 +217,7 @@ SQUARED_DIFFERENCE = Operator(
     lambda a, b: (a - b) ** 2,
     "elementwise",
     dtypes=(f32, i8, i32),
-    cases=_cases(_ANY),
+    cases={**_cases(_ANY), **_many(_ANY)},
     draw=_drawn(),
 )
 MAXIMUM = Operator(
@@ -219,7 +225,7 @@ MAXIMUM = Operator(
     np.maximum,
     "exact",
     dtypes=NUMERIC,
-    cases={**_cases(_same_scale), **_LARGE},
+    cases={**_cases(_same_scale), **_LARGE, **_many(_same_scale)},
     draw=_drawn(alike=True),
 )
 MINIMUM = Operator(

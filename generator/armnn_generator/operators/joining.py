@@ -123,6 +123,7 @@ UNPACK = Operator(
     dtypes=EVERY,
     cases={
         "axis=1": _unpack((2, 3, 4), 1),
+        "columns": Recipe(_unpack((4, 3), 1), (i16,)),
         **only(COMMON, {
             "axis=0": _unpack((2, 17), 0),
             "axis=3": _unpack((2, 3, 2, 4), 3),

@@ -2,12 +2,12 @@
 
 from armnn_generator.authoring.builder import Builder, Operand
 from armnn_generator.authoring.declaration import Cases, Operator, Recipe, only
-from armnn_generator.authoring.dtypes import boolean, f32, i8, u8
+from armnn_generator.authoring.dtypes import boolean, f32, i8, i16, u8
 from armnn_generator.operators.binary import EQUAL, LESS, MUL
 from armnn_generator.operators.conversion import DEQUANTIZE
 from armnn_generator.operators.indexing import GATHER_ND
 from armnn_generator.operators.joining import CONCATENATION, SPLIT, SPLIT_V
-from armnn_generator.operators.links import IMAGE, Link, conv_of, depthwise_of
+from armnn_generator.operators.links import IMAGE, Link, conv_of, depthwise_of, transposed
 from armnn_generator.operators.matrix import BATCH_MATMUL
 from armnn_generator.operators.padding import PAD, PADV2
 from armnn_generator.operators.pooling import MAX_POOL_2D, pool_options
@@ -75,6 +75,15 @@ def _view_multiplied(t: Builder) -> tuple[Operand, Operand]:
     return first, t.apply(BATCH_MATMUL, second, t.input(1, 3, 4, 2))
 
 
+def _half_activated(t: Builder) -> tuple[Operand, Operand]:
+    first, second = t.apply_many(SPLIT, t.indices(1), t.input(2, 4, 3, 4), num_splits=2)
+    return first, t.apply(RELU, second)
+
+
+def _unequal_views_joined(t: Builder) -> Operand:
+    return t.apply(CONCATENATION, *reversed(_parts(t, batch=1)), axis=1)
+
+
 def _views_joined(t: Builder) -> tuple[Operand, ...]:
     first, second, third = t.apply_many(SPLIT, t.indices(0), t.input(6, 5), num_splits=3)
     return first, t.apply(CONCATENATION, third, second, axis=0)
@@ -99,11 +108,16 @@ NEIGHBOURS: Cases = {
         "less+equal": _compared_comparison,
         "split_v_view+relu": _view_activated,
         "split_v_view+batch_matmul": _view_multiplied,
+        "split_view+relu": _half_activated,
+        "split_v_views+concatenation": _unequal_views_joined,
         "split_views+concatenation": _views_joined,
         "gather_nd_input_split": _gathered_and_split,
         "split_first_unused": _second_half,
     }),
     "shared_constant_dequantized": Recipe(_constant_dequantized_and_padded, (i8,)),
+    "broadcast_mul+transpose": Recipe(
+        lambda t: transposed(t, t.apply(MUL, t.input(3, 4), t.input(4)), 1, 0), (i16,)
+    ),
     "padv2_lowest+max_pool": Recipe(_window_of_padding, (i8, u8)),
     "conv+leaky_relu": _fusable(conv_of, LEAKY_RELU, alpha=0.1),
     "depthwise+leaky_relu": _fusable(depthwise_of, LEAKY_RELU, alpha=0.1),
