@@ -192,6 +192,7 @@ FLOOR_DIV = Operator(
     dtypes=(f32,),
     cases={
         **_cases(_quotient, (f32,)),
+        "nearly_whole": lambda t: (t.tensor([1, 2, 7, 3, 5]), t.tensor([0.1, 0.2, 0.1, 1.5, 2])),
         "positive": Recipe(Pair(_within((0, 99), (2, 9)), ((3, 15), (3, 15))), (i32,)),
         "positive_broadcast": Recipe(Pair(_within((0, 99), (2, 9)), ((5,), (2, 3, 5))), (i32,)),
         "negative": Recipe(Pair(_within((-99, 99), (2, 9)), ((3, 15), (3, 15))), (i32,)),

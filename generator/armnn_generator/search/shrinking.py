@@ -18,7 +18,7 @@ PLAINEST = "RELU"
 _STAND_INS, _PLAIN_COMPARISONS = (PLAINEST, "CONV_2D"), ("LESS", "EQUAL")
 _COMPARISONS = (*_PLAIN_COMPARISONS, "NOT_EQUAL", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
 _OF_THE_INPUT = ("type", "rank", "size ", "x ")
-_AT_A_TIME, _OTHER_DATA = 6, 3
+_AT_A_TIME, _OTHER_DATA = 6, 6
 
 
 def _complexity(plan: Plan) -> tuple[int, ...]:
