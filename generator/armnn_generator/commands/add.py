@@ -1,6 +1,5 @@
 """armnn-golden add"""
 
-import shlex
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +10,7 @@ import click
 from armnn_generator.commands.progress import shown_progress
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
-from armnn_generator.user_models.adding import add_to_store, adopt_default_store, is_project_store, own_store
+from armnn_generator.user_models.adding import add_to_store, adopt_default_store, own_store, without_builtins
 from armnn_generator.user_models.expected import ROUNDED
 from armnn_generator.user_models.reading.images import LAYOUTS
 from armnn_runner.commands import flags
@@ -95,11 +94,4 @@ def command(model: Path, store: Path | None, name: str | None, yes: bool, **give
     if by_default:
         say(adopt_default_store())
     if addition.written and addition.written.number == 1:
-        say(_without_builtins(found.root))
-
-
-def _without_builtins(store: Path) -> str:
-    where = [] if is_project_store(store) else ["--store", str(store)]
-    remedy = shlex.join(["armnn-golden", "update-goldens", *where, "--builtin", "--yes"])
-    run = "'run' on this store" if where else "plain 'run' here now"
-    return f"A {run} tests only your models, without the built-in cases. To bring those in: {remedy}"
+        say(without_builtins(found.root))

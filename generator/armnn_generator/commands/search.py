@@ -19,7 +19,7 @@ from armnn_generator.search.known import Catalogue
 from armnn_generator.search.searching import Scope, Search
 from armnn_generator.search.trial import Regression, Trial, Wrongness
 from armnn_generator.updating import review
-from armnn_generator.user_models.adding import adopt_default_store, own_store
+from armnn_generator.user_models.adding import adopt_default_store, own_store, without_builtins
 from armnn_golden.errors import GoldenError
 from armnn_golden.storage.store import Store, builtin_store
 from armnn_golden.storage.writer import commit
@@ -87,8 +87,8 @@ def command(against: str | None, form: str, output: Path, keep: bool, **given: A
         stopped = _run(search)
     summary = search.summary(interrupted=stopped is not None)
     click.echo(FORMATS[form](summary), nl=False)
-    if store and _keep(summary, store) and by_default:
-        say(adopt_default_store())
+    if store:
+        _keep(summary, store, by_default)
     if isinstance(stopped, GoldenError):
         raise stopped
     if summary.new:
@@ -161,11 +161,16 @@ def _run(search: Search) -> KeyboardInterrupt | GoldenError | None:
     return None
 
 
-def _keep(summary: Summary, store: Store) -> bool:
-    """Whether a version was written. The plan only adds, so there is nothing to ask."""
+def _keep(summary: Summary, store: Store, by_default: bool) -> None:
+    """The plan only adds, so there is nothing to ask."""
     base = store.newest()
     plan = plan_keeping(summary.findings, store, base)
     say(f"Goldens: {store}, {base or 'no version yet'}\n{review.plan_text([plan]).rstrip()}")
-    if plan.changes:
-        say(f"Wrote {commit(store, base, {plan.name: plan.suite}, f'Keep findings of seed {summary.seed}')}")
-    return bool(plan.changes)
+    if not plan.changes:
+        return
+    written = commit(store, base, {plan.name: plan.suite}, f"Keep findings of seed {summary.seed}")
+    say(f"Wrote {written}")
+    if by_default:
+        say(adopt_default_store())
+    if not base:
+        say(without_builtins(store.root))

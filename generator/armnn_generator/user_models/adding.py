@@ -1,6 +1,7 @@
 """Chooses the store that a user's model goes into, and adds it there."""
 
 import os
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +51,14 @@ def adopt_default_store() -> str:
         )
     write_atomically(Path(FILE_NAME), tomli_w.dumps({"store": _DEFAULT}).encode())
     return f"Created {FILE_NAME}, which names ./{_DEFAULT} as the store for commands run here"
+
+
+def without_builtins(store: Path) -> str:
+    """What to tell someone whose store has just been made."""
+    where = [] if is_project_store(store) else ["--store", str(store)]
+    remedy = shlex.join(["armnn-golden", "update-goldens", *where, "--builtin", "--yes"])
+    run = "'run' on this store" if where else "plain 'run' here now"
+    return f"A {run} tests only your models, without the built-in cases. To bring those in: {remedy}"
 
 
 @dataclass(frozen=True)
