@@ -4,7 +4,8 @@ import pytest
 
 from armnn_golden.backends import unconfirmed_backend_name
 from armnn_golden.errors import GoldenError
-from armnn_runner.signoff.waivers import load_waivers
+from armnn_runner.runs.source import read_toml
+from armnn_runner.signoff.waivers import parse_waivers
 from builds import PLUG_IN, copy_build, replace_bytes
 
 WRONG, RIGHT = "lstm/steps-plain-float32", "gather_nd/rows-int8"
@@ -65,7 +66,7 @@ def test_a_waiver_names_one_too(tmp_path):
     file = tmp_path / "waivers.toml"
     text = "[[waive]]\ncases = 'a/*'\nbackend = '{}'\nreason = 'Known.'\nuntil = 2099-01-01"
     file.write_text(text.format("NpuRef"))
-    assert [waiver.backends for waiver in load_waivers(file)] == [("NpuRef",)]
+    assert [waiver.backends for waiver in parse_waivers(read_toml(file))] == [("NpuRef",)]
     file.write_text(text.format("GpuAc"))
     with pytest.raises(GoldenError, match="did you mean 'GpuAcc'"):
-        load_waivers(file)
+        parse_waivers(read_toml(file))
