@@ -154,7 +154,7 @@ def test_five_minutes_rediscover_two_faults_between_operators(cli, armnn):
     findings = search(cli, armnn.name, "--no-expectations", "--seconds", 300, code=1)["findings"]
     models = [model_of(cli, each) for each in findings if each["status"] == "mismatch"]
     starts = {
-        (model.operators[0], model.tensors[model.inputs[0]].dtype.name)
+        (model.operators[0], model.tensors[model.nodes[0].inputs[0]].dtype.name)
         for model in models
         if len(model.nodes) <= 3
     }
