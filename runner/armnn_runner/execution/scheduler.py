@@ -5,8 +5,10 @@ import queue
 import threading
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence, Set
+from itertools import zip_longest
 
 from armnn_golden.case import Case, Entry
+from armnn_runner.execution import ahead
 from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
 from armnn_runner.execution.environment import Chosen
 from armnn_runner.execution.first_failing import with_first_failing
@@ -53,15 +55,25 @@ class BatchPasses:
         self._gate, self._repeat, self._costed, self._checked = gate, repeat, costed, checked
         self._references: dict[str, Attempt | None] = {}
 
-    def records(self, runner: BackendRunner, batch: _Batch, *, is_last: bool) -> Iterator[list[Record]]:
+    def records(
+        self, runner: BackendRunner, batch: _Batch, *, is_last: bool, second: WorkerConnection | None = None
+    ) -> Iterator[list[Record]]:
         """`is_last` says that no other backend follows."""
+        self._second = second if runner.backend in ahead.BACKENDS else None
         prepared = {entry.id: runner.prepare(entry, case) for entry, case in batch}
         cases = list(prepared.values())
         found = self._repeated(runner, cases) if self._repeat > 1 else self._once(runner, cases, is_last)
+        postponed: list[Record] = []
         for records in found:
             records = with_memory_checked(runner, prepared, records, self._checked)
-            completed = (with_first_failing(runner, prepared[record.case.id], record) for record in records)
-            yield [self._with_cost(runner, prepared[record.case.id], record) for record in completed]
+            records = [with_first_failing(runner, prepared[record.case.id], record) for record in records]
+            if self._second:
+                # A time is taken only once the second worker rests.
+                postponed += [record for record in records if record.case.id in self._costed]
+                records = [record for record in records if record.case.id not in self._costed]
+            yield [self._with_cost(runner, prepared[record.case.id], record) for record in records]
+        if postponed:
+            yield [self._with_cost(runner, prepared[record.case.id], record) for record in postponed]
 
     def _repeated(self, runner: BackendRunner, cases: Sequence[PreparedCase]) -> Iterator[list[Record]]:
         # Pass after pass, so that a case's repeats differ in process and moment as two runs would.
@@ -81,7 +93,7 @@ class BatchPasses:
             case._replace(reference=answer) for case in cases if (answer := known.get(case.blank.case.id))
         ]
         for group in (unanswered, answered):
-            for records in observe_cases(runner, group, self._is_expected):
+            for records in observe_cases(runner, group, self._is_expected, self._second):
                 # Beside each time the reference has to run again, as the gauge of the machine's speed.
                 if not (is_last or runner.timed):
                     known.update((each.case.id, _sound_reference(runner.judge(each))) for each in records)
@@ -119,7 +131,12 @@ def observe(
     checked = one_of_each_model(run.due) if run.environment.checks_each_model else set()
     found: queue.SimpleQueue[list[Record] | BaseException | None] = queue.SimpleQueue()
 
-    def drive(worker: WorkerConnection) -> None:
+    # Only the memory check and the stepwise check give the first worker enough to do.
+    wants_more = (checked or run.models) and not repeat and set(opened.backends) & set(ahead.BACKENDS)
+    gets_more = wants_more and ahead.has_room(opened.worker.hello, len(workers), len(wanted))
+    second_workers = [opened.settings.start_worker() for _ in workers] if gets_more else []
+
+    def drive(worker: WorkerConnection, second: WorkerConnection | None) -> None:
         try:
             timed = repeat > 0 and not worker.emulated
             while True:
@@ -131,13 +148,17 @@ def observe(
                 for backend in opened.backends:
                     runner = opened.runner(backend, worker, timed=timed)
                     due = [pair for pair in batch if (pair[0].id, backend) not in done]
-                    for records in passes.records(runner, due, is_last=backend == opened.backends[-1]):
+                    is_last = backend == opened.backends[-1]
+                    for records in passes.records(runner, due, is_last=is_last, second=second):
                         found.put(records)
         except BaseException as error:
             found.put(error)
         found.put(None)
 
-    threads = [threading.Thread(target=drive, args=[worker], daemon=True) for worker in workers]
+    threads = [
+        threading.Thread(target=drive, args=pair, daemon=True)
+        for pair in zip_longest(workers, second_workers)
+    ]
     for thread in threads:
         thread.start()
     try:
@@ -147,7 +168,9 @@ def observe(
                     raise item
                 yield item
     finally:
-        for worker in workers:
+        for worker in (*workers, *second_workers):
             worker.interrupt()
         for thread in threads:
             thread.join()
+        for worker in second_workers:
+            worker.close()

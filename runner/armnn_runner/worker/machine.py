@@ -33,6 +33,12 @@ def describe() -> dict[str, str]:
     }
 
 
+def idle_capacity() -> tuple[int, int]:
+    """The cores that this process may use, and the bytes of memory that are available."""
+    found = re.search(r"MemAvailable:\s*(\d+)", _read("/proc/meminfo"))
+    return len(os.sched_getaffinity(0)), int(found[1]) * 1024 if found else 0
+
+
 def is_emulated() -> bool:
     # qemu-user shows the host's /proc/cpuinfo, and Arm's has no vendor_id.
     return os.uname().machine.startswith(("aarch64", "arm")) and "vendor_id" in _read("/proc/cpuinfo")

@@ -77,6 +77,8 @@ class Hello(NamedTuple):
     threaded: bool
     """Preloading started threads, for which a forked child would wait for ever."""
     files: BuildFiles
+    cores: int
+    free_bytes: int
 
 
 class Problem(NamedTuple):

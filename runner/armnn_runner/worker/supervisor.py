@@ -89,6 +89,7 @@ def _prepare(setup: Setup) -> tuple[Runtimes, Hello]:
         except (ImportError, OSError) as error:
             raise Unusable("not_loaded", str(error)) from None
         _preload_plug_ins(setup.plug_ins)
+    cores, free_bytes = machine.idle_capacity()
     hello = Hello(
         machine.describe(),
         machine.is_emulated(),
@@ -97,6 +98,8 @@ def _prepare(setup: Setup) -> tuple[Runtimes, Hello]:
         # Older Compute Libraries start threads as they load.
         threaded=machine.thread_count() > threads,
         files=files,
+        cores=cores,
+        free_bytes=free_bytes,
     )
     return Runtimes(setup, front_end, tflite), hello
 
