@@ -7,9 +7,10 @@ import numpy as np
 
 from armnn_golden.case import Entry
 from armnn_golden.diff import magnitude
+from armnn_runner.runs.file_content import FileContent
+from armnn_runner.runs.models import is_sample
 from armnn_runner.runs.record import Attempt, Golden, Record, Timing, deviations
 from armnn_runner.runs.run import Environment, Run
-from armnn_runner.runs.source import Source
 from armnn_runner.signoff.compare import compare
 from armnn_runner.signoff.waivers import parse_waivers
 
@@ -90,7 +91,8 @@ def timed(case, milliseconds, reference=1):
 def run(*records, **changes):
     cases = list({each.case.id: each.case for each in records}.values())
     backends = list(dict.fromkeys(each.backend for each in records))
-    environment = replace(ENVIRONMENT, backends=backends, **changes)
+    models = {case.suite: {} for case in cases if is_sample(case)}
+    environment = replace(ENVIRONMENT, backends=backends, **{"models": models} | changes)
     return Run(environment, cases, {each.key: each for each in records if each.attempts})
 
 
@@ -145,7 +147,7 @@ def between(*pair, **arguments):
 
 
 def waivers(text):
-    return parse_waivers(Source("waivers.toml", text.encode()))
+    return parse_waivers(FileContent("waivers.toml", text.encode()))
 
 
 HOSTILE = (

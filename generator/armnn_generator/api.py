@@ -4,13 +4,13 @@ import os
 import warnings
 from pathlib import Path
 
+from armnn_generator.samples.arrays import Given
+from armnn_generator.samples.labels import Labels
+from armnn_generator.samples.scaling import Normalize
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
 from armnn_generator.user_models.adding import add_to_store, own_store
-from armnn_generator.user_models.arrays import Given
 from armnn_generator.user_models.expected import ROUNDED
-from armnn_generator.user_models.reading.labels import Labels
-from armnn_generator.user_models.reading.scaling import Normalize
 from armnn_golden.errors import GoldenError
 
 

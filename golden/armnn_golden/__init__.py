@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Loaded by name on first use: a board has no generator, and --help should not wait for NumPy.
 _HOMES = {
     "armnn_golden.errors": ("GoldenError",),
-    "armnn_runner.api": ("run", "compare", "RunReport", "SignOff"),
+    "armnn_runner.api": ("run", "compare", "faults", "RunReport", "SignOff"),
     "armnn_generator.api": ("add_model",),
     "armnn_generator.authoring.declaration": ("Operator", "Graphs", "Recipe", "only"),
     "armnn_generator.authoring.dtypes": ("DType", "boolean", "f16", "f32", "i8", "i16", "i32", "i64", "u8"),

@@ -21,8 +21,8 @@ TOLERANCE_CLASSES: tuple[ToleranceClass, ...] = get_args(ToleranceClass)
 WHOLE_MODEL_CLASSES: tuple[ToleranceClass, ...] = ("model", "quantized-model")
 
 # Who made the golden: the reference interpreter, a NumPy oracle, or a user's --trust-expected.
-Source = Literal["reference", "oracle", "expected"]
-SOURCES: tuple[Source, ...] = get_args(Source)
+GoldenSource = Literal["reference", "oracle", "expected"]
+SOURCES: tuple[GoldenSource, ...] = get_args(GoldenSource)
 
 BACKENDS = ("CpuRef", "CpuAcc", "GpuAcc")
 
@@ -69,7 +69,7 @@ class Entry(NamedTuple):
     id: str
     operators: tuple[str, ...]
     tolerance: ToleranceClass
-    source: Source
+    source: GoldenSource
     content_hash: str
     sample: str = ""
     label: int | None = None
@@ -115,7 +115,7 @@ class Case:
     for a float that a quantized computation was dequantized to, and 0 where there are no steps."""
     state: Mapping[int, Array] = field(default_factory=dict, repr=False)
     """Initial values of variables, by tensor index."""
-    source: Source = "reference"
+    source: GoldenSource = "reference"
     reason: str = ""
     """Why the golden does not come from the reference."""
     made_by: str = ""

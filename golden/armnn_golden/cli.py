@@ -16,6 +16,7 @@ _COMMANDS = {
     "compare": ("armnn_runner", "Decide whether a candidate's run is as good as a base's."),
     "verify": ("armnn_runner", "Check a sign-off's signed evidence, and decide again."),
     "history": ("armnn_runner", "Show when each fault came and went, over many runs."),
+    "faults": ("armnn_runner", "List the known faults, and what triggers each."),
     "merge": ("armnn_runner", "Join the shards of a run into one run file."),
     "targets": ("armnn_runner", "Install, list and check Arm NN builds."),
     "bundle": ("armnn_runner", "Pack the runner and goldens for an air-gapped board."),

@@ -13,9 +13,9 @@ import numpy as np
 
 from armnn_golden.case import DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Case, Entry
 from armnn_golden.diff import Deviation, magnitude, measure_output
+from armnn_golden.files.tomlfile import Table, read_text
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.patterns import Patterns
-from armnn_golden.tomlfile import Table, read_text
 
 DEFAULT_NAME = "default policy"
 _SETTINGS = (
@@ -48,6 +48,11 @@ class Limit(NamedTuple):
         if own is None or own.error is None or math.isinf(self.share):
             return np.asarray(self.worst)
         return np.asarray(np.minimum(self.worst, self.share * own.error.astype(np.float64)))
+
+
+def within(measured: Sequence[Deviation], bounds: Sequence[Limit]) -> bool:
+    """Never true of something that was not measured."""
+    return 0 < len(measured) == len(bounds) and all(map(Limit.allows, bounds, measured))
 
 
 @dataclass(frozen=True)
@@ -182,6 +187,23 @@ def _set_after_spread(rules: Sequence[_Rule]) -> frozenset[str]:
 def _parse_rules(name: str, text: str) -> list[_Rule]:
     file = Table.parse(text, name, ["rule"])
     return [_parse_rule(rule) for rule in file.tables("rule", ("match", *_SETTINGS))]
+
+
+def meaning_of(sources: Iterable[Sequence[str]]) -> list[object]:
+    """Equal for files whose rules say the same in the same order, whatever their comments and layout."""
+
+    def meaning(rule: _Rule) -> object:
+        words = (
+            rule.classes,
+            rule.dtypes,
+            rule.backends,
+            rule.operators,
+            rule.cases.patterns if rule.cases else (),
+        )
+        options = {name.lower(): value.lower() for name, value in rule.options.items()}
+        return rule.settings, options, list(map(set, words))
+
+    return [meaning(rule) for name, text in sources for rule in _parse_rules(name, text)]
 
 
 class Policy:

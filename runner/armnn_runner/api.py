@@ -8,13 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.files.tomlfile import Table
 from armnn_golden.spelling import suggest
-from armnn_golden.tomlfile import Table
 from armnn_runner import reports
 from armnn_runner.execution.execute import execute
+from armnn_runner.execution.open_target import faults_of_target
 from armnn_runner.execution.request import RunRequest, parse_shard, protect
+from armnn_runner.reports.faults import described
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import as_stored, files_of, read_run
 from armnn_runner.signoff.compare import Comparison, refuse_same_build, sign_off
@@ -22,10 +24,10 @@ from armnn_runner.signoff.signing import check_signing, is_evidence
 from armnn_runner.targets.options import backend_names
 from armnn_runner.verdicts.gate import Verdict, decide
 
-Place = str | os.PathLike[str]
+FileName = str | os.PathLike[str]
 
 
-def _path(place: Place | None) -> Path | None:
+def _path(place: FileName | None) -> Path | None:
     return None if place is None else Path(place)
 
 
@@ -91,19 +93,19 @@ class SignOff:
 def run(
     target: str | None = None,
     *,
-    delegate: Place | None = None,
+    delegate: FileName | None = None,
     pyarmnn: bool = False,
     backends: str | Sequence[str] = (),
     options: Mapping[str, str | int | bool] = {},
-    store: Place | None = None,
+    store: FileName | None = None,
     goldens: str | int | None = None,
     select: str | Sequence[str] = (),
-    policy: Place | None = None,
-    expectations: Place | bool = True,
+    policy: FileName | None = None,
+    expectations: FileName | bool = True,
     require_delegation: bool = False,
     label: str = "",
     jobs: int = 1,
-    output: Place | None = None,
+    output: FileName | None = None,
     timeout: float | None = None,
     shard: str | None = None,
     repeat: int = 0,
@@ -142,25 +144,25 @@ def _warn(lines: Sequence[str]) -> None:
         warnings.warn(line, stacklevel=3)
 
 
-def _run_of(side: RunReport | Place) -> Run:
+def _run_of(side: RunReport | FileName) -> Run:
     if isinstance(side, RunReport):
         return as_stored(side._verdict.run, str(side._output or "a run in memory"))
     return read_run(Path(side))
 
 
-def _files_of(side: RunReport | Place) -> Sequence[Path | None]:
+def _files_of(side: RunReport | FileName) -> Sequence[Path | None]:
     return [side._output] if isinstance(side, RunReport) else files_of(Path(side))
 
 
 def compare(
-    base: RunReport | Place,
-    candidate: RunReport | Place,
+    base: RunReport | FileName,
+    candidate: RunReport | FileName,
     *,
     backends: tuple[str, str] | None = None,
-    policy: Place | None = None,
-    waivers: Place | None = None,
-    key: Place | None = None,
-    output: Place | None = None,
+    policy: FileName | None = None,
+    waivers: FileName | None = None,
+    key: FileName | None = None,
+    output: FileName | None = None,
     allow_same_build: bool = False,
 ) -> SignOff:
     """Does what `armnn-golden compare` does, with run files or with what `run` returned.
@@ -183,3 +185,8 @@ def compare(
         write_atomically(output, pack(comparison, key))
     _warn(comparison.warnings)
     return SignOff(comparison)
+
+
+def faults(target: str | None = None) -> list[dict[str, Any]]:
+    """As `armnn-golden faults --format json` lists them."""
+    return list(map(described, faults_of_target(target)))

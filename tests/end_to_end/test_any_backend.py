@@ -4,7 +4,7 @@ import pytest
 
 from armnn_golden.backends import unconfirmed_backend_name
 from armnn_golden.errors import GoldenError
-from armnn_runner.runs.source import read_toml
+from armnn_runner.runs.file_content import read_toml
 from armnn_runner.signoff.waivers import parse_waivers
 from builds import PLUG_IN, copy_build, replace_bytes
 

@@ -13,7 +13,7 @@ import pytest
 import armnn_golden
 import user_models
 from armnn_golden.storage.store import find_store
-from armnn_runner.execution import isolation
+from armnn_runner.execution.examining import isolation
 from armnn_runner.execution.open_target import RunSettings, open_target
 from armnn_runner.runs.record import Attempt
 from armnn_runner.targets import heap

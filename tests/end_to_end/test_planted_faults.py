@@ -66,6 +66,14 @@ def test_a_search_against_the_sound_build_finds_them_and_none_that_both_have(arm
         assert subprocess.run([*script, "--delegate", armnn.library], capture_output=True).returncode == 0
 
 
-def test_a_known_fault_of_the_same_operator_does_not_excuse_a_new_one(cli, faulty):
-    findings = search(cli, faulty, ["LSTM"])
+@pytest.mark.parametrize(
+    "operator", ["LSTM", "SPLIT_V", "STRIDED_SLICE", "PADV2", "BATCH_MATMUL", "RESIZE_NEAREST_NEIGHBOR"]
+)
+def test_a_known_fault_of_the_same_operator_does_not_excuse_a_new_one(armnn, cli, faulty, operator):
+    """A finding is really new if the sound build gets its reproducer right."""
+    findings = search(cli, faulty, [operator])
+    for finding in findings:
+        script = [*armnn.python, cli.folder / finding["folder"] / "reproduce.py", "--delegate", armnn.library]
+        is_new = subprocess.run(script, capture_output=True).returncode == 0
+        assert not (is_new and finding["known"]), finding
     assert any(not each["known"] for each in findings)

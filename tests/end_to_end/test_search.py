@@ -137,7 +137,7 @@ def test_it_finds_the_same_over_ssh(cli, armnn, ssh):
         + "".join(f"options.{name} = '{value}'\n" for name, value in armnn.options.items())
     )
     here = search(cli, armnn.name, "--no-expectations", *SPLIT_V, code=1)
-    assert search(cli, "board", *SPLIT_V, code=1)["findings"] == here["findings"]
+    assert search(cli, "board", "--no-expectations", *SPLIT_V, code=1)["findings"] == here["findings"]
 
 
 @pytest.mark.parametrize(

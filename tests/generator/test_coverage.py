@@ -1,5 +1,6 @@
 """The built-in store is what the declarations make, and its page is current."""
 
+import hashlib
 from pathlib import Path
 
 from armnn_generator.coverage.kernels import recorded_reach
@@ -44,18 +45,12 @@ def test_the_store_is_small_and_keeps_only_its_newest_and_tagged_versions():
     assert sum(file.stat().st_size for file in files) < 20e6
 
 
-def contents(manifest):
-    selected = builtin_store().select(manifest, Selection())
-    return {entry.id: entry.content_hash for _, entries in selected for entry in entries}
-
-
-def test_every_case_of_an_earlier_version_keeps_its_id_and_content():
-    *older, newest = builtin_store().history()
-    assert len(contents(older[0])) == 2319
-    for manifest in older:
-        assert contents(manifest).items() <= contents(newest).items()
-    # No tagged version has this suite yet.
-    assert newest.suites["detection_postprocess"].startswith("35851d863db557aa")
+def test_every_released_case_keeps_its_id_and_content():
+    """The file has the start of a hash of both, for each case."""
+    store, released = builtin_store(), Path(__file__).with_name("released_cases.txt").read_text().split()
+    cases = [entry for _, entries in store.select(store.version(), Selection()) for entry in entries]
+    hashes = {hashlib.sha256(f"{case.id} {case.content_hash}".encode()).hexdigest()[:6] for case in cases}
+    assert len(released) > 2500 and hashes >= set(released)
 
 
 def test_gather_nd_and_broadcast_to_have_their_textbook_cases():

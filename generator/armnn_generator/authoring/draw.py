@@ -39,7 +39,7 @@ _MOST_PRODUCTS = 4e6
 _CONNECTED = 0.85
 
 
-class Source(NamedTuple):
+class Link(NamedTuple):
     """A tensor that a later operator may read: the key of the step that made it, and its name there."""
 
     step: int
@@ -64,13 +64,13 @@ class Draw:
         t: DrawnBuilder,
         dtypes: Sequence[DType],
         style: Style,
-        earlier: Mapping[Source, Operand],
+        earlier: Mapping[Link, Operand],
         key: int,
-        links: Mapping[str, Source],
+        links: Mapping[str, Link],
         dequantize: Semantics,
     ) -> None:
         self.t = t
-        self.links: dict[str, Source] = {}
+        self.links: dict[str, Link] = {}
         """The operands that are earlier tensors, by name."""
         self.fresh: dict[str, Operand] = {}
         """Those that are new inputs or constants."""
@@ -201,9 +201,9 @@ class Draw:
         self, name: str, fits: Callable[[Operand], bool], domain: Span | None, chance: float
     ) -> Operand | None:
         # Shrinking may leave one new input as several operands.
-        tensors = {**self._earlier, **{Source(self._key, own): each for own, each in self.fresh.items()}}
+        tensors = {**self._earlier, **{Link(self._key, own): each for own, each in self.fresh.items()}}
 
-        def is_usable(source: Source) -> bool:
+        def is_usable(source: Link) -> bool:
             if source not in tensors or not fits(tensors[source]):
                 return False
             values = self.t.values_of(tensors[source]) if domain else None

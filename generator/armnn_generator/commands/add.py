@@ -7,15 +7,13 @@ from typing import Any
 
 import click
 
-from armnn_generator.commands.progress import shown_progress
+from armnn_generator.samples.images import LAYOUTS
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
 from armnn_generator.user_models.adding import add_to_store, adopt_default_store, own_store, without_builtins
 from armnn_generator.user_models.expected import ROUNDED
-from armnn_generator.user_models.reading.images import LAYOUTS
+from armnn_golden.messages import printable, say, shown_progress
 from armnn_runner.commands import flags
-from armnn_runner.commands.flags import say
-from armnn_runner.reports.wording import printable
 
 
 @click.command(

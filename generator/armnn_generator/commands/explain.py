@@ -14,12 +14,12 @@ from armnn_generator.explain.recorded import RecordedRun, explain_recorded
 from armnn_generator.explain.reproducer import check_folder, write_reproducer, write_reproducer_from
 from armnn_generator.explain.text import explanation_text
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import say
 from armnn_golden.policy import load_policy
 from armnn_golden.spelling import suggest
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, builtin_store
 from armnn_runner.commands import flags
-from armnn_runner.commands.flags import say
 from armnn_runner.execution.open_target import open_target
 from armnn_runner.execution.reference import Reference
 from armnn_runner.execution.request import RunRequest, protect

@@ -11,24 +11,26 @@ from typing import Any
 
 import click
 
-from armnn_generator.commands.progress import shown_progress
 from armnn_generator.search.drawing import operator_names
-from armnn_generator.search.findings import FORMATS, Finding, Summary
-from armnn_generator.search.keeping import check_room, plan_keeping
-from armnn_generator.search.known import Catalogue
+from armnn_generator.search.examiner import Known
+from armnn_generator.search.findings import FORMATS, Reproduced, Summary, check_room, plan_keeping
 from armnn_generator.search.searching import Scope, Search
-from armnn_generator.search.trial import Regression, Trial, Wrongness
+from armnn_generator.search.trials import Regression, Trial, Wrongness
 from armnn_generator.updating import review
 from armnn_generator.user_models.adding import adopt_default_store, own_store, without_builtins
+from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import say, shown_progress
+from armnn_golden.patterns import Selection
 from armnn_golden.storage.store import Store, builtin_store
 from armnn_golden.storage.writer import commit
 from armnn_runner.commands import flags
-from armnn_runner.commands.flags import say
 from armnn_runner.execution.open_target import OpenTarget, RunSettings, open_target
 from armnn_runner.execution.reference import Reference
 from armnn_runner.execution.request import MOST_SECONDS, RunRequest, chosen_expectations, protect
+from armnn_runner.runs.record import Record
 from armnn_runner.targets.lookup import BASELINE, known_targets
+from armnn_runner.verdicts.judge import WRONG
 
 _DEFAULT_SECONDS = 60
 
@@ -79,14 +81,13 @@ def command(against: str | None, form: str, output: Path, keep: bool, **given: A
     store, by_default = own_store(request.store) if keep else (None, False)
     if store:
         check_room(store, store.newest())
-    catalogues = list(_catalogues(request, store))
     base = None if against is None else _base_settings(against, request)
     say(f"Target: {request.settings.target.name}{f', against {against}' if base else ''}")
 
     with ExitStack() as stack:
         opened = stack.enter_context(open_target(request.settings))
-        trials = _trials(opened, base, stack)
-        search = Search(scope, trials, catalogues, stack.enter_context(Reference()), output, _announce)
+        trials = {trial: _known(request, trial, store) for trial in _trials(opened, base, stack)}
+        search = Search(scope, trials, stack.enter_context(Reference()), output, _announce)
         stopped = _run(search)
     summary = search.summary(interrupted=stopped is not None)
     click.echo(FORMATS[form](summary), nl=False)
@@ -118,15 +119,34 @@ def _check_output(folder: Path) -> None:
         raise GoldenError(f"{nearest}: is not a folder that can be written to; give -o another name")
 
 
-def _catalogues(request: RunRequest, kept_in: Store | None) -> Iterator[Catalogue]:
-    """The built-in cases describe the shipped expectations, even in a project whose store lacks them."""
+def _expected_to_fail(
+    request: RunRequest, trial: Trial, is_yet_to_be_made: bool
+) -> Iterator[tuple[Case, str]]:
+    """By a user's own expectations, each with the reason."""
     requests = [replace(request, store=builtin_store().root, goldens=None)]
-    is_yet_to_be_made = kept_in is not None and not kept_in.numbers()
     if not is_yet_to_be_made and not request.golden_store.is_builtin:
         requests.append(request)
     for each in requests:
-        if each.known_failures:
-            yield Catalogue(each.golden_store, each.manifest, each.known_failures)
+        expectations = each.known_failures
+        if not expectations or expectations.shipped:
+            continue
+        for file, entries in each.golden_store.select(each.manifest, Selection()):
+            for entry in entries:
+                about = (
+                    expectations.about(Record(entry, trial.backend), trial.opened.worker.hello.interpreter)
+                    or ()
+                )
+                reasons = [line.reason for line in about if not set(line.statuses).isdisjoint(WRONG)]
+                yield from zip(file.cases([entry] if reasons else []), reasons, strict=False)
+
+
+def _known(request: RunRequest, trial: Trial, kept_in: Store | None) -> Known:
+    """A fault that the base has too does not explain why only the target fails."""
+    expected = list(_expected_to_fail(request, trial, kept_in is not None and not kept_in.numbers()))
+    if request.expectations is not True:
+        return Known((), expected)
+    shared = trial.base.known_faults(trial.backend) if isinstance(trial, Regression) else ()
+    return Known([each for each in trial.opened.known_faults(trial.backend) if each not in shared], expected)
 
 
 def _base_settings(against: str, request: RunRequest) -> RunSettings:
@@ -149,7 +169,7 @@ def _trials(opened: OpenTarget, base: RunSettings | None, stack: ExitStack) -> S
     ]
 
 
-def _announce(finding: Finding) -> None:
+def _announce(finding: Reproduced) -> None:
     if not finding.cause.known:
         say(f"Found {finding}: {finding.folder}")
 

@@ -10,19 +10,19 @@ import numpy as np
 from armnn_generator.tflite.describe import describe
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan, changes_between, stored_cases
-from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.messages import say
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage import writer
 from armnn_golden.storage.manifest import changed_suites
-from armnn_golden.storage.remote.address import chosen_address
 from armnn_golden.storage.remote.conflicts import Choices
+from armnn_golden.storage.remote.kinds.address import chosen_address
 from armnn_golden.storage.remote.pull import pull
 from armnn_golden.storage.remote.push import push
 from armnn_golden.storage.store import Store, find_store
 from armnn_runner.commands import flags
-from armnn_runner.commands.flags import say
 from armnn_runner.execution.request import protect
 
 

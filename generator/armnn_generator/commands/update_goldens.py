@@ -9,13 +9,13 @@ import click
 from armnn_generator.authoring.declaration import Declaration
 from armnn_generator.updating import review
 from armnn_generator.updating.update import Update, load_declarations
-from armnn_golden.atomic import write_atomically
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.messages import say
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.store import find_store
 from armnn_golden.storage.writer import check_writable, commit
 from armnn_runner.commands import flags
-from armnn_runner.commands.flags import say
 from armnn_runner.execution.reference import Reference
 from armnn_runner.execution.request import protect
 

@@ -11,6 +11,7 @@ from armnn_generator.operators import OPERATORS
 from armnn_golden.patterns import Selection
 from armnn_golden.storage.store import builtin_store
 from armnn_runner.verdicts.expectations import Expectations
+from armnn_runner.verdicts.known_faults import faults_of
 
 _TARGET = "armnn-23.08"
 
@@ -19,13 +20,15 @@ def coverage_page() -> str:
     store = builtin_store()
     cases = [case for _, entries in store.select(store.version(), Selection()) for case in entries]
     text = resources.files("armnn_artifacts").joinpath(f"expectations/{_TARGET}.toml").read_text("utf-8")
-    expectations = Expectations([(_TARGET, text)]).entries
-    faults = [
-        (entry, [case.id for case in cases if entry.cases.match(case.id)])
-        for entry in expectations
-        if not entry.backends or "CpuRef" in entry.backends
+    entries = Expectations([(_TARGET, text)]).entries
+    expected = [
+        each for each in entries if each.statuses and (not each.backends or "CpuRef" in each.backends)
     ]
-    failing = {case_id for entry, ids in faults if entry.statuses for case_id in ids}
+    failing = {case.id for case in cases for entry in expected if entry.cases.match(case.id)}
+    faults = [
+        (fault, [case.id for case in cases if fault.cases.match(case.id)])
+        for fault in faults_of("delegate", "23.08", "CpuRef")
+    ]
     passes: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
     columns = [dtype.name for dtype in EVERY]
     for case in cases:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from armnn_generator.cutting.crosscheck import Warn, crosschecked, is_overruled, is_suspect, oracle_answer
-from armnn_generator.cutting.network import Network, operands
 from armnn_generator.cutting.trace import Part, Sample, Trace, Uncuttable, traces
+from armnn_generator.networks.crosscheck import crosschecked, is_overruled, is_suspect, oracle_answer
+from armnn_generator.networks.network import Network, operands
 from armnn_generator.tflite.model import ABSENT
 from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Warn
 from armnn_golden.policy import Policy, load_policy
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 

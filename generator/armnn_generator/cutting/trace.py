@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from armnn_generator.cutting.network import Network, operands, read_network
+from armnn_generator.networks.network import Network, operands, read_network
 from armnn_generator.tflite.extract import extracted, with_outputs
 from armnn_generator.tflite.flatbuffer import pack
 from armnn_generator.tflite.shape_operands import STRUCTURE
@@ -55,6 +55,33 @@ def traces(network: Network, samples: Sequence[Sample], reference: Reference) ->
     return found
 
 
+def _with_constant_producers(network: Network, own: Sequence[int]) -> list[int]:
+    nodes = list(own)
+    for index in nodes:
+        needed = (i for i in operands(network.model.nodes[index]) if i in network.prepared)
+        nodes += sorted({network.producers[i] for i in needed} - set(nodes))
+    return nodes
+
+
+def _sizes_among(network: Network, own: Sequence[int], inputs: Sequence[int]) -> list[int]:
+    sizes = [i for i in inputs if i in network.sizes and network.model.tensors[i].dtype.kind == "i"]
+    if len(sizes) < len(inputs):
+        return sizes
+    # Arithmetic on sizes would have nothing left to compute, so only those that give a shape count.
+    nodes = [network.model.nodes[index] for index in own]
+    shaping = {
+        i for node in nodes for n, i in enumerate(node.inputs) if n in STRUCTURE.get(node.operator, ())
+    }
+    return [i for i in sizes if i in shaping]
+
+
+def _used_outside(network: Network, own: Sequence[int]) -> list[int]:
+    """Arm NN treats an output that nothing uses differently, so it stays unused while there is another."""
+    results, readers = computed(network, own), network.consumers
+    used = [i for i in results if i in network.model.outputs or not set(readers.get(i, ())) <= set(own)]
+    return used or [i for i in results if i not in readers]
+
+
 @dataclass(frozen=True)
 class Part:
     """Some operators of a model, with the constant producers that they need."""
@@ -69,32 +96,13 @@ class Part:
     @classmethod
     def of(cls, network: Network, chosen: Iterable[int], *, every_output: bool = False) -> "Part":
         """Its outputs are what the rest of the model uses, so that Arm NN can fuse inside it as before."""
-        model, own = network.model, sorted(chosen)
-        nodes = list(own)
-        for index in nodes:
-            needed = (i for i in operands(model.nodes[index]) if i in network.prepared)
-            nodes += sorted({network.producers[i] for i in needed} - set(nodes))
-        inside = {i for index in nodes for i in model.nodes[index].outputs}
-        taken = dict.fromkeys(i for index in own for i in operands(model.nodes[index]))
+        own = sorted(chosen)
+        nodes = _with_constant_producers(network, own)
+        inside = {i for index in nodes for i in network.model.nodes[index].outputs}
+        taken = dict.fromkeys(i for index in own for i in operands(network.model.nodes[index]))
         inputs = [i for i in taken if i not in inside and network.is_fed(i)]
-        frozen = [i for i in inputs if i in network.sizes and model.tensors[i].dtype.kind == "i"]
-        if frozen == inputs:
-            # Arithmetic on sizes would have nothing left to compute.
-            shaping = {
-                tensor
-                for node in (model.nodes[index] for index in own)
-                for position, tensor in enumerate(node.inputs)
-                if position in STRUCTURE.get(node.operator, ())
-            }
-            frozen = [i for i in frozen if i in shaping]
-
-        def is_used_outside(tensor: int) -> bool:
-            return tensor in model.outputs or not set(network.consumers.get(tensor, ())) <= set(own)
-
-        results = computed(network, own)
-        # Arm NN treats an output that nothing uses differently, so it stays unused while there is another.
-        outputs = [i for i in results if every_output or is_used_outside(i)]
-        outputs = outputs or [i for i in results if i not in network.consumers]
+        frozen = _sizes_among(network, own, inputs)
+        outputs = computed(network, own) if every_output else _used_outside(network, own)
         if not outputs or not network.opaque.isdisjoint(inputs):
             raise Uncuttable("it takes or gives no array of numbers")
         fed = tuple(i for i in inputs if i not in frozen)

@@ -8,7 +8,7 @@ from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.redact import private_options, redacted
 from armnn_generator.explain.text import operator_lines, symptom_lines
 from armnn_golden import __version__
-from armnn_runner.reports.fitting import DECISION, Section, fitted, section
+from armnn_runner.reports.formats.fitting import DECISION, Section, fitted, section
 from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.targets.options import BACKENDS_PATH
 from armnn_runner.verdicts.failure import failures

@@ -1,17 +1,20 @@
 """Explains a case: tries it whole, then each operator alone, then runs of operators."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from armnn_generator.cutting.cutter import Cut, Cutter, Place
-from armnn_generator.cutting.network import read_network
 from armnn_generator.cutting.trace import Sample, Uncuttable, traces
-from armnn_generator.explain.explanation import Alone, Explanation, judged
+from armnn_generator.explain.explanation import Alone, Explanation, Judged, judged
 from armnn_generator.explain.growth import growth, output_gaps
 from armnn_generator.explain.shrink import shortest_stretch
+from armnn_generator.networks.network import read_network
 from armnn_golden.case import Case
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 from armnn_runner.verdicts.judge import STATUSES
+from armnn_runner.verdicts.symptom import symptom_of
 
 
 def _alone(cut: Cut, opened: OpenTarget, backend: str) -> Alone:
@@ -19,6 +22,16 @@ def _alone(cut: Cut, opened: OpenTarget, backend: str) -> Alone:
     return Alone(
         cut.place, max(tried, key=lambda each: STATUSES.index(each.result.status), default=None), cut.problem
     )
+
+
+def _reached_first(whole: Judged, wrong: Sequence[Alone]) -> Place | None:
+    """Where the model starts to throw or to crash, if none of the operators does that alone in its way."""
+    if any(each.judged and symptom_of(each.judged.result) == symptom_of(whole.result) for each in wrong):
+        return None
+    index = whole.result.attempt.fails_from if whole.result.attempt else None
+    if index is None or any(each.place.index == index for each in wrong):
+        return None
+    return Place((index,), whole.case.operators[index])
 
 
 def explain(
@@ -43,7 +56,10 @@ def explain(
         return Explanation(backend, whole, notes=[f"the model cannot be cut: {error}"])
     operators = [_alone(cut, opened, backend) for cut in cuts]
     stretch = None
-    if whole.is_wrong and not any(each.judged and each.judged.is_wrong for each in operators):
+    wrong = [each for each in operators if each.judged and each.judged.is_wrong]
+    if wrong and (first := _reached_first(whole, wrong)):
+        whole = replace(whole, fails_from=first)
+    elif whole.is_wrong and not wrong:
         stretch = shortest_stretch(network, trace, whole, partial(judged, opened=opened, backend=backend))
     errors_in_model = growth(network, trace, opened.runner(backend)) | output_gaps(network, whole)
     return Explanation(backend, whole, operators, errors_in_model, stretch, notes)

@@ -52,7 +52,7 @@ class Gap:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class FailingOperators:
     """Operators that are wrong together."""
 
     places: Sequence[Place]
@@ -66,7 +66,7 @@ class Explanation:
     operators: Sequence[Alone] = ()
     growth: Mapping[int, Gap] = field(default_factory=dict)
     """By operator, the error of its outputs inside the whole model, as far as Arm NN gets."""
-    stretch: Stretch | None = None
+    stretch: FailingOperators | None = None
     """The shortest run that fails. Only looked for if the case is wrong and no operator is."""
     notes: Sequence[str] = ()
 
@@ -77,7 +77,7 @@ class Explanation:
     @property
     def fault(self) -> Judged | None:
         """The smallest case that shows the first fault, or None if none was found."""
-        if self.culprits:
+        if self.culprits and not self.whole.fails_from:
             return self.culprits[0].judged
         if self.stretch:
             return self.stretch.judged

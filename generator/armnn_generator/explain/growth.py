@@ -1,15 +1,15 @@
 """Measures how Arm NN's error grows along a graph."""
 
-import bisect
 from collections.abc import Iterable
 from functools import cache
 
-from armnn_generator.cutting.network import Network
 from armnn_generator.cutting.trace import Part, Trace, Uncuttable
 from armnn_generator.explain.explanation import Gap, Judged
+from armnn_generator.networks.network import Network
 from armnn_golden.case import Case
 from armnn_golden.diff import magnitude
 from armnn_runner.execution.backend_runner import BackendRunner
+from armnn_runner.execution.bisection import shortest_start
 from armnn_runner.runs.record import Attempt
 
 
@@ -47,8 +47,6 @@ def growth(network: Network, trace: Trace, runner: BackendRunner) -> dict[int, G
         found = zip(part.outputs, gaps(case, attempts[0] if attempts else None), strict=False)
         return by_operator(network, found)
 
-    total = len(network.working)
-    if measured(total):
-        return measured(total)
-    longest = bisect.bisect_left(range(1, total), True, key=lambda count: not measured(count))
-    return measured(longest)
+    if whole := measured(len(network.working)):
+        return whole
+    return measured(len(shortest_start(network.working, lambda start: not measured(len(start)))) - 1)

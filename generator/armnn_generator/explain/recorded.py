@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from armnn_generator.cutting.crosscheck import crosschecked
 from armnn_generator.cutting.cutter import Cut, Cutter, Place
-from armnn_generator.cutting.network import Network, read_network
 from armnn_generator.cutting.trace import Part, Sample, Trace, Uncuttable, traces
-from armnn_generator.explain.explanation import Alone, Explanation, Judged, Stretch
+from armnn_generator.explain.explanation import Alone, Explanation, FailingOperators, Judged
 from armnn_generator.explain.growth import output_gaps
+from armnn_generator.networks.crosscheck import crosschecked
+from armnn_generator.networks.network import Network, read_network
 from armnn_golden.diff import Deviation
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import ignore
 from armnn_golden.policy import Policy
 from armnn_golden.spelling import suggest
 from armnn_golden.storage.manifest import Manifest
@@ -70,7 +71,7 @@ def explain_recorded(recorded: RecordedRun, case_id: str, backend: str, referenc
         operators, note = [], f"the model cannot be cut: {error}"
     stretch = None
     if whole.suspects and not any(each.judged and each.judged.is_wrong for each in operators):
-        stretch = Stretch([place for place in places if place.index in whole.suspects[0]], whole)
+        stretch = FailingOperators([place for place in places if place.index in whole.suspects[0]], whole)
     return Explanation(backend, whole, operators, output_gaps(network, whole), stretch, [note])
 
 
@@ -82,7 +83,7 @@ def _operators(
     how = "each operator was judged on the tensors that it got and gave in the recorded run"
     if whole.result.operators:
         found = traces(network, [Sample(case.inputs, case.state)], reference)
-        cuts = Cutter(reference, lambda remark: None).cuts(network, found, f"{case.suite}/")
+        cuts = Cutter(reference, ignore).cuts(network, found, f"{case.suite}/")
         return [_as_measured(cut, whole.result) for cut in cuts], f"{how}; a reproducer has the reference's"
     if attempt and attempt.exposed:
         fed = {network.model.inputs[position]: values for position, values in case.inputs.items()}
@@ -121,7 +122,7 @@ def _in_place(
     except (Uncuttable, ReferenceFailed) as error:
         return Alone(place, None, str(error))
     case = replace(as_run, outputs=right, made_by=reference.name)
-    case = crosschecked(part, case, recorded.policy, lambda remark: None)
+    case = crosschecked(part, case, recorded.policy, ignore)
     goldens = goldens_of(case)
     delegated = tuple(range(len(case.operators))) if place.index in whole.result.delegated else ()
     measured = deviations(as_run.outputs, case.outputs, goldens)

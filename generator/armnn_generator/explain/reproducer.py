@@ -13,20 +13,20 @@ from typing import Any
 
 import numpy as np
 
-from armnn_generator.cutting.network import Network, read_network
 from armnn_generator.explain.bug_report import bug_report
 from armnn_generator.explain.explanation import Judged
 from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.redact import private_options, redacted
 from armnn_generator.explain.text import operator_lines, symptom_lines
+from armnn_generator.networks.network import Network, read_network
 from armnn_generator.tflite.flatbuffer import pack
-from armnn_golden.atomic import write_atomically
 from armnn_golden.case import Array, Case
 from armnn_golden.errors import GoldenError
-from armnn_golden.policy import Limit
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.policy import Limit, within
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.targets.heap import FILLED, UNMAPPED
-from armnn_runner.verdicts.judge import class_limits, limits, within
+from armnn_runner.verdicts.judge import class_limits, limits
 from armnn_runner.worker.options import given
 from armnn_runner.worker.stepwise.graph import read_graphs
 from armnn_runner.worker.stepwise.variants import with_outputs

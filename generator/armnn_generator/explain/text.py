@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from armnn_generator.cutting.network import Network, read_network, type_name
 from armnn_generator.explain.explanation import Alone, Explanation, Gap, Judged
 from armnn_generator.explain.growth import gaps
+from armnn_generator.networks.network import Network, read_network, type_name
 from armnn_generator.tflite.model import ABSENT
 from armnn_golden.case import Case
 from armnn_golden.policy import Policy
@@ -120,6 +120,10 @@ def _remarks(explanation: Explanation) -> Iterator[str]:
 
 def _conclusion(explanation: Explanation) -> str:
     whole, culprits = explanation.whole, explanation.culprits
+    if whole.fails_from:
+        found = f"FAULT in operator {whole.fails_from}: the model fails as soon as it reaches that far."
+        hidden = ", ".join(str(each.place) for each in culprits)
+        return found + f" Behind that failure lies another, in {hidden}." * bool(hidden)
     if culprits:
         cleared = sum(bool(a.judged and a.judged.result.status in RIGHT) for a in explanation.operators)
         others = f" Right alone: {cleared} of the other {len(explanation.operators) - len(culprits)}."
@@ -131,8 +135,6 @@ def _conclusion(explanation: Explanation) -> str:
         if len(explanation.stretch.places) == 1:
             return f"FAULT in operator {named}, inside this model; it does not fail alone."
         return f"FAULT in operators {named} together; none of them fails alone."
-    if whole.fails_from:
-        return f"FAULT in operator {whole.fails_from}: the model fails as soon as it reaches that far."
     if whole.is_wrong:
         return "FAULT in the model as a whole; no part of it was found to fail."
     if whole.result.status in UNTESTED:

@@ -15,6 +15,7 @@ from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
+from armnn_runner.faults.declared import summary_of
 
 Shape = tuple[int, ...]
 
@@ -126,7 +127,7 @@ _LARGE = only((i32,), {"large": lambda t: (beyond_float(t, 3, 4), t.input(3, 4))
 _INFINITE = {
     "infinite": Recipe(lambda t: (t.tensor([np.inf, -np.inf, 1.5, -2]), t.tensor([2, 3, 0.5, 4])), (f32,))
 }
-_WRONG = {**IGNORED_TANH, "infinite-*": "The reference clamps infinity to the largest float."}
+_WRONG = {**IGNORED_TANH, "infinite-*": summary_of("reference-infinity")}
 _SUM_CASES = {
     **_cases(_ANY),
     **_fused(lambda spread: ((-spread, 1.5 * spread), (-spread, spread))),

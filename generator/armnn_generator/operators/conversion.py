@@ -11,6 +11,7 @@ from armnn_generator.authoring.dtypes import QUANTIZED, DType, boolean, f16, f32
 from armnn_generator.operators.indexing import beyond_float
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
+from armnn_runner.faults.declared import summary_of
 
 
 def same(x: Array) -> Array:
@@ -65,7 +66,7 @@ CAST = Operator(
             "rank=5": _cast(f32, shape=(2, 1, 3, 2, 3)),
         }),
     },
-    wrong_reference={"saturating_*": "Older references leave this to C++, where it is undefined."},
+    wrong_reference={"saturating_*": summary_of("reference-cast-range")},
     inert={"in_data_type": _TYPES_DECIDE, "out_data_type": _TYPES_DECIDE},
     draw=_draw_cast,
 )  # fmt: skip

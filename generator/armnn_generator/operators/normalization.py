@@ -11,6 +11,7 @@ from armnn_generator.authoring.dtypes import COMMON, REAL, f32, i8, u8
 from armnn_generator.operators.unary import SIGNED_UNIT_INTERVAL, UNIT_INTERVAL
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
+from armnn_runner.faults.declared import summary_of
 
 
 def log_softmax(x: Array) -> Array:
@@ -104,6 +105,6 @@ LOCAL_RESPONSE_NORMALIZATION = Operator(
         "radius=3": _rows(1, 3, 2, 15, span=(-40, 40), radius=3, bias=2.0, alpha=1e-4, beta=0.75),
         "radius_beyond_depth": _rows(1, 2, 3, 4, radius=5, bias=0.9, alpha=0.2, beta=1.3),
     },
-    wrong_reference={"*": "The reference leaves the last channel out of each window."},
+    wrong_reference={"*": summary_of("reference-lrn")},
     draw=_draw_response,
 )

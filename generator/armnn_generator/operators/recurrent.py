@@ -15,6 +15,7 @@ from armnn_generator.authoring.oracle import FUSED, activate
 from armnn_generator.operators.conversion import DEQUANTIZE
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
+from armnn_runner.faults.declared import summary_of
 
 GATES = ("input", "forget", "cell", "output")
 OPERANDS = (
@@ -205,8 +206,8 @@ def _drawn(rank: int) -> Draws:
 
 
 _WRONG = {
-    "hybrid*": "The reference rounds activations to 8 bits before it multiplies them by int8 weights.",
-    "activation=none-*": "Without an activation, the reference multiplies the output gate by stale memory.",
+    "hybrid*": summary_of("reference-hybrid"),
+    "activation=none-*": summary_of("reference-lstm-no-activation"),
 }
 _INERT = {"asymmetric_quantize_inputs": "It only changes how a hybrid kernel rounds its activations."}
 

@@ -25,6 +25,7 @@ from armnn_generator.authoring.dtypes import (
 )
 from armnn_generator.operators.indexing import beyond_float
 from armnn_golden.case import Array, ToleranceClass
+from armnn_runner.faults.declared import summary_of
 
 
 def _reduce_cases(span: Span | None) -> Cases:
@@ -100,7 +101,7 @@ MEAN = _reduction("MEAN", np.mean, "accumulating")
 SUM = _reduction("SUM", np.sum, "accumulating", more=_LARGE)
 REDUCE_PROD = replace(
     _reduction("REDUCE_PROD", np.prod, "accumulating", (f32, i8, i16, i32), (-2, 2.5)),
-    wrong_reference={"*-int16": "The reference rounds the product after every factor."},
+    wrong_reference={"*-int16": summary_of("reference-product")},
 )
 REDUCE_MAX = _reduction("REDUCE_MAX", np.max, "exact", EVERY, more={**_one_sign((-9, -1)), **_LARGE})
 REDUCE_MIN = _reduction("REDUCE_MIN", np.min, "exact", EVERY, more={**_one_sign((1, 9)), **_LARGE})

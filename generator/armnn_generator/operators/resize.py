@@ -8,6 +8,7 @@ from armnn_generator.authoring.declaration import Build, Operator, Recipe, only
 from armnn_generator.authoring.draw import IMAGE, Draw
 from armnn_generator.authoring.dtypes import COMMON, EVERY, REAL, f32
 from armnn_golden.case import Array
+from armnn_runner.faults.declared import summary_of
 
 
 def _sources(old: int, new: int, align_corners: bool, half_pixel_centers: bool) -> Array:
@@ -73,7 +74,7 @@ RESIZE_BILINEAR = Operator(
     scaling="input",
     dtypes=REAL,
     cases=_CASES,
-    wrong_reference={"*-int16": "The reference keeps only 10 bits of each int16 pixel's position."},
+    wrong_reference={"*-int16": summary_of("reference-bilinear-int16")},
     draw=_draw,
 )
 RESIZE_NEAREST_NEIGHBOR = Operator(

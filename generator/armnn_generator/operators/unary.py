@@ -13,6 +13,7 @@ from armnn_generator.authoring.draw import Draw, Draws
 from armnn_generator.authoring.dtypes import REAL, DType, boolean, f32, i8, i16, i32, u8
 from armnn_generator.tflite.model import Quantization
 from armnn_golden.case import Array
+from armnn_runner.faults.declared import summary_of
 
 _RANKS = {"scalar": (), "rank=3": (2, 3, 5), "rank=5": (2, 1, 3, 2, 3)}
 
@@ -56,8 +57,8 @@ def _far_out(t: Builder) -> tuple[object, ...]:
 
 
 _POSITIVE, _ABOVE_ZERO = (0.2, 9), (0.01, 1e4)
-_COARSE_TABLE = {"*-int16": "The reference interpolates int16 in a table that is too coarse."}
-_TRUNCATES = {"*-int*": "The reference truncates a quantized root instead of rounding it."}
+_COARSE_TABLE = {"*-int16": summary_of("reference-coarse-table")}
+_TRUNCATES = {"*-int*": summary_of("reference-root")}
 _ROUNDING = {**_cases(), "edges": _whole_and_half}
 
 ABS = _function("ABS", np.abs, (f32, i8, i16, i32))
@@ -66,7 +67,7 @@ NEG = _function(
     np.negative,
     (f32, i8, i16, i32),
     scaling="input",
-    wrong_reference={"*-int8": "The reference negates stored int8 values, whatever their zero point."},
+    wrong_reference={"*-int8": summary_of("reference-neg")},
 )
 SIN = _function("SIN", np.sin, (f32,), (-7, 7), (-40, 40))
 LOG = _function("LOG", np.log, (f32, i8, i16), _POSITIVE, _ABOVE_ZERO, wrong_reference=_COARSE_TABLE)

@@ -1,93 +1,105 @@
-"""Groups failures by cause, and learns the marks by which a graph shows that it has one."""
+"""Groups shrunk failures by cause: a known fault, or what they need in order to fail."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from armnn_generator.search.candidate import Candidate
-from armnn_generator.search.known import KnownFaults
-from armnn_generator.search.shrunk_failure import ShrunkFailure
-from armnn_generator.search.traits import Profile, Traits
-from armnn_runner.verdicts.judge import Status
+from armnn_generator.explain.explanation import Judged
+from armnn_generator.search.graph import build
+from armnn_generator.search.graph_cases import GraphCase, oracle_case
+from armnn_generator.search.shrinking import PLAINEST
+from armnn_golden.case import DTYPES
+from armnn_runner.faults.traits import FEEDS, READS, VALUES, Profile, profiles
+from armnn_runner.verdicts.symptom import Symptom, symptom_of
 
-_FAILURES_TO_TRUST = 3
+
+def is_neighbour(trait: str) -> bool:
+    return trait.startswith((READS, FEEDS))
+
+
+def _fact(trait: str) -> str:
+    return trait.rpartition(": ")[2]
+
+
+def _odd(traits: Iterable[str]) -> set[str]:
+    """Those that say more than a type or a neighbour."""
+    return {trait for trait in traits if _fact(trait) not in DTYPES and not is_neighbour(trait)}
+
+
+@dataclass(frozen=True, eq=False)
+class ShrunkFailure:
+    shrunk: GraphCase
+    judged: Judged
+
+    @property
+    def symptom(self) -> Symptom:
+        return symptom_of(self.judged.result)
+
+    @cached_property
+    def needs(self) -> Sequence[Profile]:
+        """For each node, its types, its neighbours, and the traits that its plainest form lacks."""
+        plan = self.shrunk.graph.plan
+        steps = tuple(replace(step, choices={"type": step.choices.get("type", 0)}) for step in plan.steps)
+        plainest = build(replace(plan, steps=steps))
+        usual = dict(profiles(oracle_case(plainest).model)[0]) if plainest else {}
+
+        def needed(operator: str, traits: frozenset[str]) -> Profile:
+            # Shrinking aims at vectors, and does not choose values.
+            by_chance = {each for each in traits if _fact(each) == "vector" or each.startswith(VALUES)}
+            return Profile(operator, traits - _odd(usual.get(operator, ())) - by_chance)
+
+        return [needed(*profile) for profile in self.shrunk.profiles]
+
+    @cached_property
+    def actors(self) -> list[int]:
+        """The nodes, but for those that stand in for any operator."""
+        return [node for node, name in enumerate(self.shrunk.case.operators) if name != PLAINEST] or [0]
+
+    @cached_property
+    def focus(self) -> int:
+        """The node that says most about the fault: the first with the most neighbours."""
+        return max(self.actors, key=lambda node: sum(map(is_neighbour, self.needs[node].traits)))
+
+    def is_within(self, others: Sequence[Profile]) -> bool:
+        """Whether a model with these nodes has all that this failure needs."""
+        return all(
+            any(need.operator == other.operator and need.traits <= other.traits for other in others)
+            for need in (self.needs[node] for node in self.actors)
+        )
+
+    def is_like(self, other: "ShrunkFailure") -> bool:
+        """Whether the two are taken to have one cause."""
+        if (
+            self.symptom.status == other.symptom.status
+            and self._own_needs
+            and self._own_needs == other._own_needs
+        ):
+            return True
+        if self.symptom != other.symptom:
+            return False
+        is_within = self.is_within(other.shrunk.profiles) or other.is_within(self.shrunk.profiles)
+        return is_within or (bool(self.symptom.message) and not self._facts.isdisjoint(other._facts))
+
+    @property
+    def _own_needs(self) -> Profile | None:
+        """What the focus needs whatever its neighbours are, if that is more than its types."""
+        operator, traits = self.needs[self.focus]
+        own = frozenset(trait for trait in traits if not is_neighbour(trait))
+        return Profile(operator, own) if _odd(own) else None
+
+    @property
+    def _facts(self) -> set[str]:
+        """One exception can have many causes, so failures must also share one of these."""
+        needs = [self.needs[node] for node in self.actors]
+        return {fact for need in needs for fact in (need.operator, *map(_fact, _odd(need.traits)))}
 
 
 @dataclass(eq=False)
 class Cause:
     example: ShrunkFailure
     known: str
-    """The reason in the target's expectations, or ""."""
+    """The summary of its known fault, or the reason in a user's expectations, or ""."""
+    fault: str
+    """The id of its known fault, or ""."""
     count: int = 0
     """How many graphs failed of it."""
-
-
-@dataclass(eq=False)
-class Mark:
-    """Traits of one node that have meant a failure."""
-
-    cause: Cause
-    status: Status
-    traits: Traits
-    failures: int = 0
-    passes: int = 0
-
-    @property
-    def always_fails(self) -> bool:
-        return self.failures >= _FAILURES_TO_TRUST and not self.passes
-
-
-class Marked(NamedTuple):
-    node: int
-    mark: Mark
-
-
-class Causes:
-    """Those of one backend."""
-
-    def __init__(self, known: KnownFaults) -> None:
-        self.found: list[Cause] = []
-        self._known = known
-        self._marks: dict[str, dict[tuple[Status, Traits], Mark]] = {}
-
-    def marked(self, profiles: list[Profile]) -> Iterator[Marked]:
-        for node, (operator, traits) in enumerate(profiles):
-            marks = self._marks.get(operator, {}).values()
-            yield from (Marked(node, mark) for mark in marks if mark.traits <= traits)
-
-    def suspects(self, candidate: Candidate, status: Status) -> list[Marked]:
-        """The marks that may explain a failure, the most trusted first."""
-        seen = {cause.known: cause for cause in self.found if cause.known}
-        for operator, traits in candidate.profiles:
-            # A known fault that has been seen in one operator is recognised at once in its others.
-            for node in self._known.nodes(operator) if seen else ():
-                is_due = node.entry.reason in seen and status in node.entry.statuses
-                if is_due and node.mark and node.mark <= traits:
-                    self._mark(operator, Mark(seen[node.entry.reason], status, node.mark))
-        alike = [each for each in self.marked(candidate.profiles) if each.mark.status == status]
-        return sorted(alike, key=lambda each: each.mark.passes / (1 + each.mark.failures))
-
-    def add(self, fault: ShrunkFailure, original: Candidate) -> Cause:
-        """Counts a failure that was shrunk from `original`."""
-        cause = self._cause_of(fault)
-        cause.count += 1
-        operator, traits = fault.shrunk.profiles[fault.focus]
-        key = fault.shrunk.graph.step_keys[fault.focus]
-        for profile, step in zip(original.profiles, original.graph.step_keys, strict=True):
-            if (profile.operator, step) == (operator, key):
-                # What shrinking changed plays no part.
-                self._mark(operator, Mark(cause, fault.symptom.status, traits & profile.traits, failures=1))
-        # This one is often too broad, which its passes will show.
-        self._mark(operator, Mark(cause, fault.symptom.status, fault.needs[fault.focus].traits, failures=1))
-        return cause
-
-    def _cause_of(self, fault: ShrunkFailure) -> Cause:
-        reason = self._known.reason(fault)
-        for cause in self.found:
-            if cause.known == reason and (reason or fault.is_like(cause.example)):
-                return cause
-        self.found.append(Cause(fault, reason))
-        return self.found[-1]
-
-    def _mark(self, operator: str, mark: Mark) -> None:
-        self._marks.setdefault(operator, {}).setdefault((mark.status, mark.traits), mark)

@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from functools import cache
 
-from armnn_generator.search.candidate import CaseMaker, oracle_case
+from armnn_generator.search.causes import ShrunkFailure
 from armnn_generator.search.graph import Graph
+from armnn_generator.search.graph_cases import Referee, oracle_case
 from armnn_generator.search.shrinking import shrink
-from armnn_generator.search.shrunk_failure import ShrunkFailure
-from armnn_generator.search.symptom import Symptom, symptom_of
-from armnn_generator.search.trial import Trial
+from armnn_generator.search.trials import Trial
+from armnn_runner.verdicts.symptom import Symptom, symptom_of
 
 _TRIES, _TRIES_OF_A_HANG = 500, 20
 
 
-def smallest_failure(start: Graph, symptom: Symptom, trial: Trial, maker: CaseMaker) -> ShrunkFailure | None:
+def smallest_failure(start: Graph, symptom: Symptom, trial: Trial, referee: Referee) -> ShrunkFailure | None:
     """None if the graph is only off by honest rounding, or does not fail when it runs alone."""
 
     @cache
     def confirmed(graph: Graph) -> ShrunkFailure | None:
-        for candidate in maker.candidates([graph]):
-            found = trial.failure(maker.as_a_users_model(candidate))
+        for drawn in referee.agreed([graph]):
+            found = trial.failure(referee.as_a_users_model(drawn))
             if found and symptom_of(found.result) == symptom:
-                return ShrunkFailure(candidate, found)
+                return ShrunkFailure(drawn, found)
         return None
 
     def first_suspect(graphs: Sequence[Graph]) -> Graph | None:

@@ -1,4 +1,4 @@
-"""Writes each cause's reproducer, and lists the causes as text or JSON."""
+"""What a search leaves: a reproducer for each cause, their list, and their cases in a store."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,18 +10,24 @@ from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.reproducer import holds_or_is_free, write_reproducer_from
 from armnn_generator.explain.text import symptom_lines
 from armnn_generator.search.causes import Cause
+from armnn_generator.search.graph_cases import SUITE
+from armnn_generator.updating.plan import SuitePlan, plan_suite, stored_cases
 from armnn_golden.case import Case
+from armnn_golden.errors import GoldenError
+from armnn_golden.messages import printable
+from armnn_golden.policy import load_policy
+from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.store import Store
+from armnn_golden.storage.writer import SuiteContents
 from armnn_runner.execution.open_target import OpenTarget
-from armnn_runner.reports.wording import printable
 from armnn_runner.targets.front_end import DELEGATE
-from armnn_runner.verdicts.judge import Status
 
 _NO_FALLBACK = {"disable-tflite-runtime-fallback": "true"}
 _LONGEST_LINE = 160
 
 
 @dataclass(frozen=True)
-class Finding:
+class Reproduced:
     cause: Cause
     backend: str
     folder: Path
@@ -33,7 +39,7 @@ class Finding:
         return self.cause.example.judged.case
 
     @property
-    def status(self) -> Status:
+    def status(self) -> str:
         return self.cause.example.symptom.status
 
     def __str__(self) -> str:
@@ -45,16 +51,16 @@ class Summary:
     seed: int
     tried: int
     seconds: float
-    findings: Sequence[Finding]
+    findings: Sequence[Reproduced]
     unrepeatable: int
     interrupted: bool
 
     @property
-    def new(self) -> list[Finding]:
+    def new(self) -> list[Reproduced]:
         return [each for each in self.findings if not each.cause.known]
 
     @property
-    def known(self) -> list[Finding]:
+    def known(self) -> list[Reproduced]:
         return [each for each in self.findings if each.cause.known]
 
 
@@ -62,7 +68,7 @@ def case_name(case: Case) -> str:
     return "+".join(dict.fromkeys(case.operators)).lower()[:100]
 
 
-def write_finding(cause: Cause, opened: OpenTarget, parent: Path, taken: Sequence[Finding]) -> Finding:
+def write_finding(cause: Cause, opened: OpenTarget, parent: Path, taken: Sequence[Reproduced]) -> Reproduced:
     """Into the first numbered folder that is free, or has this model from an earlier search."""
     fault = cause.example.judged
     backend = fault.result.record.backend
@@ -76,7 +82,7 @@ def write_finding(cause: Cause, opened: OpenTarget, parent: Path, taken: Sequenc
         if origin.front_end == DELEGATE.name:
             origin = replace(origin, options={**origin.options, **_NO_FALLBACK})
     write_reproducer_from(origin, folder, fault)
-    return Finding(cause, backend, folder, symptom)
+    return Reproduced(cause, backend, folder, symptom)
 
 
 def as_json(summary: Summary) -> str:
@@ -85,6 +91,7 @@ def as_json(summary: Summary) -> str:
             "status": each.status,
             "operators": each.case.operators,
             "known": each.cause.known,
+            "fault": each.cause.fault or None,
             "count": each.cause.count,
             "folder": str(each.folder),
             "backend": each.backend,
@@ -97,7 +104,7 @@ def as_json(summary: Summary) -> str:
     return json.dumps({"format": 1, **facts, **counts, "findings": findings}, indent=1) + "\n"
 
 
-def _section(heading: str, findings: Sequence[Finding]) -> Iterator[str]:
+def _section(heading: str, findings: Sequence[Reproduced]) -> Iterator[str]:
     if findings:
         yield f"{heading}:"
     for each in findings:
@@ -122,3 +129,24 @@ def as_text(summary: Summary) -> str:
 
 
 FORMATS = {"text": as_text, "json": as_json}
+
+
+_SOURCE = {"kind": "search"}
+_HASH_DIGITS = 8
+
+
+def check_room(store: Store, base: Manifest | None) -> None:
+    if base and SUITE in base.suites and base.sources.get(SUITE) != _SOURCE:
+        raise GoldenError(f"{store} has a suite {SUITE} that no search made; give --keep another --store")
+
+
+def plan_keeping(findings: Sequence[Reproduced], store: Store, base: Manifest | None) -> SuitePlan:
+    """A case is named after its content, so the plan only ever adds, and adds nothing twice."""
+    check_room(store, base)
+    old = stored_cases(store, base, SUITE)
+    found = (
+        replace(each.case, id=f"{SUITE}/{case_name(each.case)}-{each.case.content_hash()[:_HASH_DIGITS]}")
+        for each in findings
+    )
+    cases = {case.id: case for case in (*found, *old)}
+    return plan_suite(SUITE, old, SuiteContents(list(cases.values()), _SOURCE), load_policy())

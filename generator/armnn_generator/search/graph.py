@@ -9,7 +9,7 @@ import numpy as np
 
 from armnn_generator.authoring.builder import Draft, Operand
 from armnn_generator.authoring.choices import Choices
-from armnn_generator.authoring.draw import Draw, Source, Style
+from armnn_generator.authoring.draw import Draw, Link, Style
 from armnn_generator.authoring.drawn_builder import DrawnBuilder, Unfit
 from armnn_generator.operators import OPERATORS
 from armnn_generator.operators.conversion import DEQUANTIZE
@@ -40,7 +40,7 @@ class GraphBuilder:
         self._seed, self._style, self._allowed = seed, style or Style(real_size=True), allowed
         self.t = DrawnBuilder(self._style.zero_points)
         self.steps: list[Step] = []
-        self.tensors: dict[Source, Operand] = {}
+        self.tensors: dict[Link, Operand] = {}
         self._step_keys: list[int] = []
         self._results: list[list[Operand]] = []
 
@@ -60,7 +60,7 @@ class GraphBuilder:
             choices.flag(f"output {position} shared", 0.12)
             choices.flag(f"output {position} unused", 0.35 * (len(results) > 1))
         named = {**d.fresh, **{f"output {position}": each for position, each in enumerate(results)}}
-        self.tensors |= {Source(step.key, name): operand for name, operand in named.items()}
+        self.tensors |= {Link(step.key, name): operand for name, operand in named.items()}
         self._step_keys += [step.key] * (len(self.t.nodes) - len(self._step_keys))
         self._results.append(list(results))
         self.steps.append(replace(step, choices=choices.made, links=d.links))

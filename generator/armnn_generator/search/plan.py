@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from armnn_generator.authoring.draw import Source
+from armnn_generator.authoring.draw import Link
 
 _OF_AN_AXIS = ("size", "before", "after")
 
@@ -16,7 +16,7 @@ class Step:
     """Seeds its data, and stays the same while other steps come and go."""
     operator: str
     choices: Mapping[str, int] = field(default_factory=dict)
-    links: Mapping[str, Source] = field(default_factory=dict)
+    links: Mapping[str, Link] = field(default_factory=dict)
     """The operands that earlier steps supply. One whose source is gone or no longer fits becomes an input."""
 
 
@@ -27,12 +27,12 @@ class Plan:
 
     def only(self, keys: Collection[int]) -> "Plan":
         """A tensor whose step goes becomes an input of its first reader, which the others still share."""
-        heirs: dict[Source, Source] = {}
+        heirs: dict[Link, Link] = {}
         steps = []
         for step in (step for step in self.steps if step.key in keys):
             links = {}
             for name, source in step.links.items():
-                own = Source(step.key, name)
+                own = Link(step.key, name)
                 links[name] = source if source.step in keys else heirs.setdefault(source, own)
                 if links[name] == own:
                     del links[name]

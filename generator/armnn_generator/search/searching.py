@@ -1,20 +1,19 @@
 """A search from its first graph to its last, on each backend of a target."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from armnn_generator.search.candidate import CaseMaker
-from armnn_generator.search.causes import Cause, Causes
+from armnn_generator.search.causes import Cause
 from armnn_generator.search.drawing import draw_graph
-from armnn_generator.search.examiner import Examiner
-from armnn_generator.search.findings import Finding, Summary, write_finding
-from armnn_generator.search.known import Catalogue, KnownFaults
-from armnn_generator.search.trial import Trial
-from armnn_generator.user_models.given import Progress
+from armnn_generator.search.examiner import Examiner, Known
+from armnn_generator.search.findings import Reproduced, Summary, write_finding
+from armnn_generator.search.graph_cases import Referee
+from armnn_generator.search.trials import Trial
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Progress
 from armnn_runner.execution.reference import Reference
 
 _BATCH, _SLOW_BATCH = 32, 16
@@ -36,21 +35,20 @@ class Search:
     def __init__(
         self,
         scope: Scope,
-        trials: Sequence[Trial],
-        catalogues: Sequence[Catalogue],
+        trials: Mapping[Trial, Known],
         reference: Reference,
         folder: Path,
-        on_finding: Callable[[Finding], None],
+        on_finding: Callable[[Reproduced], None],
     ) -> None:
         self._scope, self._folder, self._on_finding = scope, folder, on_finding
-        self._maker = CaseMaker(reference)
+        self._referee = Referee(reference)
         self._examiners = [
-            Examiner(trial, self._maker, Causes(KnownFaults(catalogues, trial)), partial(self._write, trial))
-            for trial in trials
+            Examiner(trial, self._referee, known, partial(self._write, trial))
+            for trial, known in trials.items()
         ]
         is_slow = any(trial.opened.worker.emulated or trial.backend.startswith("Gpu") for trial in trials)
         self._batch = _SLOW_BATCH if is_slow else _BATCH
-        self._findings: list[Finding] = []
+        self._findings: list[Reproduced] = []
         self._drawn = self._tried = 0
         self._start = time.monotonic()
 
@@ -82,11 +80,11 @@ class Search:
         scope = self._scope
         graphs = [draw_graph(scope.seed, self._drawn + n, scope.operators) for n in range(count)]
         self._drawn += count
-        candidates = self._maker.candidates(graphs)
-        if not self._tried and not candidates and self._drawn >= _HOPELESS:
+        agreed = self._referee.agreed(graphs)
+        if not self._tried and not agreed and self._drawn >= _HOPELESS:
             raise GoldenError(f"the reference and the oracles agree on none of {self._drawn} graphs")
-        self._tried += len(candidates)
-        unjudged = [examiner.examine(candidates, has_time) for examiner in self._examiners]
+        self._tried += len(agreed)
+        unjudged = [examiner.examine(agreed, has_time) for examiner in self._examiners]
         self._tried -= len(set[str]().union(*unjudged))
 
     def _write(self, trial: Trial, cause: Cause) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import combinations
 
-from armnn_generator.authoring.draw import TYPES, Source
+from armnn_generator.authoring.draw import TYPES, Link
 from armnn_generator.search.graph import Graph, build
 from armnn_generator.search.plan import Plan, Step
 
@@ -73,7 +73,7 @@ def _stand_ins(plan: Plan, step: Step) -> Iterator[Step]:
     def chosen(of: Step, starts: tuple[str, ...]) -> dict[str, int]:
         return {name: value for name, value in of.choices.items() if name.startswith(starts)}
 
-    readers = [each for each in plan.steps if each.links.get("x") == Source(step.key, "output 0")]
+    readers = [each for each in plan.steps if each.links.get("x") == Link(step.key, "output 0")]
     inputs = [chosen(each, _OF_THE_INPUT) | chosen(step, ("output 0 ",)) for each in (step, *readers)]
     if step.operator in _COMPARISONS:
         yield from (replace(step, operator=operator) for operator in _PLAIN_COMPARISONS)

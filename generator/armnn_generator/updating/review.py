@@ -9,7 +9,7 @@ import click
 
 from armnn_generator.updating.plan import KINDS, GoldenEdit, SuitePlan
 from armnn_golden.errors import GoldenError
-from armnn_runner.reports.fitting import DECISION, OTHER, Section, fitted, section
+from armnn_runner.reports.formats.fitting import DECISION, OTHER, Section, fitted, section
 
 # A new suite replaces nothing, so beyond this many cases its count says enough.
 _LISTED = 12

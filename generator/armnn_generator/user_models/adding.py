@@ -12,10 +12,10 @@ import tomli_w
 from armnn_generator.updating.plan import SuitePlan, plan_suite, stored_cases
 from armnn_generator.user_models.numbering import NEXT, StoredSuite
 from armnn_generator.user_models.suite import KIND, model_suite, valid_name
-from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.files.project import FILE_NAME, find_project
 from armnn_golden.policy import load_policy
-from armnn_golden.project import FILE_NAME, find_project
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
 from armnn_golden.storage.writer import commit

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from armnn_generator.cutting.network import Network
 from armnn_generator.cutting.trace import Sample
-from armnn_generator.user_models.random_inputs import input_shapes, invented
-from armnn_generator.user_models.weakness import is_saturated
+from armnn_generator.networks.network import Network
+from armnn_generator.samples.random_inputs import input_shapes, invented
+from armnn_generator.user_models.weak_tests import is_saturated
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import identical
 from armnn_runner.execution.reference import Reference, ReferenceFailed
@@ -17,10 +17,10 @@ from armnn_runner.targets.memory import OutOfMemory
 _SAMPLES = 4
 
 Outputs = tuple[Array, ...]
-Draw = tuple[Sample, Outputs]
+Answered = tuple[Sample, Outputs]
 
 
-def _answered(network: Network, samples: Iterable[Sample], reference: Reference) -> Iterator[Draw]:
+def _answered(network: Network, samples: Iterable[Sample], reference: Reference) -> Iterator[Answered]:
     """Each different sample that the reference can run. Raises if there is none."""
     seen: set[tuple[bytes, ...]] = set()
     failures = []
@@ -37,7 +37,7 @@ def _answered(network: Network, samples: Iterable[Sample], reference: Reference)
         raise failures[0]
 
 
-def _best(network: Network, draws: Iterable[Draw]) -> list[Draw]:
+def _best(network: Network, draws: Iterable[Answered]) -> list[Answered]:
     sound, saturated, infinite = [], [], []
     for sample, outputs in draws:
         if not all(np.isfinite(values).all() for values in outputs):
@@ -51,7 +51,7 @@ def _best(network: Network, draws: Iterable[Draw]) -> list[Draw]:
     return ([*sound, *saturated] or infinite)[:_SAMPLES]
 
 
-def best_draws(network: Network, reference: Reference) -> list[Draw]:
+def best_inputs(network: Network, reference: Reference) -> list[Answered]:
     """The first few samples with sound outputs; saturated ones only to make up the number."""
     *preferred, stated = input_shapes(network)
     for shapes in preferred:

@@ -4,29 +4,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from armnn_generator.cutting.bias_scale import odd_biases
 from armnn_generator.cutting.cutter import Cut, Cutter
-from armnn_generator.cutting.network import RANDOM, Network
 from armnn_generator.cutting.trace import Sample
-from armnn_generator.user_models.best_inputs import Outputs, best_draws, other_outputs
-from armnn_generator.user_models.classes import check_labels
+from armnn_generator.networks.network import RANDOM, Network
+from armnn_generator.samples.reader import NamedSample
+from armnn_generator.user_models.best_inputs import Outputs, best_inputs, other_outputs
 from armnn_generator.user_models.expected import Expected
-from armnn_generator.user_models.few import to_trace
-from armnn_generator.user_models.given import GivenSample, Progress
 from armnn_generator.user_models.goldens import checked_cases, whole_case
-from armnn_generator.user_models.numbering import StoredSuite, numbers
-from armnn_generator.user_models.weakness import weaknesses
+from armnn_generator.user_models.numbering import StoredSuite, numbers, to_trace
+from armnn_generator.user_models.weak_tests import check_labels, weaknesses
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import identical
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Progress
 from armnn_runner.execution.reference import ReferenceFailed
+from armnn_runner.faults.traits import profiles
 
 _WHOLE_ONLY = "--no-per-operator adds the whole model alone"
 _SAMPLES_AT_ONCE = 16
 
 
 class Asked(NamedTuple):
-    given: GivenSample
+    given: NamedSample
     expected: Expected | None
     label: int | None
 
@@ -39,7 +38,7 @@ class Made(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CaseMaker:
+class EntryPoint:
     network: Network
     prefix: str
     where: str
@@ -56,12 +55,13 @@ class CaseMaker:
         others = other_outputs(network, cases, self.cutter.reference)
         for weakness in weaknesses(network, [case.outputs for case in cases], others):
             warn(weakness)
-        for index in odd_biases(network.model):
-            warn(
-                f"the bias of operator {index} {network.model.nodes[index].operator} has a scale that is not "
-                "input scale times weight scale; TFLite ignores it, and so does the golden, "
-                "but a backend that uses it will mismatch"
-            )
+        for index, (operator, traits) in enumerate(profiles(network.content)[0]):
+            if "odd bias scale" in traits:
+                warn(
+                    f"the bias of operator {index} {operator} has a scale that is not input scale times "
+                    "weight scale; TFLite ignores it, and so does the golden, "
+                    "but a backend that uses it will mismatch"
+                )
         cut = network.is_quantized if per_operator is None else per_operator
         ran = [case for case in cases if case.source == "reference"]
         if cut and not network.is_single and len(ran) < len(cases):
@@ -116,7 +116,7 @@ class CaseMaker:
 
     def _invented(self) -> list[Case]:
         try:
-            draws = best_draws(self.network, self.cutter.reference)
+            draws = best_inputs(self.network, self.cutter.reference)
         except GoldenError as error:
             raise GoldenError(
                 f"{self.where}: on random inputs, {error}; check the model, or give --inputs"

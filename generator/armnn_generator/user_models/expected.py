@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from armnn_generator.cutting.crosscheck import Warn
-from armnn_generator.cutting.network import Network, Port
-from armnn_generator.user_models.arrays import Arrays, Given, converted, from_python, listed, load, readings
-from armnn_generator.user_models.reading.files import sample_files
+from armnn_generator.networks.network import Network, Port
+from armnn_generator.samples.arrays import Arrays, Given, converted, from_python, listed, load, readings
+from armnn_generator.samples.files import sample_files
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import magnitude, measure
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Warn
 
 ROUNDED = 1e-3
 """People round the floats that they write down."""

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from armnn_generator.cutting.crosscheck import crosschecked, is_overruled, is_suspect
 from armnn_generator.cutting.cutter import Cut, Cutter
-from armnn_generator.cutting.network import Network
 from armnn_generator.cutting.trace import Sample, Trace, traces
-from armnn_generator.user_models.given import Progress, no_progress
+from armnn_generator.networks.crosscheck import crosschecked, is_overruled, is_suspect
+from armnn_generator.networks.network import Network
 from armnn_golden.case import Array, Case
+from armnn_golden.messages import Progress, no_progress
 
 
 def whole_case(

@@ -1,4 +1,5 @@
-"""Gives each sample the id that it had in the stored suite, so that earlier runs still compare."""
+"""Keeps a suite steady when it is added again, so that earlier runs still compare: its samples' ids, and
+which of them feed its operators' cases."""
 
 import hashlib
 import re
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from armnn_generator.cutting.trace import Sample
-from armnn_generator.user_models.given import GivenSample
+from armnn_generator.samples.reader import NamedSample
 from armnn_golden.case import Case
 
 RETIRED = "retired"
@@ -67,7 +68,7 @@ _MATCHES: tuple[Callable[[_Known], Hashable], ...] = (
 )
 
 
-def numbers(given: Sequence[GivenSample], stored: StoredSuite, prefix: str) -> list[int]:
+def numbers(given: Sequence[NamedSample], stored: StoredSuite, prefix: str) -> list[int]:
     """The N of `sample-N` for each of one entry point's samples."""
     known = _known(stored, prefix)
     asked = [_Known(n, each.name or n, fingerprint(each.sample)) for n, each in enumerate(given)]
@@ -81,8 +82,7 @@ def numbers(given: Sequence[GivenSample], stored: StoredSuite, prefix: str) -> l
         for each in asked:
             if each.number not in found and free[key(each)]:
                 found[each.number] = free[key(each)].pop()
-    # Programs count on sample-0 after they replace all their arrays, and no earlier run compares then.
-    if not found and (not known or all(each.is_array for each in given)):
+    if not known:
         return list(range(len(given)))
     first = max(stored.next_number, *(each.number + 1 for each in known))
     new = [position for position in range(len(given)) if position not in found]
@@ -101,3 +101,33 @@ def numbering_source(cases: Sequence[Case], stored: StoredSuite, prefixes: Seque
     gone = {case.id: fingerprint(case) for case in stored.cases if case.id in before and case.id not in now}
     retired = {key: value for key, value in (stored.source.get(RETIRED, {}) | gone).items() if key not in now}
     return {NEXT: max(now.values()) + 1, **({RETIRED: retired} if retired else {})}
+
+
+TRACED = "traced"
+"""In a suite's source: the ids of the samples that its operators' cases are fed from. All, if absent."""
+
+_MOST_TRACED = 4
+
+
+def _evenly(cases: Sequence[Case], count: int) -> list[Case]:
+    """From all over the set, since files tend to be sorted by class."""
+    if len(cases) <= count:
+        return list(cases)
+    return [cases[number * len(cases) // count] for number in range(count)]
+
+
+def to_trace(cases: Sequence[Case], stored: StoredSuite, prefix: str) -> list[Case]:
+    """Those of the stored suite while it has them all, so that a further sample changes no other case."""
+    order = {case.id: number_of(case.id, prefix) or 0 for case in cases}
+    before = {case.id: case for case in stored.cases if number_of(case.id, prefix) is not None}
+    was_cut = any(case.id.startswith(f"{prefix}op-") for case in stored.cases)
+    were_traced = before.keys() & set(stored.source.get(TRACED, before)) if was_cut else set()
+
+    def is_as_before(case: Case) -> bool:
+        return case.model == before[case.id].model and fingerprint(case) == fingerprint(before[case.id])
+
+    kept = [case for case in cases if case.id in were_traced and is_as_before(case)]
+    if not kept or len(kept) < len(were_traced):
+        kept = kept[:_MOST_TRACED]
+        kept += _evenly([case for case in cases if case not in kept], _MOST_TRACED - len(kept))
+    return sorted(kept, key=lambda case: order[case.id])

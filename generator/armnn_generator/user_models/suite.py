@@ -10,27 +10,26 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
-from armnn_generator.cutting.crosscheck import Warn, is_overruled
-from armnn_generator.cutting.custom import named
 from armnn_generator.cutting.cutter import Cutter
-from armnn_generator.cutting.network import Network, read_network, type_name
+from armnn_generator.networks.crosscheck import is_overruled
+from armnn_generator.networks.custom import named
+from armnn_generator.networks.network import Network, read_network, type_name
+from armnn_generator.networks.versions import novelties
+from armnn_generator.samples.arrays import Given, listed
+from armnn_generator.samples.files import some
+from armnn_generator.samples.images import LAYOUTS
+from armnn_generator.samples.labels import Labels, read_labels
+from armnn_generator.samples.reader import SampleReader
+from armnn_generator.samples.scaling import Normalize, Scaling
 from armnn_generator.updating.sequence import RESETS_STATE, sequences
-from armnn_generator.user_models.arrays import Given, listed
-from armnn_generator.user_models.entry_point import Asked, CaseMaker
+from armnn_generator.user_models.entry_point import Asked, EntryPoint
 from armnn_generator.user_models.expected import ROUNDED, Expected, read_expected
-from armnn_generator.user_models.few import TRACED
-from armnn_generator.user_models.given import Progress, SampleReader, no_progress
 from armnn_generator.user_models.goldens import checked_cases
-from armnn_generator.user_models.likeness import likeness
-from armnn_generator.user_models.novelty import novelties
-from armnn_generator.user_models.numbering import StoredSuite, numbering_source
-from armnn_generator.user_models.reading.files import some
-from armnn_generator.user_models.reading.images import LAYOUTS
-from armnn_generator.user_models.reading.labels import Labels, read_labels
-from armnn_generator.user_models.reading.scaling import Normalize, Scaling
+from armnn_generator.user_models.numbering import TRACED, StoredSuite, numbering_source
 from armnn_golden.case import Case, check_name
 from armnn_golden.errors import GoldenError
-from armnn_golden.reading import read_bytes
+from armnn_golden.files.reading import read_bytes
+from armnn_golden.messages import Progress, Warn, ignore, no_progress
 from armnn_golden.storage.writer import SuiteContents
 from armnn_runner.execution.reference import Reference
 
@@ -61,8 +60,8 @@ def model_suite(
     expected_tolerance: float = ROUNDED,
     per_operator: bool | None = None,
     reference: Reference | None = None,
-    warn: Warn = lambda line: None,
-    note: Warn = lambda line: None,
+    warn: Warn = ignore,
+    note: Warn = ignore,
     progress: Progress = no_progress,
     stored: StoredSuite | None = None,
 ) -> SuiteContents:
@@ -107,7 +106,7 @@ def model_suite(
             prefix = prefixes[entry]
             if inputs is not None and not asked[entry]:
                 warn(f"none of the inputs is for {_signature(entry)}, so it gets random ones")
-            maker = CaseMaker(
+            maker = EntryPoint(
                 network, prefix, where, cutter, (trust_expected or "").strip(), stored, progress
             )
             whole, cuts, ids = maker.make(asked[entry], per_operator)
@@ -121,7 +120,6 @@ def model_suite(
         raise GoldenError(f"{where}: two signatures have names that ids cannot tell apart; rename one")
     source: dict[str, object] = {"kind": KIND, "sha256": hashlib.sha256(content).hexdigest()}
     source |= numbering_source(cases, stored, list(prefixes.values()))
-    source |= likeness(list(networks.values()), cases)
     if traced:
         source[TRACED] = traced
     if reset_state:

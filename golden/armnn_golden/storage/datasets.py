@@ -13,19 +13,19 @@ import h5py
 from armnn_golden.errors import GoldenError
 from armnn_golden.storage.sealed import BLOCK
 
-Place = tuple[int, int]
+Extent = tuple[int, int]
 """The offset of a dataset's bytes from the start of the file, and their size."""
 
-_EMPTY: Place = (0, 0)
+_EMPTY: Extent = (0, 0)
 
 
-def place_of(dataset: h5py.Dataset) -> Place:
+def place_of(dataset: h5py.Dataset) -> Extent:
     """Of a dataset that has just been written."""
     size = dataset.id.get_storage_size()
     return (dataset.id.get_offset(), size) if size else _EMPTY
 
 
-def parse_places(recorded: Mapping[str, Any], file_size: int) -> dict[str, Place]:
+def parse_places(recorded: Mapping[str, Any], file_size: int) -> dict[str, Extent]:
     """Checks places that were read from a file."""
     places = {}
     for name, (offset, size) in recorded.items():
@@ -36,7 +36,7 @@ def parse_places(recorded: Mapping[str, Any], file_size: int) -> dict[str, Place
     return places
 
 
-def locate_dataset(path: Path, name: str) -> Place:
+def locate_dataset(path: Path, name: str) -> Extent:
     """One dataset of the root group. Call it once the file's seal has been checked."""
     with h5py.File(path, "r", locking=False) as file:
         links = file.id.links
@@ -46,7 +46,7 @@ def locate_dataset(path: Path, name: str) -> Place:
         return _checked_place(h5py.h5o.open(file.id, name.encode()), name, path.stat().st_size)
 
 
-def locate_datasets(path: Path) -> dict[str, Place]:
+def locate_datasets(path: Path) -> dict[str, Extent]:
     """Every dataset, by path in the file. Call it once the file's seal has been checked."""
     file_size = path.stat().st_size
     link_types: dict[str, int] = {}
@@ -72,7 +72,7 @@ def _check_link(name: str, link_type: int) -> None:
         raise GoldenError(f"{name!r} is an external or soft link, which is not allowed")
 
 
-def _checked_place(dataset: Any, name: str, file_size: int) -> Place:
+def _checked_place(dataset: Any, name: str, file_size: int) -> Extent:
     creation = dataset.get_create_plist()
     declared = dataset.get_space().get_simple_extent_npoints() * dataset.get_type().get_size()
     if creation.get_external_count():
@@ -96,10 +96,10 @@ def check_names(found: Set[str], wanted: Set[str]) -> None:
         raise GoldenError(f"dataset {name!r} is {'absent' if name in wanted else 'not part of the format'}")
 
 
-def read(file: BinaryIO, place: Place) -> bytes:
+def read(file: BinaryIO, place: Extent) -> bytes:
     file.seek(place[0])
     return file.read(place[1])
 
 
-def read_json(file: BinaryIO, place: Place) -> Any:
+def read_json(file: BinaryIO, place: Extent) -> Any:
     return json.loads(read(file, place))

@@ -13,7 +13,7 @@ from armnn_golden.case import DTYPE_NAMES, DTYPES, Array, Case, Entry, check_id
 from armnn_golden.errors import GoldenError
 from armnn_golden.own_limit import ARRAY_PARTS, OwnLimit
 from armnn_golden.storage import datasets, sealed
-from armnn_golden.storage.datasets import Place
+from armnn_golden.storage.datasets import Extent
 
 KIND = "goldens"
 _INDEX = "index"
@@ -27,21 +27,21 @@ def encode(cases: Sequence[Case]) -> memoryview:
         raise GoldenError("a golden file holds one suite of at least one case, and each id once")
 
     def fill(file: Any) -> None:
-        shared: dict[object, tuple[str, Place]] = {}
+        shared: dict[object, tuple[str, Extent]] = {}
         rows = [_put_case(file, case, shared) for case in ordered]
         sealed.put_json(file, _INDEX, rows)
 
     return sealed.seal(KIND, fill)
 
 
-def _put_case(file: Any, case: Case, shared: dict[object, tuple[str, Place]]) -> dict[str, Any]:
+def _put_case(file: Any, case: Case, shared: dict[object, tuple[str, Extent]]) -> dict[str, Any]:
     """Writes a case's datasets, and returns its row of the index.
 
     `shared` has the datasets that are in the file already. Equal ones are stored once: the cases of a model
     share it, and what one operator of it gives is what the next one takes.
     """
     group = file.create_group(_group(case.id))
-    places: dict[str, Place] = {}
+    places: dict[str, Extent] = {}
 
     def put_shared(name: str, content: bytes | Array, key: object) -> None:
         if key in shared:
@@ -121,13 +121,13 @@ class GoldenFile:
             wanted = {f"{_group(row['id'])}/{name}" for row in rows for name in _dataset_names(row)}
             datasets.check_names(self._places.keys(), wanted)
 
-    def _actual_places(self) -> dict[str, Place]:
+    def _actual_places(self) -> dict[str, Extent]:
         """Asks HDF5 for each dataset of each case, which takes about as long as running the cases."""
         places = datasets.locate_datasets(self.path)
         del places[_INDEX]
         return places
 
-    def _recorded_places(self) -> dict[str, Place]:
+    def _recorded_places(self) -> dict[str, Extent]:
         recorded = {}
         for case_id, row in self._rows.items():
             group = _group(case_id)

@@ -11,8 +11,8 @@ from typing import Any
 
 from armnn_golden.case import check_name
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.tomlfile import read_text
 from armnn_golden.storage import sealed
-from armnn_golden.tomlfile import read_text
 
 FORMAT = 1
 """Of manifests and tags. A manifest's hash covers it, so it does not follow that of golden files."""

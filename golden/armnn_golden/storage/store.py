@@ -10,8 +10,8 @@ from pathlib import Path
 
 from armnn_golden.case import Case, Entry
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.project import FILE_NAME, Project, find_project
 from armnn_golden.patterns import Selection
-from armnn_golden.project import FILE_NAME, Project, find_project
 from armnn_golden.spelling import suggest
 from armnn_golden.storage.goldenfile import GoldenFile
 from armnn_golden.storage.manifest import Manifest, read_manifest, read_tag

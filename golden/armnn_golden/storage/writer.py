@@ -11,9 +11,9 @@ from typing import Any
 from filelock import FileLock
 
 from armnn_golden import __version__
-from armnn_golden.atomic import TEMPORARY, write_atomically
 from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import TEMPORARY, write_atomically
 from armnn_golden.storage import goldenfile, sealed
 from armnn_golden.storage.manifest import Manifest, check_tag_name, encode_tag
 from armnn_golden.storage.store import Store

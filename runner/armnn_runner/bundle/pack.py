@@ -15,12 +15,13 @@ from pathlib import Path
 from string import Template
 
 from armnn_golden import __version__
-from armnn_golden.atomic import write_atomically
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, builtin_store
 from armnn_runner.bundle import launcher, wheels
 from armnn_runner.bundle import python as own_python
-from armnn_runner.targets.install.host import Arch, say
+from armnn_runner.targets.install.host import Arch
 
 _PACKAGES = ("armnn_artifacts", "armnn_golden", "armnn_runner")
 _WORKSTATION_ONLY = (

@@ -11,13 +11,14 @@ import tomli
 import tomli_w
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.tomlfile import read_text
 from armnn_golden.patterns import Patterns, Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.manifest import Manifest
-from armnn_golden.tomlfile import read_text
 from armnn_runner.bundle.pack import Contents, folder_name, pack
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import chosen_expectations, protect
+from armnn_runner.faults.declared import declared_faults
 from armnn_runner.targets import install
 from armnn_runner.targets.install import host
 from armnn_runner.targets.install.releases import PYTHON
@@ -63,7 +64,9 @@ def _expectations(file: Path, arch: host.Arch, manifest: Manifest, ids: Sequence
     document: dict[str, Any] = {"suites": list(shipped.suites)}
     for _, text in shipped.sources:
         for entry in tomli.loads(text).get("expect", ()):
-            patterns = Patterns(entry["cases"])
+            patterns = (
+                Patterns(entry["cases"]) if "cases" in entry else declared_faults()[entry["fault"]].cases
+            )
             if any(patterns.match(case_id) for case_id in ids):
                 document.setdefault("expect", []).append(entry)
     return tomli_w.dumps(document)

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import click
 
-from armnn_golden.atomic import write_atomically
 from armnn_golden.backends import backend_name
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.messages import printable, say
 from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import destinations, emit, report_flags
 from armnn_runner.execution.request import protect
 from armnn_runner.reports.caveats import alerts
-from armnn_runner.reports.wording import printable
 from armnn_runner.runs.runfile import files_of, read_run
 from armnn_runner.signoff.compare import Comparison, refuse_same_build, sign_off
 from armnn_runner.signoff.signing import check_signing, is_evidence
@@ -36,7 +36,7 @@ def _write_evidence(comparison: Comparison, key: Path, outputs: Sequence[Path]) 
     evidence = pack(comparison, key)
     for output in outputs:
         write_atomically(output, evidence)
-        flags.say(f"Evidence: {output}")
+        say(f"Evidence: {output}")
 
 
 @click.command(
@@ -87,8 +87,8 @@ def command(
         _write_evidence(comparison, key, zips)
     if outputs:
         for alert in alerts(comparison):
-            flags.say(printable(alert))
+            say(printable(alert))
     emit(partial(reports.render, comparison), places, comparison.warnings)
     if outputs:
-        flags.say(f"Decision: {comparison.decision}")
+        say(f"Decision: {comparison.decision}")
     sys.exit(0 if comparison.approved else 1)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
 from armnn_runner.execution.request import MOST_SECONDS, RunRequest
@@ -96,11 +97,6 @@ def request_of(given: Mapping[str, Any], **more: Any) -> RunRequest:
         **{name: given[name] for name in names},
         **more,
     )
-
-
-def say(line: str) -> None:
-    """Progress and remarks go to stderr, so that stdout is only the report."""
-    click.echo(line, err=True)
 
 
 def open_goldens(folder: Path | None, version: str | None) -> tuple[Store, Manifest]:

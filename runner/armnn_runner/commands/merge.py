@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
+from armnn_golden.messages import printable, say
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect
-from armnn_runner.reports.wording import printable
 from armnn_runner.runs.merge import merge
 from armnn_runner.runs.runfile import check_unused, read_run, set_journal_aside, write_run
 
@@ -26,12 +26,10 @@ def command(runs: Sequence[Path], outputs: Sequence[Path]) -> None:
         check_unused(output)
     run = merge({str(path): read_run(path) for path in runs})
     for warning in run.environment.warnings:
-        flags.say(f"Warning: {printable(warning)}")
+        say(f"Warning: {printable(warning)}")
     for output in outputs:
         write_run(output, run)
         set_journal_aside(output)
     missing = len(run.cases) * len(run.environment.backends) - len(run.records)
-    flags.say(
-        f"Goldens: version {run.environment.goldens['version']} ({run.environment.goldens['hash'][:12]})"
-    )
-    flags.say(f"Wrote {', '.join(map(str, outputs))}: {len(run.records)} results, {missing} missing")
+    say(f"Goldens: version {run.environment.goldens['version']} ({run.environment.goldens['hash'][:12]})")
+    say(f"Wrote {', '.join(map(str, outputs))}: {len(run.records)} results, {missing} missing")

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.messages import printable, say
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect
-from armnn_runner.reports.wording import printable
 
 _SUFFIXES = {
     "json": [".json"],
@@ -66,12 +66,12 @@ def destinations(
 def emit(render: Callable[[str], str], places: Destinations, warnings: Sequence[str]) -> None:
     """`render` gives the report in a format."""
     for warning in warnings:
-        flags.say(f"Warning: {printable(warning)}")
+        say(f"Warning: {printable(warning)}")
     # As bytes, since XML and HTML say that they are UTF-8 whatever the locale.
     rendered = {form: render(form).encode() for form in set(places.values())}
     for output, form in places.items():
         if output:
             write_atomically(output, rendered[form])
-            flags.say(f"Report: {output}")
+            say(f"Report: {output}")
         else:
             click.echo(rendered[form], nl=False)

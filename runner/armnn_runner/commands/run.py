@@ -2,17 +2,16 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import click
 
+from armnn_golden.messages import say, shown_progress
 from armnn_runner.commands import flags
-from armnn_runner.commands.flags import say
 from armnn_runner.execution.execute import execute
 from armnn_runner.execution.request import chosen_expectations, parse_shard
-from armnn_runner.reports.text import run_text
+from armnn_runner.reports.formats.text import render
 from armnn_runner.runs.run import Run, core_libraries
 from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.verdicts.gate import decide
@@ -37,30 +36,6 @@ def _announce(run: Run, replaced: bool) -> None:
         say(f"Left out {backend}: {cause}")
     if run.records:
         say(f"Resuming after {len(run.records)} results")
-
-
-@contextmanager
-def _progress(replaced: bool) -> Iterator[tuple[Callable[[Run], None], Callable[[int], None]]]:
-    if not sys.stderr.isatty():
-        yield lambda run: _announce(run, replaced), lambda count: None
-        return
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    bar = Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True), transient=True
-    )
-    task = bar.add_task("Running")
-
-    def started(run: Run) -> None:
-        _announce(run, replaced)
-        bar.update(task, total=len(run.due) * len(run.environment.backends), completed=len(run.records))
-        bar.start()
-
-    try:
-        yield started, lambda count: bar.advance(task, count)
-    finally:
-        bar.stop()
 
 
 @click.command(
@@ -100,13 +75,13 @@ def command(**given: Any) -> None:
         output=given["output"],
     )
     say(f"Goldens: {request.golden_store}, {request.manifest}")
-    with _progress(replaced=bool(request.delegate)) as (started, advanced):
-        run = execute(request, started=started, advanced=advanced)
+    with shown_progress() as progress:
+        run = execute(request, started=partial(_announce, replaced=bool(request.delegate)), progress=progress)
     verdict = decide(run)
     for warning in verdict.warnings:
         if warning not in run.environment.warnings:
             say(f"Warning: {warning}")
     if request.output:
         say(f"Run file: {request.output}")
-    click.echo(run_text(verdict, _FAILURES_SHOWN), nl=False)
+    click.echo(render(verdict, _FAILURES_SHOWN), nl=False)
     sys.exit(0 if verdict.passed else 1)

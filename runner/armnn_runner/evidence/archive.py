@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.reading import check_size
+from armnn_golden.files.reading import check_size
 from armnn_golden.storage.sealed import parsing
 from armnn_runner import reports
 from armnn_runner.evidence.signature import Signer, key_of, sign, signer_of
 from armnn_runner.evidence.statement import Member, Roles, Statement, parse_statement, write_statement
+from armnn_runner.runs.file_content import FileContent
 from armnn_runner.runs.runfile import is_journal
-from armnn_runner.runs.source import Source
 from armnn_runner.signoff.compare import Comparison
 from armnn_runner.signoff.inputs import policy_sources
 
@@ -33,15 +33,15 @@ class Evidence:
 
     statement: Statement
     signer: Signer
-    sources: Mapping[str, Source]
+    sources: Mapping[str, FileContent]
     """By member, each under the name that it had when it was judged."""
 
 
 def pack(comparison: Comparison, key: Path) -> memoryview:
     roles, inputs = _inputs(comparison)
-    outputs = {_PAGE: Source(_PAGE, reports.render(comparison, "html").encode())}
+    outputs = {_PAGE: FileContent(_PAGE, reports.render(comparison, "html").encode())}
     checksums = "".join(f"{source.sha256}  {name}\n" for name, source in (inputs | outputs).items())
-    outputs[_CHECKSUMS] = Source(_CHECKSUMS, checksums.encode())
+    outputs[_CHECKSUMS] = FileContent(_CHECKSUMS, checksums.encode())
     statement = write_statement(comparison, roles, inputs, outputs)
     check_size(len(statement), _LARGEST[_STATEMENT], _STATEMENT, "a statement")
     members = {_STATEMENT: statement, _SIGNATURE: sign(statement, key)}
@@ -57,7 +57,7 @@ def pack(comparison: Comparison, key: Path) -> memoryview:
     return buffer.getbuffer()
 
 
-def _inputs(comparison: Comparison) -> tuple[Roles, dict[str, Source]]:
+def _inputs(comparison: Comparison) -> tuple[Roles, dict[str, FileContent]]:
     """Members have names of ours, which are safe to unpack and to list for sha256sum."""
     runs = {}
     for side, run in (("base", comparison.base), ("candidate", comparison.candidate)):
@@ -119,8 +119,8 @@ def _read(archive: zipfile.ZipFile, name: str, largest: int) -> bytes:
         raise GoldenError(f"{name!r} is damaged; {_REMEDY}") from None
 
 
-def _checked(archive: zipfile.ZipFile, name: str, member: Member) -> Source:
-    source = Source(member.file, _read(archive, name, member.size))
+def _checked(archive: zipfile.ZipFile, name: str, member: Member) -> FileContent:
+    source = FileContent(member.file, _read(archive, name, member.size))
     if source.sha256 != member.sha256:
         raise GoldenError(f"{name!r} was changed: its SHA-256 is not the one that was signed; {_REMEDY}")
     return source

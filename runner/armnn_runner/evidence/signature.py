@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.tomlfile import read_text
+from armnn_golden.files.tomlfile import read_text
 
 NAMESPACE = "armnn-golden-evidence"
 """Keeps a signature that the key made for another purpose, such as a commit, from serving here."""

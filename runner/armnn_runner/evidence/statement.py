@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from armnn_golden import __version__
 from armnn_golden.storage.sealed import check_format
-from armnn_runner.runs.source import Source
+from armnn_runner.runs.file_content import FileContent
 from armnn_runner.signoff.compare import Comparison
 from armnn_runner.verdicts.judge import RIGHT
 
@@ -66,7 +66,10 @@ def named_tests(comparison: Comparison) -> dict[str, list[str]]:
 
 
 def write_statement(
-    comparison: Comparison, roles: Roles, inputs: Mapping[str, Source], outputs: Mapping[str, Source]
+    comparison: Comparison,
+    roles: Roles,
+    inputs: Mapping[str, FileContent],
+    outputs: Mapping[str, FileContent],
 ) -> bytes:
     """`inputs` and `outputs` are by the names of their members."""
     libraries = comparison.candidate.environment.armnn["libraries"]
@@ -93,7 +96,7 @@ def write_statement(
     return f"{json.dumps(statement, indent=1)}\n".encode()
 
 
-def _descriptors(members: Mapping[str, Source]) -> list[dict[str, Any]]:
+def _descriptors(members: Mapping[str, FileContent]) -> list[dict[str, Any]]:
     return [
         {
             "name": name,

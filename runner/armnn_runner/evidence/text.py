@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from armnn_golden.messages import counted, listed, printable
 from armnn_runner.evidence.statement import TIME, TOOL, named_tests
 from armnn_runner.evidence.verify import Verification
 from armnn_runner.reports.content import report_of
-from armnn_runner.reports.wording import counted, listed, printable
 
 _NAMED_TESTS = 5
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from armnn_golden.policy import Policy
 from armnn_golden.storage.sealed import parsing
 from armnn_runner.evidence.archive import Evidence, open_evidence
+from armnn_runner.runs.recorded_policy import strictest
 from armnn_runner.runs.runfile import parse_run
 from armnn_runner.signoff.compare import Comparison, compare
-from armnn_runner.signoff.stricter import strictest
 from armnn_runner.signoff.waivers import parse_waivers
 
 

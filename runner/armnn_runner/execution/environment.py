@@ -9,7 +9,7 @@ from armnn_golden.case import Entry
 from armnn_golden.storage.goldenfile import GoldenFile
 from armnn_runner.execution.open_target import OpenTarget, describe_armnn
 from armnn_runner.execution.request import RunRequest
-from armnn_runner.runs.models import recorded_models
+from armnn_runner.runs.models import recorded_model
 from armnn_runner.runs.run import Environment, Run, core_libraries
 from armnn_runner.targets.install import cache
 from armnn_runner.targets.options import BACKENDS_PATH
@@ -53,7 +53,11 @@ def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
         warnings=list(_warnings(request, opened, core_libraries(armnn["libraries"]))),
         check_memory=request.check_memory is True,
         checks_each_model=request.check_memory is None,
-        models=recorded_models(request.manifest, [entries[0].suite for _, entries in chosen]),
+        models={
+            entries[0].suite: recorded_model(source, file)
+            for file, entries in chosen
+            if (source := request.manifest.sources.get(entries[0].suite, {})).get("kind") == "model"
+        },
     )
     return Run(environment, [entry for _, entries in chosen for entry in entries], {})
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Progress, no_progress
 from armnn_runner.execution.environment import blank_run
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.execution.request import RunRequest, protect
@@ -26,9 +27,9 @@ def execute(
     request: RunRequest,
     *,
     started: Callable[[Run], None] = lambda run: None,
-    advanced: Callable[[int], None] = lambda count: None,
+    progress: Progress = no_progress,
 ) -> Run:
-    """`started` gets the run before its first new result, and `advanced` each count of new results."""
+    """`started` gets the run before its first new result."""
     request.check()
     output, resume = request.output, request.resume
     if output:
@@ -54,12 +55,14 @@ def execute(
         if journal:
             stack.callback(journal.close)
         started(run)
+        total = len(run.due) * len(opened.backends)
+        progress("Running", len(records), total)
         try:
             for found in stack.enter_context(closing(observe(opened, workers, run, chosen))):
                 if journal:
                     journal.append(found)
                 records.update((record.key, record) for record in found)
-                advanced(len(found))
+                progress("Running", len(records), total)
             if output:
                 write_run(output, run)
         except (GoldenError, KeyboardInterrupt) as error:

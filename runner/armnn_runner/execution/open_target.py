@@ -12,14 +12,19 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import nearest
 from armnn_runner.execution.backend_runner import BackendRunner, Lessons
-from armnn_runner.execution.memory_check import one_of_each_model, with_memory_checked
-from armnn_runner.execution.observe import observe_cases
+from armnn_runner.execution.examining.memory_check import one_of_each_model
+from armnn_runner.execution.examining.observe import observe_cases
 from armnn_runner.execution.probe import Probe, probe
+from armnn_runner.faults.declared import Fault, declared_faults
+from armnn_runner.targets import install
 from armnn_runner.targets.abi import release_of
 from armnn_runner.targets.connection import WorkerConnection
+from armnn_runner.targets.front_end import DELEGATE, PYARMNN
+from armnn_runner.targets.lookup import find_target, known_targets
 from armnn_runner.targets.options import backend_names, options_for
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.judge import Result
+from armnn_runner.verdicts.known_faults import faults_of
 
 _MADE_UP_BACKEND = "NoSuchBackend"
 
@@ -109,6 +114,10 @@ class OpenTarget:
     def dies_at_exit(self) -> list[str]:
         return [backend for backend, found in self.probes.items() if not found.exits_cleanly]
 
+    def known_faults(self, backend: str | None = None) -> list[Fault]:
+        release = release_of(self.worker.hello.armnn_version or "unknown")
+        return faults_of(self.settings.target.front_end.name, release, backend)
+
     def runner(
         self, backend: str, worker: WorkerConnection | None = None, *, timed: bool = False
     ) -> BackendRunner:
@@ -131,14 +140,9 @@ class OpenTarget:
         """Runs and judges cases that need not be in a store. Their ids must differ."""
         runner = self.runner(backend)
         prepared = [runner.prepare(case.entry(), case) for case in cases]
-        batches = observe_cases(runner, prepared, expected=lambda result: False)
-        found = [record for batch in batches for record in batch]
-        if self.settings.check_memory is None:
-            by_id = {case.blank.case.id: case for case in prepared}
-            found = with_memory_checked(
-                runner, by_id, found, one_of_each_model([each.blank.case for each in prepared])
-            )
-        records = {record.case.id: record for record in found}
+        entries = [each.blank.case for each in prepared] if self.settings.check_memory is None else []
+        batches = observe_cases(runner, prepared, one_of_each_model(entries))
+        records = {record.case.id: record for batch in batches for record in batch}
         return [runner.judge(records[case.id]) for case in cases]
 
 
@@ -146,3 +150,15 @@ class OpenTarget:
 def open_target(settings: RunSettings) -> Iterator[OpenTarget]:
     with closing(settings.start_worker()) as worker:
         yield OpenTarget(worker, settings)
+
+
+def faults_of_target(name: str | None) -> list[Fault]:
+    """All without a name. A release that `targets install` knows need not be installed."""
+    if name is None:
+        return list(declared_faults().values())
+    if name.removesuffix("-arm64") in install.NAMES and name not in known_targets():
+        front_end, release, *_ = name.split("-")
+        return faults_of(PYARMNN.name if front_end == PYARMNN.name else DELEGATE.name, release)
+    with open_target(RunSettings(find_target(name))) as opened:
+        present = {fault for backend in opened.backends for fault in opened.known_faults(backend)}
+        return [fault for fault in opened.known_faults() if fault in present]

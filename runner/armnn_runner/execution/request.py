@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.project import FILE_NAME, find_project
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
-from armnn_golden.project import FILE_NAME, find_project
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
 from armnn_runner.execution.open_target import RunSettings

@@ -8,12 +8,11 @@ from collections.abc import Generator, Iterator, Sequence, Set
 from itertools import zip_longest
 
 from armnn_golden.case import Case, Entry
-from armnn_runner.execution import ahead
 from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
 from armnn_runner.execution.environment import Chosen
-from armnn_runner.execution.first_failing import with_first_failing
-from armnn_runner.execution.memory_check import one_of_each_model, with_memory_checked
-from armnn_runner.execution.observe import observe_cases
+from armnn_runner.execution.examining import ahead
+from armnn_runner.execution.examining.memory_check import one_of_each_model
+from armnn_runner.execution.examining.observe import observe_cases
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.runs.merge import combine
 from armnn_runner.runs.models import is_sample
@@ -62,11 +61,13 @@ class BatchPasses:
         self._second = second if runner.backend in ahead.BACKENDS else None
         prepared = {entry.id: runner.prepare(entry, case) for entry, case in batch}
         cases = list(prepared.values())
-        found = self._repeated(runner, cases) if self._repeat > 1 else self._once(runner, cases, is_last)
+        found = (
+            self._repeated(runner, cases)
+            if self._repeat > 1
+            else self._once(runner, cases, self._checked, is_last)
+        )
         postponed: list[Record] = []
         for records in found:
-            records = with_memory_checked(runner, prepared, records, self._checked)
-            records = [with_first_failing(runner, prepared[record.case.id], record) for record in records]
             if self._second:
                 # A time is taken only once the second worker rests.
                 postponed += [record for record in records if record.case.id in self._costed]
@@ -78,14 +79,15 @@ class BatchPasses:
     def _repeated(self, runner: BackendRunner, cases: Sequence[PreparedCase]) -> Iterator[list[Record]]:
         # Pass after pass, so that a case's repeats differ in process and moment as two runs would.
         repeats = defaultdict(list)
-        for _ in range(self._repeat):
-            for records in self._once(runner, cases, is_last=False):
+        for number in range(1, self._repeat + 1):
+            checked = self._checked if number == self._repeat else set()
+            for records in self._once(runner, cases, checked, is_last=False):
                 for record in records:
                     repeats[record.key].append(record)
         yield list(map(combine, repeats.values()))
 
     def _once(
-        self, runner: BackendRunner, cases: Sequence[PreparedCase], is_last: bool
+        self, runner: BackendRunner, cases: Sequence[PreparedCase], checked: Set[str], is_last: bool
     ) -> Iterator[list[Record]]:
         known = self._references
         unanswered = [case for case in cases if not known.get(case.blank.case.id)]
@@ -93,7 +95,7 @@ class BatchPasses:
             case._replace(reference=answer) for case in cases if (answer := known.get(case.blank.case.id))
         ]
         for group in (unanswered, answered):
-            for records in observe_cases(runner, group, self._is_expected, self._second):
+            for records in observe_cases(runner, group, checked, self._is_expected, self._second):
                 # Beside each time the reference has to run again, as the gauge of the machine's speed.
                 if not (is_last or runner.timed):
                     known.update((each.case.id, _sound_reference(runner.judge(each))) for each in records)

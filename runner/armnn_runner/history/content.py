@@ -8,14 +8,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from armnn_golden.messages import counted, listed, sentence
 from armnn_golden.policy import Policy
-from armnn_runner.history.faults import Fault, faults_of
+from armnn_runner.history.faults import Incident, faults_of
 from armnn_runner.history.grid import Grid, Lane, PlacedRun, place
-from armnn_runner.history.trace import Cell, ModelPoint, Trace, trace
+from armnn_runner.history.observations import Cell, ModelPoint, Observations, observe
 from armnn_runner.history.track import Track
-from armnn_runner.reports.wording import counted, listed, sentence
+from armnn_runner.runs.recorded_policy import StricterPolicy, recorded_strictest
 from armnn_runner.runs.runfile import read_environment
-from armnn_runner.signoff.stricter import StricterPolicy, recorded_strictest
 from armnn_runner.verdicts.gate import dying
 from armnn_runner.verdicts.judge import RIGHT, Status
 
@@ -43,31 +43,31 @@ class Unsteady(NamedTuple):
 class History:
     grid: Grid
     policy: Policy
-    trace: Trace
+    observed: Observations
 
     def cell(self, run: PlacedRun, lane: Lane) -> Cell:
-        return self.trace.cells[run.index, lane]
+        return self.observed.cells[run.index, lane]
 
     @cached_property
-    def faults(self) -> list[Fault]:
-        return faults_of(self.grid, self.trace.tracks)
+    def faults(self) -> list[Incident]:
+        return faults_of(self.grid, self.observed.tracks)
 
     @cached_property
     def events(self) -> Counter[tuple[int, Lane, str]]:
         """How many cases became "bad" and how many were "fixed", by run and lane. A first run has none."""
         found: Counter[tuple[int, Lane, str]] = Counter()
-        for lane, tracks in self.trace.tracks.items():
-            for spell in (spell for track in tracks.values() for spell in track.spells):
-                if spell.first_bad != self.grid.lanes[lane][0].index:
-                    found[spell.first_bad, lane, "bad"] += 1
-                if spell.state == "fixed" and spell.since is not None:
-                    found[spell.since, lane, "fixed"] += 1
+        for lane, tracks in self.observed.tracks.items():
+            for period in (period for track in tracks.values() for period in track.periods):
+                if period.first_bad != self.grid.lanes[lane][0].index:
+                    found[period.first_bad, lane, "bad"] += 1
+                if period.state == "fixed" and period.since is not None:
+                    found[period.since, lane, "fixed"] += 1
         return found
 
     @cached_property
     def unsteady(self) -> list[Unsteady]:
         groups = defaultdict(list)
-        for lane, tracks in self.trace.tracks.items():
+        for lane, tracks in self.observed.tracks.items():
             for track in tracks.values():
                 if track.comes_and_goes:
                     groups[lane, track.varies, tuple(track.statuses.items())].append(track)
@@ -87,7 +87,7 @@ class History:
     def timelines(self) -> Iterator[Timeline]:
         """Of each case that is ever not right."""
         joined: dict[tuple[str, str], dict[int, Status]] = defaultdict(dict)
-        for lane, tracks in self.trace.tracks.items():
+        for lane, tracks in self.observed.tracks.items():
             for case, track in tracks.items():
                 joined[case, lane.backend].update(track.statuses)
         for (case, backend), statuses in joined.items():
@@ -164,4 +164,4 @@ def history_of(paths: Sequence[Path], policy: Policy | None = None, by_cpu: bool
     environments = list(map(read_environment, paths))
     policy = policy or recorded_strictest(environments)
     grid = place(paths, environments, by_cpu)
-    return History(grid, policy, trace(grid, policy))
+    return History(grid, policy, observe(grid, policy))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from armnn_golden.messages import listed
 from armnn_runner.history.grid import Grid, Lane
-from armnn_runner.history.track import STATES, Spell, State, Track
+from armnn_runner.history.track import STATES, BadPeriod, State, Track
 from armnn_runner.reports.findings import operator_of
-from armnn_runner.reports.wording import listed
 from armnn_runner.verdicts.judge import RIGHT, WRONG
 
 Tracks = Mapping[Lane, Mapping[str, Track]]
@@ -18,7 +18,7 @@ Tracks = Mapping[Lane, Mapping[str, Track]]
 class Member(NamedTuple):
     lane: Lane
     track: Track
-    spells: Sequence[Spell]
+    periods: Sequence[BadPeriod]
     """Those of the track that have the fault's cause."""
 
 
@@ -32,18 +32,18 @@ class Elsewhere(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fault:
+class Incident:
     members: Sequence[Member]
     elsewhere: Sequence[Elsewhere]
 
     @property
-    def spells(self) -> Sequence[Spell]:
+    def periods(self) -> Sequence[BadPeriod]:
         """The first member's. Every other's begin and end in the same releases."""
-        return self.members[0].spells
+        return self.members[0].periods
 
     @property
-    def latest(self) -> Spell:
-        return self.spells[-1]
+    def latest(self) -> BadPeriod:
+        return self.periods[-1]
 
     @property
     def state(self) -> State:
@@ -74,45 +74,45 @@ class Fault:
     def cause(self) -> str:
         """Where the cases' numbers differ, the first case's are marked as an example."""
         text = self.latest.cause.text
-        is_shared = all(member.spells[-1].cause.text == text for member in self.members)
+        is_shared = all(member.periods[-1].cause.text == text for member in self.members)
         return text if is_shared else f"for example, {text}"
 
 
-def faults_of(grid: Grid, tracks: Tracks) -> list[Fault]:
+def faults_of(grid: Grid, tracks: Tracks) -> list[Incident]:
     """By state; then those that were right before; then the newest and the largest first."""
 
     groups = defaultdict(list)
     for member in _members(tracks):
-        story = tuple(_in_releases(spell, grid) for spell in member.spells)
-        groups[member.spells[0].cause.key, story].append(member)
+        story = tuple(_in_releases(period, grid) for period in member.periods)
+        groups[member.periods[0].cause.key, story].append(member)
 
-    def gravity(fault: Fault) -> tuple[int, bool, int, int, str]:
+    def gravity(fault: Incident) -> tuple[int, bool, int, int, str]:
         began = grid.runs[fault.latest.first_bad].row
         return STATES.index(fault.state), not fault.is_regression, -began, -len(fault.cases), fault.cases[0]
 
-    faults = (Fault(members, list(_elsewhere(members, grid, tracks))) for members in groups.values())
+    faults = (Incident(members, list(_elsewhere(members, grid, tracks))) for members in groups.values())
     return sorted(faults, key=gravity)
 
 
-def _in_releases(spell: Spell, grid: Grid) -> tuple[object, ...]:
-    """Equal for spells that took the same course, in whichever lanes."""
-    runs = (spell.last_good, spell.first_bad, spell.cause_since, spell.since, *spell.worse)
-    return spell.state, *(None if run is None else grid.runs[run].row for run in runs)
+def _in_releases(period: BadPeriod, grid: Grid) -> tuple[object, ...]:
+    """Equal for periods that took the same course, in whichever lanes."""
+    runs = (period.last_good, period.first_bad, period.cause_since, period.since, *period.worse)
+    return period.state, *(None if run is None else grid.runs[run].row for run in runs)
 
 
 def _members(tracks: Tracks) -> Iterator[Member]:
     for lane, by_case in tracks.items():
         for track in by_case.values():
             by_cause = defaultdict(list)
-            for spell in track.spells:
-                by_cause[spell.cause.key].append(spell)
-            yield from (Member(lane, track, spells) for spells in by_cause.values())
+            for period in track.periods:
+                by_cause[period.cause.key].append(period)
+            yield from (Member(lane, track, periods) for periods in by_cause.values())
 
 
 def _elsewhere(members: Sequence[Member], grid: Grid, tracks: Tracks) -> Iterator[Elsewhere]:
     own = {member.lane for member in members}
     cases = {member.track.case.id for member in members}
-    bad_rows = {grid.runs[run].row for member in members for spell in member.spells for run in spell.bad}
+    bad_rows = {grid.runs[run].row for member in members for period in member.periods for run in period.bad}
     for lane, runs in grid.lanes.items():
         if lane in own:
             continue

@@ -9,11 +9,11 @@ from armnn_runner.history import plot, wording
 from armnn_runner.history.content import History
 from armnn_runner.history.grid import Lane
 from armnn_runner.reports.findings import Tone
-from armnn_runner.reports.html import templates
+from armnn_runner.reports.formats.html import templates
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, WRONG, Status
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """Neighbouring releases in which some cases fare alike."""
 
     tone: Tone | None
@@ -32,9 +32,9 @@ def _gravity(status: Status) -> tuple[bool, bool, int]:
     return status in WRONG and status != "missing", status not in RIGHT, STATUSES.index(status)
 
 
-def _strip(history: History, lane: Lane, cases: Sequence[str]) -> Iterator[Stretch]:
+def _strip(history: History, lane: Lane, cases: Sequence[str]) -> Iterator[Segment]:
     """The worst status of the cases in each release."""
-    tracks = [track for case in cases if (track := history.trace.tracks[lane].get(case))]
+    tracks = [track for case in cases if (track := history.observed.tracks[lane].get(case))]
     releases = history.grid.releases
     worst: list[Status | None] = [None] * len(releases)
     for run in history.grid.lanes[lane]:
@@ -44,5 +44,5 @@ def _strip(history: History, lane: Lane, cases: Sequence[str]) -> Iterator[Stret
     for status, same in groupby(worst):
         length = len(list(same))
         span = " to ".join(dict.fromkeys([releases[start], releases[start + length - 1]]))
-        yield Stretch(status and wording.tone_of(status), length, f"{span}: {status or 'not in a run'}")
+        yield Segment(status and wording.tone_of(status), length, f"{span}: {status or 'not in a run'}")
         start += length

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from armnn_runner.history.content import History
-from armnn_runner.history.faults import Fault
+from armnn_runner.history.faults import Incident
 from armnn_runner.history.grid import PlacedRun
-from armnn_runner.history.track import Spell
-from armnn_runner.reports.json import figures
+from armnn_runner.history.track import BadPeriod
+from armnn_runner.reports.formats.json import figures
 from armnn_runner.reports.provenance import title
 
 _FORMAT = 1
@@ -41,21 +41,21 @@ def _run(history: History, run: PlacedRun) -> dict[str, Any]:
         "release": history.grid.releases[run.row],
         "board": run.board,
         "created": run.environment.created,
-        "sha256": history.trace.hashes[run.index],
+        "sha256": history.observed.hashes[run.index],
         "backends": {
             name: {"counts": cell.counts, **cell.turnover._asdict()} for name, cell in cells.items()
         },
     }
 
 
-def _spell(spell: Spell) -> dict[str, Any]:
+def _period(period: BadPeriod) -> dict[str, Any]:
     return {
-        key: getattr(spell, key)
+        key: getattr(period, key)
         for key in ("last_good", "first_bad", "cause_since", "worse", "state", "since")
     }
 
 
-def _fault(fault: Fault) -> dict[str, Any]:
+def _fault(fault: Incident) -> dict[str, Any]:
     return {
         "operators": fault.operators,
         "cause": fault.cause,
@@ -64,7 +64,7 @@ def _fault(fault: Fault) -> dict[str, Any]:
             {
                 **lane._asdict(),
                 "cases": [each.track.case.id for each in fault.members if each.lane == lane],
-                "spells": list(map(_spell, member.spells)),
+                "periods": list(map(_period, member.periods)),
             }
             for lane, member in fault.lanes.items()
         ],

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from armnn_golden.messages import listed
 from armnn_runner.history import wording
 from armnn_runner.history.content import History
-from armnn_runner.reports.fitting import DECISION, WORST, Section, fitted, section
-from armnn_runner.reports.markdown import bullet_section, escape, table, table_section
-from armnn_runner.reports.wording import listed
+from armnn_runner.reports.formats.fitting import DECISION, WORST, Section, fitted, section
+from armnn_runner.reports.formats.markdown import bullet_section, escape, table, table_section
 
 
 def render(history: History) -> str:
@@ -31,7 +31,7 @@ def _head(history: History) -> Iterator[Section]:
 
 
 def _faults(history: History) -> Iterator[Section]:
-    head = ["Operator", "Cases", "Cause", "When", "Where"]
+    head = ["Operator", "Cases", "Diagnosis", "When", "Where"]
     for group, faults in wording.grouped(history):
         rows = (
             [each.name, listed(each.cases, 2), each.cause, wording.story(history, each), wording.reach(each)]

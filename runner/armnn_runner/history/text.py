@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from armnn_golden.messages import counted, listed, printable
 from armnn_runner.history import wording
 from armnn_runner.history.content import History
-from armnn_runner.reports.wording import counted, listed, printable
 
 
 def render(history: History) -> str:

@@ -11,26 +11,27 @@ from armnn_runner.runs.record import Record
 from armnn_runner.signoff.change import Change, lost_operators
 from armnn_runner.verdicts.gate import Gate
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, WRONG, Status
+from armnn_runner.verdicts.known_faults import KnownFaults
 
 # What has become of a fault, worst first. docs/reference/history.md says what each means.
 State = Literal["open", "unsteady", "not_run", "declined", "changed", "fixed"]
 STATES: tuple[State, ...] = get_args(State)
 
 
-class Cause(NamedTuple):
+class Diagnosis(NamedTuple):
     text: str
     key: tuple[str, str]
     """Equal for the cases of one fault."""
 
 
 @dataclass
-class Spell:
+class BadPeriod:
     """A time in which a case was wrong, or had lost Arm NN's support. The numbers are indexes of runs."""
 
     first_bad: int
     last_good: int | None
     """The run just before, if the same content was right in it."""
-    cause: Cause
+    cause: Diagnosis
     """As in the last run that was bad."""
     cause_since: int
     was_wrong: bool = False
@@ -61,6 +62,7 @@ class Visit(NamedTuple):
 
     run: int
     gate: Gate
+    known: KnownFaults
     same_build: Set[int]
     """The runs of its board so far that have its build."""
     repeats: Set[int]
@@ -72,41 +74,41 @@ class Track:
     case: Entry
     statuses: dict[int, Status] = field(default_factory=dict)
     """By run. One that did not select the case has none."""
-    spells: list[Spell] = field(default_factory=list)
+    periods: list[BadPeriod] = field(default_factory=list)
     varies: bool = False
     """One build has had it both right and wrong."""
     basis: Sighting | None = None
-    """What the next result is compared with: the last one, or in a spell, the one that a fix has to beat."""
+    """What the next result is compared with: the last one, or in a period, the one that a fix has to beat."""
 
     @property
-    def current(self) -> Spell | None:
-        return self.spells[-1] if self.spells and not self.spells[-1].is_over else None
+    def current(self) -> BadPeriod | None:
+        return self.periods[-1] if self.periods and not self.periods[-1].is_over else None
 
     @property
     def comes_and_goes(self) -> bool:
         """Lost support is not the return of a wrong answer."""
-        returns = (a.state == "fixed" and a.was_wrong == b.was_wrong for a, b in pairwise(self.spells))
+        returns = (a.state == "fixed" and a.was_wrong == b.was_wrong for a, b in pairwise(self.periods))
         return self.varies or any(returns)
 
     def see(self, record: Record, change: Change, visit: Visit) -> None:
         """`change` is against the basis."""
         assert change.candidate
-        run, spell = visit.run, self.current
+        run, period = visit.run, self.current
         status = self.statuses[run] = change.candidate.status
         if status == "missing":
             return
         self.case = record.case
         is_basis_build = self.basis is not None and self.basis.run in visit.same_build
-        if self.spells or status in WRONG:
+        if self.periods or status in WRONG:
             self.varies |= self._varies(change, is_basis_build, visit)
         has_lost_support = change.serious and change.base and change.base.status in RIGHT
-        if status in WRONG or (has_lost_support and not spell):
-            self._is_bad(run, change, visit.gate)
-        elif spell:
-            is_bad_build = is_basis_build or not visit.repeats.isdisjoint(spell.bad)
-            spell.enter(_state_after(change, spell.was_wrong, is_bad_build), run)
-            if spell.state == "open":
-                spell.bad.append(run)
+        if status in WRONG or (has_lost_support and not period):
+            self._is_bad(change, visit)
+        elif period:
+            is_bad_build = is_basis_build or not visit.repeats.isdisjoint(period.bad)
+            period.enter(_state_after(change, period.was_wrong, is_bad_build), run)
+            if period.state == "open":
+                period.bad.append(run)
         if status in WRONG or not self.current:
             self.basis = Sighting(run, record)
 
@@ -123,20 +125,20 @@ class Track:
         if self.current and self.current.state == "open" and last_seen != last_run:
             self.current.enter("not_run", last_run)
 
-    def _is_bad(self, run: int, change: Change, gate: Gate) -> None:
-        cause, spell = _cause(change, gate), self.current
-        if not spell:
+    def _is_bad(self, change: Change, visit: Visit) -> None:
+        run, cause, period = visit.run, _cause(change, visit), self.current
+        if not period:
             was_right = _is_comparable(change) and change.base and change.base.status in RIGHT
-            spell = Spell(run, self.basis.run if self.basis and was_right else None, cause, run)
-            self.spells.append(spell)
+            period = BadPeriod(run, self.basis.run if self.basis and was_right else None, cause, run)
+            self.periods.append(period)
         elif change.change == "regressed":
-            spell.worse.append(run)
-        if cause.key != spell.cause.key:
-            spell.cause_since = run
-        spell.cause = cause
-        spell.was_wrong |= self.statuses[run] in WRONG
-        spell.bad.append(run)
-        spell.enter("open", run)
+            period.worse.append(run)
+        if cause.key != period.cause.key:
+            period.cause_since = run
+        period.cause = cause
+        period.was_wrong |= self.statuses[run] in WRONG
+        period.bad.append(run)
+        period.enter("open", run)
 
 
 def _is_comparable(change: Change) -> bool:
@@ -145,7 +147,7 @@ def _is_comparable(change: Change) -> bool:
 
 
 def _state_after(change: Change, was_wrong: bool, is_bad_build: bool) -> State:
-    """Of a spell whose case is not wrong now. The base is its last wrong result, or the last supported."""
+    """Of a period whose case is not wrong now. The base is its last wrong result, or the last supported."""
     old, new = change.base, change.candidate
     assert old and new
     if new.status in UNTESTED or (_is_comparable(change) and lost_operators(old, new)):
@@ -156,12 +158,12 @@ def _state_after(change: Change, was_wrong: bool, is_bad_build: bool) -> State:
     return "unsteady" if is_bad_build else "fixed"
 
 
-def _cause(change: Change, gate: Gate) -> Cause:
-    """In the words of the run's expectations where they have any, as in a sign-off."""
+def _cause(change: Change, visit: Visit) -> Diagnosis:
+    """In the words of the run's expectations or of a known fault, where there are any."""
     result = change.candidate
     assert result
-    known = gate.rule(result).expected
+    known = visit.gate.rule(result).expected or " ".join(each.summary for each in visit.known.met_by(result))
     text = known or symptom(result) or change.note
     if result.status not in WRONG:
         text, known = f"no longer run by Arm NN: {text}", ""
-    return Cause(text, fault_key(operator_of(result.record.case), text, bool(known)))
+    return Diagnosis(text, fault_key(operator_of(result.record.case), text, bool(known)))

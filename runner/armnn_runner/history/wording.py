@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from armnn_golden.messages import counted, listed
 from armnn_runner.history.content import History, Unsteady
-from armnn_runner.history.faults import Fault
+from armnn_runner.history.faults import Incident
 from armnn_runner.history.grid import Lane, PlacedRun
-from armnn_runner.history.track import Spell, State
+from armnn_runner.history.track import BadPeriod, State
 from armnn_runner.reports.findings import Tone
 from armnn_runner.reports.scorecard import FIGURES, UNMEASURED
-from armnn_runner.reports.wording import counted, listed
 from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, Status
 from armnn_runner.verdicts.scorecard import Scorecard
 
 NAMED_CASES = 5
-_EARLIER_SPELLS = 2
+_EARLIER_PERIODS = 2
 _ENDINGS: Mapping[State, str] = {
     "unsteady": "right in {}, but that is the same build",
     "not_run": "not run in {}, the last",
@@ -46,14 +46,14 @@ _GROUPS: Mapping[State, Group] = {
 }
 
 
-def grouped(history: History) -> list[tuple[Group, list[Fault]]]:
-    def group(fault: Fault) -> Group:
+def grouped(history: History) -> list[tuple[Group, list[Incident]]]:
+    def group(fault: Incident) -> Group:
         return _BROKEN if fault.state == "open" and fault.is_regression else _GROUPS[fault.state]
 
     return [(key, list(faults)) for key, faults in groupby(history.faults, group)]
 
 
-def size(faults: Sequence[Fault]) -> str:
+def size(faults: Sequence[Incident]) -> str:
     cases = {case for fault in faults for case in fault.cases}
     return f"{counted(len(faults), 'fault')}, {counted(len(cases), 'case')}"
 
@@ -113,35 +113,37 @@ def _besides(history: History, before: int | None, after: int) -> str:
     return f" (with another {' and '.join(differing)})" if differing else ""
 
 
-def _spell(history: History, spell: Spell) -> str:
+def _period(history: History, period: BadPeriod) -> str:
     release = history.grid.release
-    parts = [f"first bad in {release(spell.first_bad)}{_besides(history, spell.last_good, spell.first_bad)}"]
-    if spell.last_good is not None:
-        parts.insert(0, f"right in {release(spell.last_good)}")
-    if spell.worse:
-        parts.append(f"worse in {listed(map(release, spell.worse), 3)}")
-    if spell.cause_since != spell.first_bad:
-        parts.append(f"with this cause since {release(spell.cause_since)}")
-    if spell.since is not None:
-        besides = _besides(history, spell.bad[-1], spell.since) if spell.state != "not_run" else ""
-        parts.append(_ENDINGS[spell.state].format(release(spell.since)) + besides)
+    parts = [
+        f"first bad in {release(period.first_bad)}{_besides(history, period.last_good, period.first_bad)}"
+    ]
+    if period.last_good is not None:
+        parts.insert(0, f"right in {release(period.last_good)}")
+    if period.worse:
+        parts.append(f"worse in {listed(map(release, period.worse), 3)}")
+    if period.cause_since != period.first_bad:
+        parts.append(f"with this cause since {release(period.cause_since)}")
+    if period.since is not None:
+        besides = _besides(history, period.bad[-1], period.since) if period.state != "not_run" else ""
+        parts.append(_ENDINGS[period.state].format(release(period.since)) + besides)
     return ", ".join(parts)
 
 
-def story(history: History, fault: Fault) -> str:
-    """Its last spell in full, and the few before that in short."""
+def story(history: History, fault: Incident) -> str:
+    """Its last period in full, and the few before that in short."""
     release = history.grid.release
-    *earlier, latest = fault.spells
+    *earlier, latest = fault.periods
     ended = (
         f"{release(each.first_bad)} ({_ENDINGS[each.state].format(release(each.since))})"
         for each in reversed(earlier)
         if each.since is not None
     )
-    before = f"; also bad in {listed(ended, _EARLIER_SPELLS)}" if earlier else ""
-    return _spell(history, latest) + before
+    before = f"; also bad in {listed(ended, _EARLIER_PERIODS)}" if earlier else ""
+    return _period(history, latest) + before
 
 
-def reach(fault: Fault) -> str:
+def reach(fault: Incident) -> str:
     """Where the fault is, and how its cases fare elsewhere."""
     parts = [f"on {', '.join(map(str, fault.lanes))}"]
     for outcome, words in _OUTCOMES.items():
@@ -205,7 +207,7 @@ def run_table(history: History) -> tuple[list[str], list[list[str]]]:
             run.environment.front_end,
             run.environment.created,
             str(run.path),
-            history.trace.hashes[run.index],
+            history.observed.hashes[run.index],
         ]
         for run in history.grid.runs
     ]

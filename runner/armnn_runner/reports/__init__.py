@@ -15,5 +15,5 @@ COMPARISON_FORMATS = (*FORMATS, "waivers")
 
 def render(subject: Verdict | Comparison, form: str) -> str:
     """`form` is one of FORMATS, or "expectations" of a run, or "waivers" of a comparison."""
-    report: str = importlib.import_module(f"{__name__}.{form}").render(subject)
+    report: str = importlib.import_module(f"{__name__}.formats.{form}").render(subject)
     return report

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from armnn_golden.case import WHOLE_MODEL_CLASSES
+from armnn_golden.messages import listed, sentence
 from armnn_runner.reports import provenance
-from armnn_runner.reports.wording import listed, sentence
+from armnn_runner.runs.recorded_policy import parts_of
 from armnn_runner.runs.run import Run, core_libraries
-from armnn_runner.signoff.stricter import parts_of
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from armnn_golden.messages import counted, listed, sentence
 from armnn_golden.policy import Policy
 from armnn_runner.reports import caveats, provenance
 from armnn_runner.reports.findings import (
@@ -22,13 +23,12 @@ from armnn_runner.reports.findings import (
 )
 from armnn_runner.reports.gaps import gaps
 from armnn_runner.reports.scorecard import Card, comparison_card, loss_line, run_card
-from armnn_runner.reports.wording import counted, listed, sentence
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.signoff.change import KINDS, Change
 from armnn_runner.signoff.own_models import NOT_RIGHT
 from armnn_runner.verdicts.gate import Gate, Ruling, Verdict
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, Result
-from armnn_runner.verdicts.relevance import Relevance
+from armnn_runner.verdicts.known_faults import KnownFaults
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison
@@ -137,12 +137,12 @@ def _related(rows: list[Row], run: Run) -> list[Row]:
     """The rows, with what each has to do with the user's models. `run` is that of their results."""
     if not run.models:
         return rows
-    relevance = Relevance(run, (row.result for row in rows if row.result))
+    known = KnownFaults(run.environment)
     return [
         row._replace(
             is_users=row.case.suite in run.models,
-            models=relevance.models_with(row.case),
-            faults=relevance.known_faults(row.result),
+            models=known.models_with(row.result),
+            faults=known.in_users_model(row.result),
         )
         for row in rows
     ]
@@ -166,12 +166,8 @@ def _reach(rows: Sequence[Row]) -> Iterator[str]:
     if others and any(row.is_users for row in rows):
         near = [row for row in others if row.models]
         models = listed((model for row in near for model in row.models), 5)
-        share = (
-            f"{len(near):,} of an operator and type used in {models}"
-            if near
-            else "none of an operator and type that they use"
-        )
-        yield f"Outside your models: {counted(len(others), 'blocking case')}, {share}."
+        share = f", {len(near):,} of them of a known fault whose trigger is in {models}" if near else ""
+        yield f"Outside your models: {counted(len(others), 'blocking case')}{share}."
 
 
 def _of_run(verdict: Verdict) -> Report:

@@ -7,8 +7,8 @@ from armnn_golden.policy import Policy
 from armnn_runner.reports.content import Report
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.rerun import rerun_command
+from armnn_runner.runs.recorded_policy import parts_of
 from armnn_runner.runs.run import Environment
-from armnn_runner.signoff.stricter import parts_of
 from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.failure import Element, Failure, Value, failures
 from armnn_runner.verdicts.judge import Result, judge
@@ -78,7 +78,7 @@ def details(report: Report, row: Row) -> Details:
         remarks.append(f"sample: {row.case.sample}{label}")
     remarks += (f"matches a known fault: {fault}" for fault in row.faults)
     if row.models:
-        remarks.append(f"your models with this operator and type: {', '.join(row.models)}")
+        remarks.append(f"your models with its trigger: {', '.join(row.models)}")
     if report.has_several_hosts:
         remarks.append(f"host: {result.record.host}")
     if result.fallback:

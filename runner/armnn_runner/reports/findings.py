@@ -1,15 +1,16 @@
 """Groups results by operator and cause, so that many cases of one fault read as one finding."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from armnn_golden.case import Entry
-from armnn_runner.reports.wording import counted, listed
+from armnn_golden.messages import counted, listed
+from armnn_runner.runs.record import DEATHS
 from armnn_runner.signoff.change import KINDS
 from armnn_runner.verdicts.judge import UNTESTED, Result, Status
+from armnn_runner.verdicts.symptom import cause_of, without_details
 
 # How a result bears on the decision, worst first.
 Tone = Literal["blocking", "waived", "failing", "untested", "improved", "right"]
@@ -29,11 +30,6 @@ CHANGE_HEADINGS: Mapping[Tone, str] = {**FINDING_HEADINGS, "untested": "Newly de
 # A wrong answer comes first, since nothing else will tell a user of it.
 _STATUSES: tuple[Status, ...] = ("mismatch", "crash", "timeout", "flaky", "error", "missing", *UNTESTED)
 _RANKS: Mapping[str, int] = {word: rank for rank, word in enumerate((*KINDS, *_STATUSES))}
-_PLACES = re.compile(
-    r"^Failed to parse operator .*? error: |^An error occurred when preparing the network workloads: *"
-    r"| (at +)?(at function|subgraph:\d).*|^\S+: \S+:\d+: .*: (?=Assertion)"
-)
-_NUMBERS = re.compile(r"\[[\d, ]*\]|-?\d[\d.e+-]*")
 
 
 def operator_of(case: Entry) -> str:
@@ -63,7 +59,7 @@ class Row(NamedTuple):
     is_users: bool = False
     """The case is of a user's model."""
     models: tuple[str, ...] = ()
-    """Of any other case, the user's models that have its operators in its type."""
+    """Of any other case, the user's models that have the trigger of its known fault."""
     faults: tuple[str, ...] = ()
     """The known faults that a failure in a user's model matches."""
 
@@ -112,7 +108,7 @@ class Finding:
     @property
     def summary(self) -> str:
         line = f"{self.first.kind}: {self.operators} on {self.backends}, {counted(len(self.rows), 'case')}"
-        line += f" (used in {self.models})" if self.models else ""
+        line += f" (its trigger is in {self.models})" if self.models else ""
         return f"{line}: {self.cause}" if self.cause else line
 
 
@@ -142,14 +138,14 @@ def symptom(result: Result) -> str:
         return "an output is never written" if attempt.unwritten else "wrong values"
     if status == "unsupported" and attempt.outcome == "ran":
         return "the delegate leaves it to TFLite"
-    lines = attempt.message.split("\n")[: 2 if status == "crash" else 1]
-    gist = ": ".join(_PLACES.sub("", line[:1000]).strip() for line in lines) or status
+    death = attempt.message.partition("\n")[0] if attempt.outcome in DEATHS else ""
+    gist = ": ".join(filter(None, [death, cause_of(attempt)])) or status
     return gist if len(gist) <= 200 else f"{gist[:197]}..."
 
 
 def fault_key(operator: str, cause: str, names_fault: bool) -> tuple[str, str]:
     """What the cases of one fault share. A known fault's reason names it, in whichever operators it shows."""
-    return ("", cause) if names_fault else (operator, _NUMBERS.sub("#", cause))
+    return ("", cause) if names_fault else (operator, without_details(cause))
 
 
 def group(rows: Iterable[Row]) -> list[Finding]:

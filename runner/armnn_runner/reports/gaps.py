@@ -4,10 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from armnn_golden.backends import XNNPACK
+from armnn_golden.messages import counted, listed, sentence
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.provenance import selected_cases
-from armnn_runner.reports.wording import counted, listed, sentence
-from armnn_runner.runs.models import user_models
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.latency import FEWEST_REPEATS, why_incomparable
 from armnn_runner.targets.front_end import front_end_named
@@ -25,7 +24,7 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[s
             f"{counted(alone, 'right result')} had only the golden to go by: "
             "the live reference drifted or could not run."
         )
-    for suite, model in user_models(environments[-1].models, ()).items():
+    for suite, model in environments[-1].user_models.items():
         if model.left_out:
             yield f"In {suite}, a custom operator kept these from being tested: {listed(model.left_out, 8)}."
     unchecked = Counter(row.result.record.memory_unchecked for row in rows if row.result)

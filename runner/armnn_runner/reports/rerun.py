@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from armnn_golden.messages import printable
 from armnn_golden.policy import Policy
-from armnn_runner.reports.wording import printable
 from armnn_runner.runs.record import Record
 from armnn_runner.runs.run import Environment
 from armnn_runner.targets.options import options_for
@@ -23,8 +23,7 @@ def rerun_command(
     for name, value in given(options_for(environment.options, record.backend)).items():
         words += ["--option", f"{name}={value}"]
     if goldens["store"]:
-        words += ["--store", _from_here(goldens["store"])]
-    words += ["--goldens", goldens["hash"][:12]]
+        words += ["--store", _from_here(goldens["store"]), "--goldens", goldens["hash"][:12]]
     for name, _ in (policy.sources if policy else environment.policy)[1:]:
         words += ["--policy", _from_here(name)]
     if environment.repeat:

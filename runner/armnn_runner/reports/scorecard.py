@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from armnn_golden.messages import counted, listed, sentence
 from armnn_runner.reports.findings import TONES, Row, Tone
-from armnn_runner.reports.wording import counted, listed, sentence
 from armnn_runner.runs.models import is_sample
 from armnn_runner.verdicts.judge import Result
 from armnn_runner.verdicts.scorecard import Scorecard

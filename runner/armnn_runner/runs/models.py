@@ -1,11 +1,12 @@
 """Which suites of a run are users' models, and which of their cases are samples."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from armnn_golden.case import Case, Entry
-from armnn_golden.storage.manifest import Manifest
+from armnn_golden.storage.goldenfile import GoldenFile
+from armnn_runner.faults.traits import Profile, profiles
 
 SEQUENCE = "sequence"
 """The name of the case that feeds a model with state one sample after another."""
@@ -13,12 +14,11 @@ _SAMPLE = re.compile(r"[/-]sample-\d+$")
 
 
 class UserModel(NamedTuple):
-    """What `add` noted of a model. Older stores and runs have none of it."""
+    """What a run records of a user's model."""
 
-    types: Mapping[str, Sequence[str]] = {}
-    """For each operator, the types that it works on."""
-    resembles: Mapping[str, Sequence[str]] = {}
-    """For each operator, the built-in cases whose special features it shares."""
+    sha256: str = ""
+    profiles: Mapping[str, Sequence[Sequence[Profile]]] = {}
+    """Of the model of each entry point, by the start of its cases' ids. Runs before format 3 have none."""
     left_out: Sequence[str] = ()
     """The operators that could not be tested."""
     resets_state: bool = False
@@ -26,11 +26,22 @@ class UserModel(NamedTuple):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "UserModel":
-        def by_operator(key: str) -> dict[str, list[str]]:
-            return {name: list(map(str, words)) for name, words in values.get(key, {}).items()}
-
+        profiles = {
+            prefix: [
+                [Profile(name, frozenset(traits.split("|"))) for name, traits in graph] for graph in graphs
+            ]
+            for prefix, graphs in values.get("profiles", {}).items()
+        }
         left_out = list(map(str, values.get("left_out", ())))
-        return cls(by_operator("types"), by_operator("resembles"), left_out, bool(values.get("resets_state")))
+        return cls(str(values.get("sha256", "")), profiles, left_out, bool(values.get("resets_state")))
+
+    def profiles_of(self, case: Entry) -> Sequence[Sequence[Profile]]:
+        """Of the model that a case is, or was cut from."""
+        prefix = max(filter(case.id.startswith, self.profiles), key=len, default=None)
+        return self.profiles[prefix] if prefix else ()
+
+    def all_profiles(self) -> list[Profile]:
+        return [profile for graphs in self.profiles.values() for graph in graphs for profile in graph]
 
 
 def is_sample(case: Entry | Case) -> bool:
@@ -43,18 +54,14 @@ def is_as_shipped(case: Entry) -> bool:
     return is_sample(case) or case.id.endswith((f"/{SEQUENCE}", f"-{SEQUENCE}"))
 
 
-def recorded_models(manifest: Manifest, suites: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Those of the suites that are users' models, as a run's environment holds them."""
-    sources = {suite: manifest.sources.get(suite, {}) for suite in suites}
-    return {
-        suite: UserModel.parse(source)._asdict()
-        for suite, source in sources.items()
-        if source.get("kind") == "model"
+def recorded_model(source: Mapping[str, Any], file: GoldenFile) -> dict[str, Any]:
+    """A `UserModel` as JSON. Traits are found anew for each run, so that an old suite has today's."""
+    samples = {entry.id.rpartition("sample-")[0]: entry for entry in file.entries if is_sample(entry)}
+    found = {
+        prefix: [
+            [(name, "|".join(sorted(traits))) for name, traits in graph] for graph in profiles(case.model)
+        ]
+        for prefix, entry in samples.items()
+        for case in file.cases([entry])
     }
-
-
-def user_models(recorded: Mapping[str, Any] | None, cases: Iterable[Entry]) -> dict[str, UserModel]:
-    """By suite. A run of format 1 recorded none, but only `add` names cases as samples."""
-    if recorded is None:
-        return {case.suite: UserModel() for case in cases if is_sample(case)}
-    return {suite: UserModel.parse(values) for suite, values in recorded.items()}
+    return UserModel.parse(source)._asdict() | {"profiles": found}

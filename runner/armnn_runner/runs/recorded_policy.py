@@ -1,9 +1,17 @@
-"""Compares the policies that runs recorded by their rules, whatever their comments, layout and file names."""
+"""The policy that several runs are held to. Where they recorded different rules, each output gets the
+stricter limit: rules cannot be merged, since later ones win."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
-from armnn_golden.policy import load_policy
-from armnn_golden.tomlfile import Table
+import numpy as np
+
+from armnn_golden.case import Array, Case, Entry
+from armnn_golden.diff import magnitude
+from armnn_golden.own_limit import OwnLimit
+from armnn_golden.policy import Limit, Policy, Tolerance, load_policy, meaning_of
 from armnn_runner.runs.run import Environment
 
 # The name and text of each file.
@@ -21,27 +29,78 @@ def common_default(environments: Sequence[Environment]) -> Sequence[str]:
 
 
 def same_rules(one: Sources, other: Sources) -> bool:
-    return one == other or _rules(one) == _rules(other)
+    return one == other or meaning_of(one) == meaning_of(other)
 
 
-def _rules(sources: Sources) -> list[object]:
-    """In order, since the last rule to set a key wins."""
-    files = [Table.parse(text, name, ["rule"]) for name, text in sources]
-    rules = [Table(values, file.where, None) for file in files for values in file.values.get("rule", [])]
-    return [(_conditions(rule.table("match", None)), _settings(rule)) for rule in rules]
+@dataclass(frozen=True)
+class _StricterTolerance(Tolerance):
+    """The limits come from the parts. The settings only tell a reader which rule gave a limit."""
+
+    parts: Sequence[Tolerance] = ()
+
+    def limit(self, golden: Array, quantum: float, scale: float, own: OwnLimit | None = None) -> Limit:
+        limits = [part.limit(golden, quantum, scale, own) for part in self.parts]
+        return Limit(*map(min, zip(*limits, strict=True)))
+
+    def worst(self, quantum: float, scale: float) -> float:
+        return min(part.worst(quantum, scale) for part in self.parts)
+
+    def has_budget(self, dtype: np.dtype[Any], in_steps: bool) -> bool:
+        return all(part.has_budget(dtype, in_steps) for part in self.parts)
 
 
-def _settings(rule: Table) -> dict[str, float]:
-    return {key: rule.amount(key) for key in rule.values if key != "match"}
+class StricterPolicy(Policy):
+    def __init__(self, parts: Sequence[Policy]) -> None:
+        super().__init__(parts[-1].sources)
+        self.parts = parts
+
+    @property
+    def name(self) -> str:
+        return "the stricter of " + " and ".join(f"({part.name})" for part in self.parts)
+
+    def tolerance(
+        self, case: Case | Entry, golden: Array, backend: str = "", options: Mapping[str, str] = {}
+    ) -> Tolerance:
+        parts = [part.tolerance(case, golden, backend, options) for part in self.parts]
+        scale = magnitude(golden)
+        strictest = {
+            ("relative", "absolute"): min(parts, key=lambda part: part.worst(0, scale)),
+            ("steps",): min(parts, key=lambda part: part.steps),
+            ("bias", "bias_from"): min(parts, key=lambda part: (golden.size < part.bias_from, part.bias)),
+            ("spread",): min(parts, key=lambda part: part.spread),
+        }
+        setters = {name: part for names, part in strictest.items() for name in names}
+        return _StricterTolerance(
+            **{name: getattr(part, name) for name, part in setters.items()},
+            rules={name: part.rules[name] for name, part in setters.items() if name in part.rules},
+            parts=parts,
+        )
+
+    @cached_property
+    def for_operators(self) -> Policy:
+        return StricterPolicy([part.for_operators for part in self.parts])
+
+    @cached_property
+    def for_legacy(self) -> Policy:
+        return StricterPolicy([part.for_legacy for part in self.parts])
+
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(line for part in self.parts for line in part.warnings()))
 
 
-def _conditions(match: Table) -> dict[str, set[str]]:
-    def words(key: str) -> set[str]:
-        if key == "case":
-            return set(match.texts(key))
-        if isinstance(match.values[key], dict):
-            return {f"{name}={value}".lower() for name, value in match.options(key).items()}
-        pairs = (text.lower().partition("=") for text in match.texts(key))
-        return {f"{name.strip()}={value.strip() or 'true'}" for name, _, value in pairs}
+def strictest(policies: Sequence[Policy]) -> Policy:
+    return policies[0] if len(policies) == 1 else StricterPolicy(policies)
 
-    return {key: words(key) for key in match.values}
+
+def recorded_strictest(environments: Sequence[Environment]) -> Policy:
+    """Of the policies that runs recorded. Equal rules count once, under the last run's names."""
+    default = common_default(environments)
+    distinct: list[Sources] = []
+    for sources in map(users_sources, environments):
+        distinct = [*(each for each in distinct if not same_rules(each, sources)), sources]
+    return strictest([Policy([default, *sources]) for sources in distinct])
+
+
+def parts_of(policy: Policy) -> Sequence[Policy]:
+    """The policies that each hold. Each is one that `--policy` can name."""
+    return policy.parts if isinstance(policy, StricterPolicy) else [policy]

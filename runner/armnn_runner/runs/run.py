@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from armnn_golden.case import Entry
 from armnn_golden.policy import Policy
-from armnn_runner.runs.models import UserModel, user_models
+from armnn_runner.runs.file_content import FileContent
+from armnn_runner.runs.models import UserModel
 from armnn_runner.runs.record import Record
-from armnn_runner.runs.source import Source
 
 
 class Build(NamedTuple):
@@ -70,10 +70,14 @@ class Environment:
     """What was doubtful about how the run was set up."""
     check_memory: bool = False
     """Whether every case ran with freed memory unmapped, as the worker proved."""
-    models: Mapping[str, Mapping[str, Any]] | None = None
-    """A `UserModel` for each suite that is one; None in format 1."""
+    models: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """A `UserModel` for each suite that is one."""
     checks_each_model: bool = False
     """Whether each model was to run once more, with freed memory unmapped."""
+
+    @cached_property
+    def user_models(self) -> Mapping[str, UserModel]:
+        return {suite: UserModel.parse(values) for suite, values in self.models.items()}
 
     @property
     def memory_check(self) -> str:
@@ -116,12 +120,12 @@ class Run:
     """All that were selected, those of other shards too."""
     records: Mapping[tuple[str, str], Record]
     """By case id and backend, for those that ran."""
-    source: Source | None = field(default=None, compare=False)
+    source: FileContent | None = field(default=None, compare=False)
     """The run file or journal that it was read from."""
 
-    @cached_property
+    @property
     def models(self) -> Mapping[str, UserModel]:
-        return user_models(self.environment.models, self.cases)
+        return self.environment.user_models
 
     @property
     def due(self) -> Sequence[Entry]:

@@ -12,15 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
 
-from armnn_golden.atomic import write_atomically
 from armnn_golden.backends import is_well_formed
 from armnn_golden.case import Entry
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import write_atomically
 from armnn_golden.storage import datasets, sealed
 from armnn_runner.runs import rows
+from armnn_runner.runs.file_content import FileContent
 from armnn_runner.runs.record import Record
 from armnn_runner.runs.run import Environment, Run
-from armnn_runner.runs.source import Source
+from armnn_runner.runs.upgrade import measured_in, upgraded
 from armnn_runner.worker import wire
 
 KIND = "run"
@@ -38,11 +39,10 @@ def _decode(
 ) -> Run:
     """`number` is that of the file's format."""
     entries = {row[0]: Entry.parse(*row) for row in cases}
-    # The release of format 2 could write a run of format 1 again, which has no models either way.
-    legacy = 0 if number > 2 else 1 if environment.get("models") is None else 2
+    legacy = measured_in(number, environment)
     records = (rows.decode(row, blob, entries, legacy) for chunk, blob in chunks for row in chunk)
     by_key = {record.key: record for record in records}
-    run = Run(Environment(**environment), list(entries.values()), by_key)
+    run = Run(Environment(**upgraded(environment, entries.values())), list(entries.values()), by_key)
     shard, count = run.environment.shard or (1, 1)
     backends = run.environment.identity()["backends"]
     has_known_backends = backends and all(map(is_well_formed, run.environment.backends))
@@ -65,7 +65,7 @@ def write_run(path: Path, run: Run) -> None:
 
 def as_stored(run: Run, name: str) -> Run:
     """The run as it reads from the file that `write_run` makes of it."""
-    return parse_run(Source(name, bytes(_sealed(run))))
+    return parse_run(FileContent(name, bytes(_sealed(run))))
 
 
 def _sealed(run: Run) -> memoryview:
@@ -84,10 +84,10 @@ def _read_run_file(path: Path) -> Run:
     # First, so that a large file of another kind is not read into memory.
     sealed.check_seal(path, KIND)
     with sealed.parsing(path):
-        return _parse_run_file(Source(str(path), path.read_bytes()), path)
+        return _parse_run_file(FileContent(str(path), path.read_bytes()), path)
 
 
-def _parse_run_file(source: Source, path: Path) -> Run:
+def _parse_run_file(source: FileContent, path: Path) -> Run:
     """HDF5 finds the datasets in the file at `path`, but all that is judged comes from `source`."""
     number = sealed.check_seal(path, KIND, source.sha256)
     places = datasets.locate_datasets(path)
@@ -100,11 +100,11 @@ def _parse_run_file(source: Source, path: Path) -> Run:
     return dataclasses.replace(_decode(number, environment, cases, [(results, data)]), source=source)
 
 
-def is_journal(source: Source) -> bool:
+def is_journal(source: FileContent) -> bool:
     return source.content.startswith(wire.MAGIC)
 
 
-def parse_run(source: Source) -> Run:
+def parse_run(source: FileContent) -> Run:
     """Of a run file or a journal that is in memory."""
     if is_journal(source):
         return dataclasses.replace(parse_journal(source.content), source=source)
@@ -162,7 +162,8 @@ def read_environment(path: Path) -> Environment:
         return read_run(path).environment
     sealed.check_seal(path, KIND)
     with sealed.parsing(path), path.open("rb") as file:
-        environment = Environment(**datasets.read_json(file, datasets.locate_dataset(path, "environment")))
+        stored = datasets.read_json(file, datasets.locate_dataset(path, "environment"))
+        environment = Environment(**upgraded(stored))
         # Now, so that a malformed one is refused as part of its file.
         environment.identity()
         return environment
@@ -222,7 +223,7 @@ def _digest(path: Path) -> str:
 
 def _read_journal(path: Path) -> tuple[Run, str | None]:
     with sealed.parsing(path):
-        source = Source(str(path), path.read_bytes())
+        source = FileContent(str(path), path.read_bytes())
         run, replaces = _parse_journal(source.content)
     return dataclasses.replace(run, source=source), replaces
 

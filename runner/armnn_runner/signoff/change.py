@@ -8,10 +8,10 @@ from armnn_golden.case import Entry
 from armnn_golden.diff import identical
 from armnn_golden.policy import Policy
 from armnn_runner.runs.record import DEATHS
+from armnn_runner.runs.recorded_policy import parts_of
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.growth import growth
 from armnn_runner.signoff.latency import slowdown, speed_up
-from armnn_runner.signoff.stricter import parts_of
 from armnn_runner.targets.front_end import FRONT_ENDS
 from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, WRONG, Result
@@ -82,7 +82,7 @@ class Change(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
+class Standard:
     """What a candidate's results are held to."""
 
     policy: Policy
@@ -105,7 +105,7 @@ class Terms:
         return "it was run with --require-delegation" if self.environment.require_delegation else ""
 
 
-def classify(base: Result | None, candidate: Result, terms: Terms) -> Change:
+def classify(base: Result | None, candidate: Result, standard: Standard) -> Change:
     case, backend = candidate.record.key
     if candidate.status == "missing":
         return Change(case, backend, "not_compared", base, candidate, True, "the candidate never ran it")
@@ -114,22 +114,22 @@ def classify(base: Result | None, candidate: Result, terms: Terms) -> Change:
         worse = bool(candidate.unchecked)
     elif base.record.case.content_hash != candidate.record.case.content_hash:
         note = "its content differs between the two versions of the goldens"
-        worse = bool(candidate.unchecked) or _runs_less_of_new_content(base, candidate, terms)
+        worse = bool(candidate.unchecked) or _runs_less_of_new_content(base, candidate, standard)
     elif candidate.unchecked and not _same_bits(base, candidate):
         note, worse = f"it could not be checked: {candidate.unchecked}", True
     else:
-        kind, note = _same_content(base, candidate, terms)
-        faster = _speed_up(base, candidate, terms) if candidate.status in RIGHT else None
+        kind, note = _same_content(base, candidate, standard)
+        faster = _speed_up(base, candidate, standard) if candidate.status in RIGHT else None
         return Change(case, backend, kind, base, candidate, kind in _REJECTING, note, speed_up=faster)
     if candidate.status in WRONG:
         return Change(case, backend, "new_failure", base, candidate, True, note)
     return Change(case, backend, "not_compared", base, candidate, worse, note)
 
 
-def _runs_less_of_new_content(base: Result, candidate: Result, terms: Terms) -> bool:
+def _runs_less_of_new_content(base: Result, candidate: Result, standard: Standard) -> bool:
     """New content must not be a way to lose an operator unnoticed."""
     if base.status in WRONG:
-        return candidate.status in UNTESTED and bool(terms.why_declining_is_a_loss(candidate))
+        return candidate.status in UNTESTED and bool(standard.why_declining_is_a_loss(candidate))
     if base.status not in RIGHT:
         return False
     same_operators = base.record.case.operators == candidate.record.case.operators
@@ -137,16 +137,16 @@ def _runs_less_of_new_content(base: Result, candidate: Result, terms: Terms) -> 
     return is_lower or (same_operators and bool(lost_operators(base, candidate)))
 
 
-def _same_content(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
+def _same_content(base: Result, candidate: Result, standard: Standard) -> tuple[Kind, str]:
     kind = _TABLE.get((base.status, candidate.status))
     if kind is None:
-        return _both_right(base, candidate, terms)
+        return _both_right(base, candidate, standard)
     if kind == "still_failing":
-        return _both_wrong(base, candidate, terms)
+        return _both_wrong(base, candidate, standard)
     if kind == "unchanged" and (note := lost_operators(base, candidate)):
         return "lost_support", note
     declines_more = kind == "now_declined" or (kind == "fixed" and lost_operators(base, candidate))
-    if declines_more and (why := terms.why_declining_is_a_loss(candidate)):
+    if declines_more and (why := standard.why_declining_is_a_loss(candidate)):
         what = "it" if kind == "now_declined" else "part of it"
         return "lost_support", f"the base took it and got it wrong; the candidate declines {what}, and {why}"
     return kind, ""
@@ -178,28 +178,28 @@ def _answers_wrongly(result: Result) -> bool:
     return result.status == "mismatch" or "mismatch" in result.seen
 
 
-def _both_wrong(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
+def _both_wrong(base: Result, candidate: Result, standard: Standard) -> tuple[Kind, str]:
     if note := lost_operators(base, candidate):
         return "lost_support", note
     if _dies(candidate) and not _dies(base):
         return "regressed", "it crashes or hangs, and the base did neither"
     no_longer_loads = _fails_to_load(candidate) and any(each.outputs for each in base.record.attempts)
-    if no_longer_loads and (why := terms.why_declining_is_a_loss(candidate)):
+    if no_longer_loads and (why := standard.why_declining_is_a_loss(candidate)):
         return "lost_support", f"the base ran it and got it wrong; the candidate cannot load it, and {why}"
     if _answers_wrongly(candidate):
         if not _answers_wrongly(base):
             return "regressed", "the base failed loudly, and the candidate gives a wrong answer in silence"
-        if note := growth(base, candidate, terms.policy, terms.options(candidate.record.backend)):
+        if note := growth(base, candidate, standard.policy, standard.options(candidate.record.backend)):
             return "regressed", note
-    if note := _slowdown(base, candidate, terms):
+    if note := _slowdown(base, candidate, standard):
         return "slower", note
     return "still_failing", ""
 
 
-def _both_right(base: Result, candidate: Result, terms: Terms) -> tuple[Kind, str]:
+def _both_right(base: Result, candidate: Result, standard: Standard) -> tuple[Kind, str]:
     if note := lost_operators(base, candidate):
         return "lost_support", note
-    if note := _slowdown(base, candidate, terms):
+    if note := _slowdown(base, candidate, standard):
         return "slower", note
     if lost_operators(candidate, base):
         return "newly_supported", ""
@@ -211,18 +211,18 @@ def _same_bits(base: Result, candidate: Result) -> bool:
     return len(before) == len(after) and all(map(identical, before, after))
 
 
-def _speed_up(base: Result, candidate: Result, terms: Terms) -> float | None:
+def _speed_up(base: Result, candidate: Result, standard: Standard) -> float | None:
     before, after = base.record.timing, candidate.record.timing
-    return speed_up(before, after) if before and after and _slowdown(candidate, base, terms) else None
+    return speed_up(before, after) if before and after and _slowdown(candidate, base, standard) else None
 
 
-def _slowdown(base: Result, candidate: Result, terms: Terms) -> str:
+def _slowdown(base: Result, candidate: Result, standard: Standard) -> str:
     record = candidate.record
-    if not (base.record.timing and record.timing) or terms.swing is None:
+    if not (base.record.timing and record.timing) or standard.swing is None:
         return ""
-    options = terms.options(record.backend)
-    for policy in parts_of(terms.policy):
+    options = standard.options(record.backend)
+    for policy in parts_of(standard.policy):
         tolerance = policy.tolerance(record.case, record.goldens[0].values, record.backend, options)
-        if note := slowdown(base.record.timing, record.timing, tolerance, terms.swing):
+        if note := slowdown(base.record.timing, record.timing, tolerance, standard.swing):
             return note
     return ""

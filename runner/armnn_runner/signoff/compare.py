@@ -11,15 +11,14 @@ from armnn_golden.backends import slip_of
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import spell
-from armnn_runner.runs.recorded_policy import same_rules
+from armnn_runner.runs.file_content import FileContent, read_toml
+from armnn_runner.runs.recorded_policy import StricterPolicy, recorded_strictest, same_rules
 from armnn_runner.runs.run import Environment, Run
-from armnn_runner.runs.source import Source, read_toml
 from armnn_runner.signoff import latency, pairing
-from armnn_runner.signoff.change import Change, Terms
+from armnn_runner.signoff.change import Change, Standard
 from armnn_runner.signoff.inputs import Input, inputs
 from armnn_runner.signoff.models import Loss, ModelChange, model_changes
 from armnn_runner.signoff.own_models import with_own_models_held
-from armnn_runner.signoff.stricter import StricterPolicy, recorded_strictest
 from armnn_runner.signoff.waivers import Waiver, WaiverUse, parse_waivers, waive
 from armnn_runner.verdicts.gate import dying
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED
@@ -44,8 +43,8 @@ class Comparison:
     models: Sequence[ModelChange] = ()
     losses: Sequence[Loss] = ()
     backends_were_chosen: bool = False
-    policy_file: Source | None = None
-    waivers_file: Source | None = None
+    policy_file: FileContent | None = None
+    waivers_file: FileContent | None = None
 
     @property
     def inputs(self) -> list[Input]:
@@ -109,10 +108,10 @@ def compare(
     pairs = _pairs(base, candidate, backends)
     swing = max(latency.swing(run.records.values()) for run in (base, candidate))
     timed_alike = base.environment.check_memory == candidate.environment.check_memory
-    terms = Terms(policy, candidate.environment, swing if timed_alike else None, base.environment)
-    changes = list(pairing.changes(base, candidate, dict(pairs), terms))
+    standard = Standard(policy, candidate.environment, swing if timed_alike else None, base.environment)
+    changes = list(pairing.changes(base, candidate, dict(pairs), standard))
     changes = list(with_own_models_held(changes, candidate.models))
-    models, losses = model_changes(changes, {**base.models, **candidate.models}, terms)
+    models, losses = model_changes(changes, {**base.models, **candidate.models}, standard)
     outcomes, losses, uses = waive(changes, losses, waivers or (), today)
     problems = list(_problems(base, candidate, pairs, outcomes))
     chosen = backends is not None
@@ -145,7 +144,7 @@ def refuse_same_build(comparison: Comparison, remedy: str) -> None:
         )
 
 
-def policy_with(file: Source) -> Policy:
+def policy_with(file: FileContent) -> Policy:
     """The default policy, with the rules of a user's file added."""
     return Policy([*load_policy().sources, (file.name, file.text)])
 

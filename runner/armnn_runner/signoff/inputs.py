@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from armnn_golden.policy import Policy
+from armnn_runner.runs.file_content import FileContent
+from armnn_runner.runs.recorded_policy import parts_of
 from armnn_runner.runs.run import Run
-from armnn_runner.runs.source import Source
-from armnn_runner.signoff.stricter import parts_of
 
 Role = Literal["base", "candidate", "policy", "waivers"]
 
 
 class Input(NamedTuple):
     role: Role
-    source: Source
+    source: FileContent
     recorded_in: Sequence[str] = ()
     """Of a policy that was taken from the runs, the sides that hold this text under this name."""
 
@@ -23,21 +23,25 @@ class Input(NamedTuple):
         return self.source.name + where
 
 
-def policy_sources(policy: Policy, file: Source | None) -> list[list[Source]]:
+def policy_sources(policy: Policy, file: FileContent | None) -> list[list[FileContent]]:
     """The files of each policy that holds. `file` is that of --policy, and only its bytes are known.
 
     Of any other there is the text, which a run records in UTF-8 and with plain line ends.
     """
 
-    def source(name: str, text: str) -> Source:
+    def source(name: str, text: str) -> FileContent:
         is_given = file and (file.name, file.text) == (name, text)
-        return file if file and is_given else Source(name, text.encode(errors="backslashreplace"))
+        return file if file and is_given else FileContent(name, text.encode(errors="backslashreplace"))
 
     return [[source(*each) for each in part.sources] for part in parts_of(policy)]
 
 
 def inputs(
-    base: Run, candidate: Run, policy: Policy, policy_file: Source | None, waivers_file: Source | None
+    base: Run,
+    candidate: Run,
+    policy: Policy,
+    policy_file: FileContent | None,
+    waivers_file: FileContent | None,
 ) -> Iterator[Input]:
     sides: dict[Role, Run] = {"base": base, "candidate": candidate}
     yield from (Input(side, run.source) for side, run in sides.items() if run.source)

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple, get_args
 
 from armnn_golden.policy import Tolerance
 from armnn_runner.runs.models import UserModel, is_sample
-from armnn_runner.signoff.change import Change, Terms
+from armnn_runner.runs.recorded_policy import parts_of
+from armnn_runner.signoff.change import Change, Standard
 from armnn_runner.signoff.latency import FEWEST_REPEATS, plain_slowdown, why_incomparable
-from armnn_runner.signoff.stricter import parts_of
 from armnn_runner.verdicts import metrics
 from armnn_runner.verdicts.judge import Result, tolerance_of
 from armnn_runner.verdicts.scorecard import Scorecard, scorecard
@@ -59,18 +59,18 @@ class _Pair(NamedTuple):
 
 
 def model_changes(
-    outcomes: Sequence[Change], models: Mapping[str, UserModel], terms: Terms
+    outcomes: Sequence[Change], models: Mapping[str, UserModel], standard: Standard
 ) -> tuple[list[ModelChange], list[Loss]]:
     groups = defaultdict(list)
     for change in outcomes if models else ():
         if change.entry.suite in models:
             groups[change.entry.suite, change.backend].append(change)
-    found = [_model_change(*key, changes, models[key[0]], terms) for key, changes in groups.items()]
+    found = [_model_change(*key, changes, models[key[0]], standard) for key, changes in groups.items()]
     return [model for model, _ in found], [loss for _, losses in found for loss in losses]
 
 
 def _model_change(
-    suite: str, backend: str, changes: Sequence[Change], model: UserModel, terms: Terms
+    suite: str, backend: str, changes: Sequence[Change], model: UserModel, standard: Standard
 ) -> tuple[ModelChange, list[Loss]]:
     sides = (
         [each.base for each in changes if each.base],
@@ -87,11 +87,13 @@ def _model_change(
     if base and candidate and len(pairs) < len(samples):
         remarks.append(f"the runs share {len(pairs):,} of {len(samples):,} samples, and only those decide")
     if base and candidate and pairs:
-        tolerances = list(_tolerances(pairs, terms))
+        tolerances = list(_tolerances(pairs, standard))
         findings: dict[LossKind, tuple[bool, str]] = {
             "accuracy": _accuracy(pairs, max(tolerances, key=lambda each: each.accuracy_share)),
-            "memory": _memory(base, candidate, min(tolerances, key=lambda each: each.memory_growth), terms),
-            "slower": _speed(pairs, min(tolerances, key=lambda each: each.slower), terms),
+            "memory": _memory(
+                base, candidate, min(tolerances, key=lambda each: each.memory_growth), standard
+            ),
+            "slower": _speed(pairs, min(tolerances, key=lambda each: each.slower), standard),
         }
         for kind, (is_loss, note) in findings.items():
             if is_loss:
@@ -102,7 +104,11 @@ def _model_change(
     is_timed = _is_repeated(pairs) or all(_costs(pairs))
     speed_up = (
         before / after
-        if before and after and pairs and is_timed and not why_incomparable(terms.base, terms.environment)
+        if before
+        and after
+        and pairs
+        and is_timed
+        and not why_incomparable(standard.base, standard.environment)
         else None
     )
     return ModelChange(suite, backend, base, candidate, remarks, speed_up), losses
@@ -121,10 +127,10 @@ def _costs(pairs: Sequence[_Pair]) -> list[Cost | None]:
     return [next((each.cost for each in side if each.cost and each.cost.fastest), None) for side in sides]
 
 
-def _speed(pairs: Sequence[_Pair], tolerance: Tolerance, terms: Terms) -> tuple[bool, str]:
+def _speed(pairs: Sequence[_Pair], tolerance: Tolerance, standard: Standard) -> tuple[bool, str]:
     """Whether it is a loss, and the figures if so. Repeats are compared case by case instead."""
     before, after = _costs(pairs)
-    if not (before and after) or _is_repeated(pairs) or why_incomparable(terms.base, terms.environment):
+    if not (before and after) or _is_repeated(pairs) or why_incomparable(standard.base, standard.environment):
         return False, ""
     note = plain_slowdown(before, after, tolerance)
     return bool(note), note
@@ -135,10 +141,10 @@ def _is_one_question(base: Result, candidate: Result) -> bool:
     return bool(old.goldens and new.goldens) and old.case.content_hash == new.case.content_hash
 
 
-def _tolerances(pairs: Sequence[_Pair], terms: Terms) -> Iterator[Tolerance]:
+def _tolerances(pairs: Sequence[_Pair], standard: Standard) -> Iterator[Tolerance]:
     """Under each policy that holds, of each output of each sample. The strictest is the model's."""
-    options = terms.options(pairs[0].candidate.record.backend)
-    for policy in parts_of(terms.policy):
+    options = standard.options(pairs[0].candidate.record.backend)
+    for policy in parts_of(standard.policy):
         for record in (pair.candidate.record for pair in pairs):
             for golden in record.goldens:
                 yield tolerance_of(record, golden.values, policy, options)
@@ -171,11 +177,13 @@ def _accuracy(pairs: Sequence[_Pair], tolerance: Tolerance) -> tuple[bool, str]:
     return True, f"{fall}: {counts}, which is not chance ({odds}); {tolerance.rule('accuracy_share')}"
 
 
-def _memory(base: Scorecard, candidate: Scorecard, tolerance: Tolerance, terms: Terms) -> tuple[bool, str]:
+def _memory(
+    base: Scorecard, candidate: Scorecard, tolerance: Tolerance, standard: Standard
+) -> tuple[bool, str]:
     """Whether it is a loss, and the figures if so, or why a limit was not applied."""
     before, after = base.peak_memory_mb, candidate.peak_memory_mb
     # An emulator's own memory counts too, so there only a user's rule is applied.
-    is_doubtful = before is None or after is None or terms.base.emulated or terms.environment.emulated
+    is_doubtful = before is None or after is None or standard.base.emulated or standard.environment.emulated
     if math.isinf(tolerance.memory_growth) or (is_doubtful and not tolerance.is_users("memory_growth")):
         return False, ""
     rule = tolerance.rule("memory_growth")

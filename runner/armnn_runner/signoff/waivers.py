@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from armnn_golden.files.tomlfile import Table
 from armnn_golden.patterns import Patterns
-from armnn_golden.tomlfile import Table
-from armnn_runner.runs.source import Source
+from armnn_runner.runs.file_content import FileContent
 from armnn_runner.signoff.change import KINDS, Change, Kind
 from armnn_runner.signoff.models import LOSS_KINDS, Loss
 from armnn_runner.verdicts.judge import WRONG
@@ -161,6 +161,6 @@ def _parse(table: Table) -> Waiver:
     )
 
 
-def parse_waivers(source: Source) -> list[Waiver]:
+def parse_waivers(source: FileContent) -> list[Waiver]:
     file = Table.parse(source.text, source.name, ["waive"])
     return [_parse(table) for table in file.tables("waive", _KEYS)]

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.project import Project, find_project
+from armnn_golden.files.project import Project, find_project
+from armnn_golden.files.tomlfile import Table
 from armnn_golden.spelling import spell, suggest
-from armnn_golden.tomlfile import Table
 from armnn_runner.targets import install
 from armnn_runner.targets.front_end import DELEGATE, FRONT_ENDS, PYARMNN, XNNPACK, FrontEnd
 from armnn_runner.targets.install import cache

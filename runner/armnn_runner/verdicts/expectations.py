@@ -2,23 +2,23 @@
 
 import fnmatch
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from armnn_golden.files.tomlfile import Table, read_text
 from armnn_golden.patterns import Patterns
 from armnn_golden.storage.manifest import BUILTIN, Manifest
-from armnn_golden.tomlfile import Table, read_text
+from armnn_runner.faults.declared import REFERENCE, declared_faults
 from armnn_runner.runs.record import Record
 from armnn_runner.runs.run import Environment
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.judge import STATUSES, Result
 
-_SHIPPED = "shipped "
 _FILE_KEYS = ("suites", "dies_at_exit", "expect")
-_KEYS = ("cases", "status", "reference", "interpreter", "backend", "reason")
+_KEYS = ("cases", "status", "reference", "interpreter", "backend", "reason", "fault")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,15 @@ class Expectation:
         if result.status == "host_error" and result.declined and "unsupported" in self.statuses:
             return True
         return result.status in self.statuses or (bool(result.seen) and result.seen <= set(self.statuses))
+
+
+def _named_fault(table: Table) -> dict[str, Any]:
+    """What an entry that names a known fault need not say itself."""
+    known = declared_faults()
+    fault = known[table.words("fault", list(known))[0]]
+    statuses = () if REFERENCE in fault.releases else fault.statuses
+    lists = {"cases": fault.cases.patterns, "backend": fault.backends, "status": statuses}
+    return {"reason": fault.summary, **{key: list(values) for key, values in lists.items() if values}}
 
 
 def _parse(table: Table) -> Expectation:
@@ -72,23 +81,39 @@ class Expectations:
     """
 
     def __init__(
-        self, sources: Sequence[Sequence[str]], suites: Sequence[str] | None = None, *, shipped: bool = False
+        self,
+        sources: Sequence[Sequence[str]],
+        suites: Sequence[str] | None = None,
+        *,
+        shipped: bool = False,
+        faults: Mapping[str, Mapping[str, Any]] = {},
     ) -> None:
         self.shipped = shipped
         self.sources = tuple((name, text) for name, text in sources)
         files = [Table.parse(text, name, _FILE_KEYS) for name, text in self.sources]
-        self.entries = [_parse(table) for file in files for table in file.tables("expect", _KEYS)]
+        self._faults = dict(faults)
+        self.entries = [
+            _parse(self._completed(each)) for file in files for each in file.tables("expect", _KEYS)
+        ]
         self.suites = [suite for file in files for suite in file.texts("suites")] or suites
         self.dies_at_exit = [name for file in files for name in file.backends("dies_at_exit")]
         self._covered = Patterns(self.suites or ())
         self._by_suite: dict[str, list[Expectation] | None] = {}
+
+    def _completed(self, entry: Table) -> Table:
+        name = entry.text("fault")
+        if "fault" in entry and name not in self._faults:
+            self._faults[name] = _named_fault(entry)
+        return Table({**self._faults.get(name, {}), **entry.values}, entry.where, _KEYS)
 
     @property
     def name(self) -> str:
         return " + ".join(name for name, _ in self.sources)
 
     def as_json(self) -> dict[str, Any]:
-        return {"sources": self.sources, "suites": self.suites, "shipped": self.shipped}
+        """With the faults as they are declared now, so that a run is always decided alike."""
+        faults = {"faults": self._faults} if self._faults else {}
+        return {"sources": self.sources, "suites": self.suites, "shipped": self.shipped, **faults}
 
     def covers(self, suite: str) -> bool:
         return self.suites is None or self._covered.match(suite)
@@ -115,7 +140,7 @@ def own_expectations(target: Target, manifest: Manifest) -> Expectations | None:
         own = load_expectations(target.expectations)
         named = [s for s in manifest.suites if any(entry.cases.may_match_suite(s) for entry in own.entries)]
         return Expectations(own.sources, named)
-    sources = [(f"{_SHIPPED}{name}", text) for name, text in _shipped_files(target.name)]
+    sources = [(f"shipped {name}", text) for name, text in _shipped_files(target.name)]
     builtin = [suite for suite, source in manifest.sources.items() if source == BUILTIN]
     return Expectations(sources, builtin, shipped=True) if sources else None
 
@@ -137,6 +162,5 @@ def recorded_expectations(environment: Environment) -> Expectations | None:
     found = environment.expectations
     if not found:
         return None
-    # Format 1 has no such key, and marks shipped files only in their names.
-    shipped = found.get("shipped", all(name.startswith(_SHIPPED) for name, _ in found["sources"]))
-    return Expectations(found["sources"], found["suites"], shipped=shipped)
+    shipped, faults = found.get("shipped", False), found.get("faults", {})
+    return Expectations(found["sources"], found["suites"], shipped=shipped, faults=faults)

@@ -1,19 +1,19 @@
 """Turns a record into a status under a policy."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from armnn_golden.case import CALLING_OPERATORS, DETECTOR, Array
-from armnn_golden.diff import SAME, Deviation, drift_limit
-from armnn_golden.policy import Limit, Policy, Tolerance
-from armnn_runner.runs.record import Attempt, Golden, Record, Stretch, deviations
+from armnn_golden.case import DETECTOR, Array
+from armnn_golden.diff import SAME, drift_limit
+from armnn_golden.policy import Limit, Policy, Tolerance, within
+from armnn_runner.runs.record import Attempt, Golden, Record, Stretch
 from armnn_runner.runs.run import Run
 from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.operators import OperatorResult, judge_operators
+from armnn_runner.verdicts.tflite_fault import is_known_of_tflite, is_tflites_fault, is_wrong_without_delegate
 
 Status = Literal[
     "pass",
@@ -32,8 +32,6 @@ RIGHT, UNTESTED, WRONG = STATUSES[:2], STATUSES[2:4], STATUSES[4:]
 
 Agreement = Literal["agrees", "drifted", "unavailable"]
 
-_FAILED_NODE = re.compile(r"Node number (\d+) \(\w+\) failed to invoke")
-
 
 class Result(NamedTuple):
     record: Record
@@ -49,6 +47,9 @@ class Result(NamedTuple):
     """From the stepwise check, in the order in which they ran."""
     unchecked: str = ""
     """Why a model that the backend ran is not shown to be right or wrong. Its status is then host_error."""
+
+    tflite_is_wrong: bool = False
+    """Whether TFLite's own kernels give a wrong answer without the delegate too, if in another way."""
 
     @property
     def wrong_operators(self) -> list[OperatorResult]:
@@ -121,11 +122,6 @@ def drift_limits(record: Record, policy: Policy, options: Mapping[str, str]) -> 
     ]
 
 
-def within(measured: Sequence[Deviation], bounds: Sequence[Limit]) -> bool:
-    """Never true of something that was not measured."""
-    return 0 < len(measured) == len(bounds) and all(map(Limit.allows, bounds, measured))
-
-
 def judge(record: Record, policy: Policy, options: Mapping[str, str]) -> Result:
     """`options` are those that the record's backend ran with."""
     bounds = limits(record, policy, options)
@@ -168,7 +164,8 @@ def _judge_attempt(
         return result._replace(status="host_error", operators=(), unchecked=cause)
     if status in RIGHT and record.is_stepwise and (cause := _why_unchecked(attempt, operators)):
         return result._replace(status="host_error", unchecked=cause)
-    return result._replace(status=status)
+    is_shared = status == "mismatch" and is_wrong_without_delegate(record, bounds)
+    return result._replace(status=status, tflite_is_wrong=is_shared)
 
 
 def _why_unchecked(attempt: Attempt, operators: Sequence[OperatorResult]) -> str:
@@ -231,59 +228,14 @@ def _status(
         if not attempt.used_backend:
             return "unsupported"
         return "pass" if whole else "partial"
-    if _is_known_of_tflite(attempt, record, bounds):
+    if is_known_of_tflite(attempt, record, bounds):
         return "unsupported"
-    if not whole and _is_tflites_fault(attempt, record, bounds):
+    if not whole and is_tflites_fault(attempt, record, bounds):
         return "host_error"
     # Whether a wrong answer also brings the process down is luck, and a status should not be.
     if attempt.outcome == "ran" or (attempt.outputs and attempt.used_backend and not right):
         return "mismatch"
     return attempt.outcome
-
-
-def _is_known_of_tflite(attempt: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
-    """Whether TFLite alone gave its usual answer, from which the golden differs on purpose."""
-    is_usual = attempt.outcome == "ran" and within(attempt.to_reference, bounds)
-    return is_usual and not attempt.used_backend and record.case.source != "reference"
-
-
-def _is_tflites_fault(attempt: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
-    if record.without_delegate:
-        return _fails_alike(attempt, record.without_delegate, record, bounds)
-    # A run of format 1 does not say what the backend took inside a subgraph.
-    took_nothing = not attempt.used_backend and CALLING_OPERATORS.isdisjoint(record.case.operators)
-    return attempt.outcome == "ran" and took_nothing
-
-
-def _fails_alike(attempt: Attempt, host: Attempt, record: Record, bounds: Sequence[Limit]) -> bool:
-    if attempt.outcome == "error" and host.outcome != "ran" and _failed_in_tflites_kernel(attempt, record):
-        # Without the delegate, TFLite may give up sooner, at an operator that the backend has.
-        return True
-    if attempt.outcome != host.outcome:
-        return False
-    if attempt.outcome != "ran":
-        # The delegate's notes on what it declined come before TFLite's own message.
-        (phase, remark), (host_phase, cause) = _cause(attempt), _cause(host)
-        return phase == host_phase and (remark.endswith(cause) if cause else attempt.delegated == ())
-    return (
-        not attempt.unwritten
-        and not within(host.to_golden, bounds)
-        and within(deviations(attempt.outputs, host.outputs, record.goldens), bounds)
-    )
-
-
-def _failed_in_tflites_kernel(attempt: Attempt, record: Record) -> bool:
-    """Whether TFLite names an operator that was left to it. Only its message says which node failed."""
-    nodes = [int(number) for number in _FAILED_NODE.findall(attempt.message)]
-    operators = record.case.operators
-    if len(nodes) != 1 or attempt.delegated is None or not CALLING_OPERATORS.isdisjoint(operators):
-        return False
-    return nodes[0] < len(operators) and nodes[0] not in attempt.delegated
-
-
-def _cause(attempt: Attempt) -> tuple[str, str]:
-    # TFLite appends node numbers and the delegate's name to its own message; both follow the first remark.
-    return attempt.phase, attempt.message.partition("\n")[0].partition("Node number")[0]
 
 
 def judge_run(run: Run, policy: Policy) -> list[Result]:

@@ -77,7 +77,10 @@ def scorecard(results: Sequence[Result], model: UserModel) -> Scorecard:
 
 def _state(results: Sequence[Result], model: UserModel) -> Literal["kept", "reset", "untested"] | None:
     shipped = [result.record for result in results if is_as_shipped(result.record.case)]
-    operators = {*model.types, *(name for record in shipped for name in record.case.operators)}
+    operators = {
+        *(each.operator for each in model.all_profiles()),
+        *(name for record in shipped for name in record.case.operators),
+    }
     if not any(name.endswith(("LSTM", "RNN", "SVDF", "ASSIGN_VARIABLE")) for name in operators):
         return None
     if any(len(record.goldens[0].values) > 1 for record in shipped if record.goldens):

@@ -58,7 +58,7 @@ def test_photos_and_labels_by_command_and_by_function(cli, tmp_path):
     said = cli(
         "add", "m.tflite", "--inputs", photos, "--normalize", "0,255", "--labels", photos / "labels.csv"
     )
-    assert "Running the reference: 50 of 50" in said.stderr
+    assert "only 10 of 50 samples are right" in said.stderr
     store = Store(tmp_path / "goldens")
     (case,) = (each for each in store.suite(store.newest(), "m").cases() if each.id == "m/sample-13")
     assert (case.sample, case.label) == ("é13.png", 3)

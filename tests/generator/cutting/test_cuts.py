@@ -6,7 +6,7 @@ import pytest
 import user_models as models
 import whole_models
 from armnn_generator.authoring.dtypes import f32, i8, i16, i32, u8
-from armnn_generator.cutting.network import read_network
+from armnn_generator.networks.network import read_network
 from armnn_generator.tflite.flatbuffer import read_model
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import Policy, load_policy

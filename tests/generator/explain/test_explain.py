@@ -14,10 +14,10 @@ from armnn_generator.explain.anonymize import anonymized
 from armnn_generator.explain.diagnose import explain
 from armnn_generator.explain.explanation import judged
 from armnn_generator.explain.reproducer import write_reproducer
-from armnn_generator.explain.shrink import shortest
 from armnn_generator.explain.text import explanation_text
 from armnn_generator.tflite.flatbuffer import read_model
 from armnn_golden.errors import GoldenError
+from armnn_runner.execution.bisection import fewest
 
 
 @pytest.fixture
@@ -70,8 +70,7 @@ def test_the_shortest_failing_run_is_found(explained, before):
 
 
 def test_a_run_too_long_to_try_all_is_found_by_halving():
-    assert shortest(tuple(range(300)), lambda run: {120, 170} <= set(run)) == tuple(range(120, 171))
-    assert shortest(tuple(range(300)), lambda run: False) is None
+    assert fewest(range(300), lambda run: {120, 170} <= set(run)) == [120, 170]
 
 
 def test_what_fell_back_is_named_and_is_no_fault(explained):

@@ -28,5 +28,5 @@ def test_a_golden_of_format_1_is_stale_only_if_its_content_is(
         (original_datadir / "old.h5").write_bytes(goldenfile.encode([replace(case, sample="")]))
     with pytest.raises(pytest.skip.Exception, match="the golden is current"):
         armnn_regression.check(models.classifier(), file, labels=[2], basename="old")
-    with pytest.raises(AssertionError, match="changed inputs"):
+    with pytest.raises(AssertionError, match="1 added, 1 removed"):
         armnn_regression.check(models.classifier(), file, normalize=(0, 2), basename="old")

@@ -10,12 +10,12 @@ from dataclasses import replace
 import pytest
 
 from armnn_generator.operators import OPERATORS
-from armnn_generator.search.candidate import CaseMaker
 from armnn_generator.search.drawing import draw_graph
 from armnn_generator.search.graph import build
+from armnn_generator.search.graph_cases import Referee
 from armnn_generator.search.plan import Plan, Step
-from armnn_generator.search.traits import Trait, profiles
 from armnn_generator.tflite.flatbuffer import write_model
+from armnn_runner.faults.traits import profiles
 
 
 @pytest.fixture(scope="module")
@@ -24,9 +24,9 @@ def graphs():
 
 
 def test_every_operator_draws_graphs_that_the_reference_confirms(reference):
-    maker = CaseMaker(reference)
+    referee = Referee(reference)
     drawn = [draw_graph(1, number, [name]) for name in OPERATORS for number in range(3)]
-    confirmed = maker.candidates(drawn)
+    confirmed = referee.agreed(drawn)
     # The reference gets this one wrong in nearly every form.
     assert {each.case.operators[0] for each in confirmed} >= OPERATORS.keys() - {
         "LOCAL_RESPONSE_NORMALIZATION"
@@ -40,7 +40,7 @@ def test_a_graph_counts_only_if_its_oracle_is_well_within_the_limit(reference, e
     graph = build(Plan("one", (Step(1, "ABS", {"size 0": 30}),)))
     outputs = tuple(x * (1 + error) for x in graph.draft.outputs)
     doubted = replace(graph, draft=replace(graph.draft, outputs=outputs))
-    assert bool(CaseMaker(reference).candidates([doubted])) == counts
+    assert bool(Referee(reference).agreed([doubted])) == counts
 
 
 def test_graphs_have_every_length_type_and_oddity(graphs):
@@ -51,13 +51,18 @@ def test_graphs_have_every_length_type_and_oddity(graphs):
     zero_points = {(x.dtype.name, x.quantization.zero_points[0]) for x in tensors if x.quantization}
     assert zero_points > {("int8", -128), ("int8", 0), ("int8", 127), ("uint8", 0), ("uint8", 255)}
     assert max(math.prod(tensor.shape) for tensor in tensors) > 20_000
-    traits = {(name, trait) for model in models for name, found in profiles(model) for trait in found}
+    traits = {
+        (name, trait)
+        for model in models
+        for name, found in profiles(write_model(model))[0]
+        for trait in found
+    }
     assert traits > {
-        ("SPLIT_V", Trait("output", "unused")),
-        ("CONV_2D", Trait("output", "shared")),
-        ("ADD", Trait("operand 1", "constant")),
-        ("ADD", Trait("operand 0", "used elsewhere")),
-        ("RESHAPE", Trait("reads", "SHAPE")),
+        ("SPLIT_V", "output: unused"),
+        ("CONV_2D", "output: shared"),
+        ("ADD", "operand 1: constant"),
+        ("ADD", "operand 0: used elsewhere"),
+        ("RESHAPE", "reads: SHAPE"),
     }
 
 

@@ -73,9 +73,9 @@ def test_a_suite_without_names_is_matched_by_content(add, store):
     assert not [case for case in changes if "op-" in case]
 
 
-def test_a_wholly_new_set_of_arrays_starts_at_0(add):
+def test_a_wholly_new_set_of_arrays_gets_new_numbers(add):
     add(a=1, b=2)
-    assert add(c=3)[0] == {"c": 0}
+    assert add(c=3)[0] == {"c": 2}
 
 
 def test_a_name_is_the_same_however_its_accents_were_saved(add):

@@ -10,7 +10,7 @@ import user_models
 import whole_models
 from armnn_generator.authoring.dtypes import f32, i8, u8
 from armnn_golden.case import DETECTOR
-from armnn_runner.execution import stepwise
+from armnn_runner.execution.examining import stepwise
 from armnn_runner.execution.open_target import open_target
 from armnn_runner.execution.request import RunRequest
 from armnn_runner.runs.record import deviations

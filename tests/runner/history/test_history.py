@@ -66,9 +66,9 @@ def as_json(history):
 
 
 def courses(history):
-    spells = (spell for fault in as_json(history)["faults"] for spell in fault["places"][0]["spells"])
+    periods = (period for fault in as_json(history)["faults"] for period in fault["places"][0]["periods"])
     return sorted(
-        ((each["last_good"], each["first_bad"], each["state"], each["since"]) for each in spells),
+        ((each["last_good"], each["first_bad"], each["state"], each["since"]) for each in periods),
         key=lambda course: course[1],
     )
 
@@ -189,7 +189,7 @@ def boards():
 def test_a_fault_is_one_over_boards_and_says_how_the_others_fare(history):
     found = history([*boards(), release(7, add("error", backend="GpuAcc"), host="a")])
     fault = as_json(found)["faults"][0]
-    assert [(each["board"], each["spells"][0]["first_bad"]) for each in fault["places"]] == [
+    assert [(each["board"], each["periods"][0]["first_bad"]) for each in fault["places"]] == [
         ("a", 4),
         ("b", 5),
     ]

@@ -15,11 +15,11 @@ from markdown_it import MarkdownIt
 from armnn_golden.patterns import Selection
 from armnn_runner.reports import FORMATS, render
 from armnn_runner.reports.content import report_of
-from armnn_runner.reports.picture import error_map
+from armnn_runner.reports.formats.picture import error_map
+from armnn_runner.reports.formats.text import render as render_text
 from armnn_runner.reports.rerun import rerun_command
-from armnn_runner.reports.text import run_text
+from armnn_runner.runs.file_content import FileContent
 from armnn_runner.runs.runfile import write_run
-from armnn_runner.runs.source import Source
 from armnn_runner.signoff.compare import compare
 from armnn_runner.verdicts.failure import Failure
 from armnn_runner.verdicts.gate import decide
@@ -70,11 +70,11 @@ def comparison():
         repeat=3,
     )
     old, new = (
-        replace(base, source=Source("old.h5", b"1")),
-        replace(candidate(), source=Source("new.h5", b"2")),
+        replace(base, source=FileContent("old.h5", b"1")),
+        replace(candidate(), source=FileContent("new.h5", b"2")),
     )
     compared = compare(old, new, waivers=waivers(WAIVERS), today=datetime.date(2026, 2, 1))
-    return replace(compared, waivers_file=Source("waivers.toml", WAIVERS.encode()))
+    return replace(compared, waivers_file=FileContent("waivers.toml", WAIVERS.encode()))
 
 
 def strict_json(text):
@@ -115,7 +115,7 @@ def test_fifty_cases_of_one_fault_are_one_finding():
     verdict = decide(run(*records, record("add/wrong", "mismatch"), record("mul/0", attempts=(thrown[0],))))
     findings = [(each.first.kind, each.operators, len(each.rows)) for each in report_of(verdict).findings]
     assert findings == [("mismatch", "ADD", 1), ("error", "ADD", 50), ("error", "MUL", 1)]
-    brief = run_text(verdict, 3)
+    brief = render_text(verdict, 3)
     assert brief.count("\nFAIL ") == 3 and "FAIL mul/0" in brief and "49 more" in brief
 
 

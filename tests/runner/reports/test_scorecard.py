@@ -10,33 +10,13 @@ from armnn_runner.signoff.compare import compare
 from armnn_runner.verdicts.gate import decide
 from made_up_runs import classified, record, run
 
-KNOWN = """
-[[expect]]
-cases = ["softmax/beta-*"]
-status = "mismatch"
-reason = "It ignores beta."
-[[expect]]
-cases = ["softmax/rank=5-*"]
-status = "mismatch"
-reason = "It drops an axis."
-[[expect]]
-cases = ["softmax/plain-*"]
-status = "crash"
-reason = "It dies."
-"""
-MODELS = {
-    "pets": {
-        "types": {"SOFTMAX": ["int8"]},
-        "resembles": {"SOFTMAX": ["softmax/beta-int8", "softmax/plain-int8"]},
-        "left_out": ["3 MyOperator"],
-    }
-}
+PROFILES = [[("PAD", "operand 0: rank 5+"), ("CONV_2D", "operand 0: float32")]]
+MODELS = {"pets": {"profiles": {"pets/": PROFILES}, "left_out": ["3 MyOperator"]}}
 
 
-def mixed(**changes):
-    failing = ["add/a-int8", "add/b-int8", "softmax/a-float32"]
-    others = [*(record(case, "mismatch") for case in failing), record("softmax/a-int8", "crash")]
-    return decide(run(*classified("++-"), *others, **{"models": MODELS} | changes))
+def mixed():
+    failing = ["add/a-int8", "conv_2d/grouped-2-float32", "pad/rank=5-int8"]
+    return decide(run(*classified("++-"), *(record(case, "mismatch") for case in failing), models=MODELS))
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -46,34 +26,28 @@ def test_every_format_has_the_scorecard_and_what_was_left_out(form):
     assert "3 MyOperator" in text
 
 
-def test_findings_that_a_model_has_the_operator_and_type_of_come_first():
+def test_a_finding_names_a_model_only_if_that_has_its_trigger():
     report = report_of(mixed())
     assert [(each.first.case.id, each.models) for each in report.findings] == [
-        ("softmax/a-int8", "pets"),
+        ("pad/rank=5-int8", "pets"),
         ("add/a-int8", ""),
-        ("softmax/a-float32", ""),
+        ("conv_2d/grouped-2-float32", ""),
     ]
-    assert report.reasons[1].endswith("4 blocking cases, 1 of an operator and type used in pets.")
-
-
-def test_without_recorded_types_the_operator_decides():
-    results = json.loads(render(mixed(models=None), "json"))["results"]
-    assert [each["case"] for each in results if each["used_in"]] == ["softmax/a-float32", "softmax/a-int8"]
+    assert report.reasons[1].endswith(
+        "3 blocking cases, 1 of them of a known fault whose trigger is in pets."
+    )
 
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_a_failing_sample_is_named_with_the_one_fault_that_it_matches(form):
     failing = record("pets/sample-0", "mismatch")
-    failing = failing._replace(case=failing.case._replace(operators=("SOFTMAX",) * 2, sample="café.jpg"))
-    known = {"sources": [("known", KNOWN)], "suites": ["softmax"], "shipped": True}
-    text = render(decide(run(failing, models=MODELS, expectations=known)), form)
+    failing = failing._replace(case=failing.case._replace(operators=("PAD", "CONV_2D"), sample="café.jpg"))
+    text = render(decide(run(failing, models=MODELS)), form)
     if form == "json":
         (result,) = json.loads(text)["results"]
         text = f"{result['sample']} {result['known_faults']}"
     assert "café.jpg" in text
-    assert "It ignores beta." in text
-    assert "It drops an axis." not in text
-    assert "It dies." not in text
+    assert "Padding a tensor of rank 5" in text and "Grouped convolution" not in text
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -9,13 +9,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from armnn_golden.atomic import flush_to_disk
 from armnn_golden.errors import GoldenError
-from armnn_golden.reading import check_size
-from armnn_golden.storage.remote.address import Address
-from armnn_golden.storage.remote.backend import Advance, Backend, temporary_name
-from armnn_golden.storage.remote.causes import cause, http_status
-from armnn_golden.tomlfile import LARGEST_BYTES
+from armnn_golden.files.atomic import flush_to_disk
+from armnn_golden.files.reading import check_size
+from armnn_golden.files.tomlfile import LARGEST_BYTES
+from armnn_golden.storage.remote.kinds.address import Address
+from armnn_golden.storage.remote.kinds.backend import Advance, Backend, temporary_name
+from armnn_golden.storage.remote.kinds.causes import cause, http_status
 
 Content = TypeVar("Content")
 
@@ -133,7 +133,7 @@ def is_whole(path: Path, sha256: str) -> bool:
 @contextmanager
 def connect(address: Address) -> Iterator[Remote]:
     try:
-        backend = importlib.import_module(f"{__package__}.{_MODULES[address.scheme]}").connect(address)
+        backend = importlib.import_module(f"{__package__}.kinds.{_MODULES[address.scheme]}").connect(address)
     except ImportError as error:
         raise GoldenError(
             f"{address}: needs {error.name}, which comes with armnn-golden[remote]; "

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.project import Project
-from armnn_golden.storage.remote.address import project_address
+from armnn_golden.files.project import Project
 from armnn_golden.storage.remote.connection import BadFile, Remote, connect
-from armnn_golden.storage.remote.progress import announce
+from armnn_golden.storage.remote.kinds.address import project_address
+from armnn_golden.storage.remote.moved import announce
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import writing
 

@@ -2,10 +2,10 @@
 
 import shlex
 
-from armnn_golden.atomic import write_atomically
-from armnn_golden.project import FILE_NAME
-from armnn_golden.storage.remote.address import Address, own_address
-from armnn_golden.storage.remote.progress import say
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.files.project import FILE_NAME
+from armnn_golden.messages import say
+from armnn_golden.storage.remote.kinds.address import Address, own_address
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import write_git_settings
 

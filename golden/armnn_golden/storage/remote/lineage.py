@@ -2,18 +2,18 @@
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.storage.remote.connection import Remote
-from armnn_golden.storage.remote.history import History
+from armnn_golden.storage.remote.ledger import Ledger
 from armnn_golden.storage.store import Store
 
 
-def lineage(history: History) -> dict[int, str]:
+def lineage(history: Ledger) -> dict[int, str]:
     """The hash of each version up to the newest, as far as it is known."""
     pruned = {number: digest for number, digest in history.pruned.items() if number < history.newest_number}
     parents = {number - 1: each.parent for number, each in history.versions.items() if each.parent}
     return pruned | parents | {number: each.hash for number, each in history.versions.items()}
 
 
-def fork(ours: History, theirs: History) -> int | None:
+def fork(ours: Ledger, theirs: Ledger) -> int | None:
     """The first number from which the two cannot be shown to agree. None if one side is only ahead."""
     our_line, their_line = lineage(ours), lineage(theirs)
     agreed = max(
@@ -25,11 +25,11 @@ def fork(ours: History, theirs: History) -> int | None:
     return min([agreed + 1, *unequal])
 
 
-def disputed_tags(ours: History, theirs: History) -> list[str]:
+def disputed_tags(ours: Ledger, theirs: Ledger) -> list[str]:
     return [name for name in ours.tags_not_in(theirs) if name in theirs.tags]
 
 
-def check_agreement(store: Store, ours: History, remote: Remote, theirs: History) -> None:
+def check_agreement(store: Store, ours: Ledger, remote: Remote, theirs: Ledger) -> None:
     if (first := fork(ours, theirs)) is not None:
         own = next(each for each in ours.versions_not_in(theirs) if each.number >= first)
         other = theirs.versions.get(own.number)

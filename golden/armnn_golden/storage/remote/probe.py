@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
-from armnn_golden.storage.remote.backend import temporary_name
 from armnn_golden.storage.remote.connection import Remote
+from armnn_golden.storage.remote.kinds.backend import temporary_name
 
 _REMEDIES = {
     "file": "use a file system that has hard links",

@@ -1,17 +1,18 @@
 """Brings a remote's golden files, then its versions from the oldest, then its tags into a store."""
 
-from armnn_golden.atomic import write_atomically
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest, encode_tag
-from armnn_golden.storage.remote import history, rebase
-from armnn_golden.storage.remote.address import Address
+from armnn_golden.storage.remote import ledger, rebase
 from armnn_golden.storage.remote.conflicts import Choices
 from armnn_golden.storage.remote.connection import connect, is_whole
 from armnn_golden.storage.remote.fetch import Files, fetch_each
 from armnn_golden.storage.remote.git import keep_files_out_of_git
-from armnn_golden.storage.remote.history import History
+from armnn_golden.storage.remote.kinds.address import Address
+from armnn_golden.storage.remote.ledger import Ledger
 from armnn_golden.storage.remote.lineage import check_agreement
-from armnn_golden.storage.remote.progress import Moved, say
+from armnn_golden.storage.remote.moved import Moved
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import write_git_settings, writing
 
@@ -25,8 +26,8 @@ def pull(
     rebasing: Choices | None = None,
 ) -> Moved:
     with connect(address) as remote, writing(store):
-        ours = history.store_history(store)
-        theirs = history.remote_history(remote, ours)
+        ours = ledger.store_ledger(store)
+        theirs = ledger.remote_ledger(remote, ours)
         if not theirs.versions:
             raise GoldenError(f"{remote}: has no versions; check the address, or push there first")
         plan = rebase.plan(ours, theirs, rebasing) if rebasing else None
@@ -43,13 +44,13 @@ def pull(
 
         if plan:
             rebase.set_aside(store, plan)
-        versions = history.whole_versions(wanted, problems)
+        versions = ledger.whole_versions(wanted, problems)
         for manifest in versions:
             write_atomically(store.version_path(manifest.number), manifest.encode())
         if plan:
             rebase.replay(store, plan)
 
-        new_tags, here = theirs.tags_not_in(ours), history.store_history(store).hashes
+        new_tags, here = theirs.tags_not_in(ours), ledger.store_ledger(store).hashes
         tags = {name: digest for name, digest in new_tags.items() if digest in here}
         for name, digest in tags.items():
             write_atomically(store.tag_path(name), encode_tag(digest))
@@ -63,7 +64,7 @@ def pull(
     return Moved([store.object_path(sha256).stat().st_size for sha256 in files], len(versions), len(tags))
 
 
-def _unpruned(ours: History, theirs: History, first_new: int) -> list[Manifest]:
+def _unpruned(ours: Ledger, theirs: Ledger, first_new: int) -> list[Manifest]:
     """Those that the store lacks, but not by pruning.
 
     Versions are numbered without gaps, so an older one that is absent was pruned, unless a tag names it.
@@ -73,5 +74,5 @@ def _unpruned(ours: History, theirs: History, first_new: int) -> list[Manifest]:
 
 
 def _absent_or_damaged(store: Store, versions: list[Manifest]) -> Files:
-    files = history.golden_files(versions).items()
+    files = ledger.golden_files(versions).items()
     return {sha256: suite for sha256, suite in files if not is_whole(store.object_path(sha256), sha256)}

@@ -4,16 +4,17 @@ At any moment each version there has its files, and each tag its version.
 """
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import say
 from armnn_golden.storage.manifest import encode_tag, read_manifest, read_tag
-from armnn_golden.storage.remote import history
-from armnn_golden.storage.remote.address import Address, own_address
+from armnn_golden.storage.remote import ledger
 from armnn_golden.storage.remote.connection import Remote, connect, is_whole
 from armnn_golden.storage.remote.fetch import Files
 from armnn_golden.storage.remote.git import keep_files_out_of_git
-from armnn_golden.storage.remote.history import History
+from armnn_golden.storage.remote.kinds.address import Address, own_address
+from armnn_golden.storage.remote.ledger import Ledger
 from armnn_golden.storage.remote.lineage import check_agreement
+from armnn_golden.storage.remote.moved import Moved, announce
 from armnn_golden.storage.remote.probe import check_refuses_to_replace
-from armnn_golden.storage.remote.progress import Moved, announce, say
 from armnn_golden.storage.store import Store
 
 
@@ -21,19 +22,19 @@ def push(store: Store, address: Address) -> Moved:
     if address.is_web:
         raise GoldenError(f"{address}: HTTP is read-only; give push the folder, sftp:// or s3:// behind it")
     store.version()
-    ours = history.store_history(store)
+    ours = ledger.store_ledger(store)
     with connect(address) as remote:
-        theirs = history.remote_history(remote, ours)
+        theirs = ledger.remote_ledger(remote, ours)
         check_agreement(store, ours, remote, theirs)
-        history.check_tags(ours, theirs, str(store.root))
+        ledger.check_tags(ours, theirs, str(store.root))
         if ours.versions_not_in(theirs) or ours.tags_not_in(theirs):
             check_refuses_to_replace(remote)
-        files = _unsent(store, remote, history.golden_files(ours.versions.values()))
+        files = _unsent(store, remote, ledger.golden_files(ours.versions.values()))
         problems = _send_each(store, remote, files)
-        versions = history.whole_versions(ours.versions_not_in(theirs), problems)
+        versions = ledger.whole_versions(ours.versions_not_in(theirs), problems)
         there = theirs.hashes | {manifest.hash for manifest in versions}
         tags = {name: digest for name, digest in ours.tags_not_in(theirs).items() if digest in there}
-        _publish(store, remote, History({each.number: each for each in versions}, tags))
+        _publish(store, remote, Ledger({each.number: each for each in versions}, tags))
     if problems:
         raise GoldenError("\n".join(problems.values()))
     if theirs.newest_number > ours.newest_number:
@@ -74,15 +75,15 @@ def _send_each(store: Store, remote: Remote, files: Files) -> dict[str, str]:
     return problems
 
 
-def _publish(store: Store, remote: Remote, new: History) -> None:
+def _publish(store: Store, remote: Remote, new: Ledger) -> None:
     """Where another push has taken a name meanwhile, this stops unless that wrote the same."""
     for number, manifest in new.versions.items():
-        name = history.version_name(number)
+        name = ledger.version_name(number)
         if not remote.create(name, manifest.encode()):
-            found = History({number: remote.read(name, read_manifest)}, {})
+            found = Ledger({number: remote.read(name, read_manifest)}, {})
             check_agreement(store, new, remote, found)
     for tag, digest in new.tags.items():
-        name = history.tag_name(tag)
+        name = ledger.tag_name(tag)
         if not remote.create(name, encode_tag(digest)):
-            found = History({}, {tag: remote.read(name, read_tag)})
+            found = Ledger({}, {tag: remote.read(name, read_tag)})
             check_agreement(store, new, remote, found)

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from armnn_golden.atomic import write_atomically
+from armnn_golden.files.atomic import write_atomically
+from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest, encode_tag
 from armnn_golden.storage.remote.conflicts import Choices, check_choices, differing_suites
-from armnn_golden.storage.remote.history import History
+from armnn_golden.storage.remote.ledger import Ledger
 from armnn_golden.storage.remote.lineage import disputed_tags, fork, lineage
-from armnn_golden.storage.remote.progress import say
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import merged_patterns, publish
 
@@ -34,7 +34,7 @@ class Rebase:
     """Our tags whose names the remote has."""
 
 
-def plan(ours: History, theirs: History, choices: Choices) -> Rebase:
+def plan(ours: Ledger, theirs: Ledger, choices: Choices) -> Rebase:
     """Raises an error if anything of either side would be lost without the user's choice."""
     yielding = disputed_tags(ours, theirs)
     tag_conflicts = dict.fromkeys(yielding, "the remote's tag of this name is of another version")
@@ -65,7 +65,7 @@ def plan(ours: History, theirs: History, choices: Choices) -> Rebase:
     return Rebase(first, versions, base, left_theirs, following, yielding)
 
 
-def _common_version(first: int, ours: History, theirs: History) -> Manifest | None:
+def _common_version(first: int, ours: Ledger, theirs: Ledger) -> Manifest | None:
     """The version before the fork, if either side still has it."""
     digest = lineage(ours).get(first - 1)
     return next(
@@ -73,7 +73,7 @@ def _common_version(first: int, ours: History, theirs: History) -> Manifest | No
     )
 
 
-def _is_start_known(first: int, base: Manifest | None, ours: History, theirs: History) -> bool:
+def _is_start_known(first: int, base: Manifest | None, ours: Ledger, theirs: Ledger) -> bool:
     """Whether both sides are known to have gone their own ways from `base`, or from nothing, and no later."""
     parts_here = first in lineage(ours) and first in lineage(theirs)
     return parts_here and (base is not None or first == 1)

@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import say
 from armnn_runner.targets.install import cache, host, opencl, parts, sources, sysroot, wrapper
 from armnn_runner.targets.install.compile import compile_delegate, compile_pyarmnn
 from armnn_runner.targets.install.host import AARCH64, Arch
@@ -49,7 +50,7 @@ def assemble(name: str, arch: str | None, with_opencl: bool, mirror: str | None)
     with FileLock(plan.folder.with_name(f".{plan.name}.lock")):
         target = cache.read_target(plan.folder)
         if target and (not plan.opencl or str(plan.armnn.path) in target.options["dynamic-backends-path"]):
-            host.say(f"{plan.name}: already installed")
+            say(f"{plan.name}: already installed")
             return target
         host.require(_tools(plan))
         _build(plan, mirror)
@@ -99,7 +100,7 @@ def _build(plan: _Plan, mirror: str | None) -> None:
     adapter = opencl.adapter(plan.armnn) if plan.opencl else None
     python = wrapper.write(plan.folder, plan.python, plan.armnn, packages, adapter)
 
-    host.say(f"{plan.name}: checking that it loads")
+    say(f"{plan.name}: checking that it loads")
     proof = _IMPORTS + (_LIBRARY_PROOF if library else _PACKAGE_PROOF)
     host.run(f"load {plan.name}", [python, "-c", proof, library or ""], env={"LD_LIBRARY_PATH": ""})
     backends = plan.armnn.armnn / f"armnn{plan.release.abi}"

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from armnn_golden.errors import GoldenError
-from armnn_runner.targets.install import cache, host
+from armnn_golden.messages import say
+from armnn_runner.targets.install import cache
 
 _SNAPSHOT_VARIABLE = "ARMNN_GOLDEN_SNAPSHOT"
 _SNAPSHOT = "https://snapshot.debian.org"
@@ -37,7 +38,7 @@ def fetch(file: PoolFile, mirror: str) -> bytes:
     problems: list[str] = []
     for url in _places(file, mirror):
         if problems:
-            host.say(f"{problems[-1]}; trying {url}")
+            say(f"{problems[-1]}; trying {url}")
         try:
             with urllib.request.urlopen(url, timeout=120) as response:
                 content = bytes(response.read())

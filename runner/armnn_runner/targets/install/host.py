@@ -89,11 +89,6 @@ def require(tools: Iterable[Tool]) -> None:
         raise GoldenError(f"this machine lacks {commands}; run: sudo apt-get install {packages}")
 
 
-def say(message: str) -> None:
-    sys.stderr.write(f"{message}\n")
-    sys.stderr.flush()
-
-
 class ToolError(GoldenError):
     """A tool failed. The message names the log that holds `output`."""
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from armnn_runner.targets.install import cache, host
+from armnn_golden.messages import say
+from armnn_runner.targets.install import cache
 
 
 def location(name: str) -> Path:
@@ -30,7 +31,7 @@ def part(name: str, doing: str, build: Callable[[Path], None]) -> Path:
             shutil.rmtree(abandoned, ignore_errors=True)
         # A fresh name each time: the tools of a killed installation may still be writing to the last one.
         aside = Path(tempfile.mkdtemp(prefix="build-", dir=work))
-        host.say(f"{name}: {doing}")
+        say(f"{name}: {doing}")
         started = time.monotonic()
         try:
             aside.chmod(0o755)
@@ -38,5 +39,5 @@ def part(name: str, doing: str, build: Callable[[Path], None]) -> Path:
             aside.rename(folder)
         finally:
             shutil.rmtree(aside, ignore_errors=True)
-        host.say(f"{name}: done in {time.monotonic() - started:.0f} s")
+        say(f"{name}: done in {time.monotonic() - started:.0f} s")
     return folder

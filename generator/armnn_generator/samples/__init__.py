@@ -1,0 +1,1 @@
+"""Turns the files that users have into samples: arrays, images, sounds, flat tensors and labels."""

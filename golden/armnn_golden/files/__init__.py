@@ -1,0 +1,1 @@
+"""Reads the files that people give, and writes files whole or not at all."""

@@ -1,0 +1,44 @@
+"""Finds where a model starts to crash or to throw, so that it can be explained from a run file."""
+
+from collections.abc import Sequence
+
+from armnn_golden.case import WHOLE_MODEL_CLASSES
+from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
+from armnn_runner.execution.bisection import shortest_start
+from armnn_runner.runs.record import Attempt, Record
+from armnn_runner.verdicts.symptom import symptom_of_attempt
+from armnn_runner.worker.stepwise.graph import read_graphs
+from armnn_runner.worker.stepwise.variants import start_of
+
+
+def with_first_failing(runner: BackendRunner, case: PreparedCase, record: Record) -> Record:
+    is_whole = record.case.tolerance in WHOLE_MODEL_CLASSES and len(record.attempts) == 1
+    if (
+        not is_whole
+        or record.attempts[0].outcome == "ran"
+        or runner.judge(record).status not in ("crash", "error")
+    ):
+        return record
+    (attempt,), known = record.attempts, runner.lessons_of(case).fails_from
+    # Samples that fail in the same words share one search.
+    symptom = attempt.phase, attempt.message
+    if symptom not in known:
+        known[symptom] = _bisected(runner, case, attempt)
+    return record._replace(attempts=(attempt._replace(fails_from=known[symptom]),))
+
+
+def _bisected(runner: BackendRunner, case: PreparedCase, whole: Attempt) -> int | None:
+    """None if the failure does not recur."""
+    main = read_graphs(case.task.model)[0]
+
+    def fails(operators: Sequence[int]) -> bool:
+        # In other words it would be another fault, which the whole model never reaches.
+        start = runner.variant(case, start_of(main, operators[-1] + 1))
+        return (start.phase, symptom_of_attempt(start)) == (whole.phase, symptom_of_attempt(whole))
+
+    computed = {*main.inner, *main.outputs}
+    operators = [n for n, each in enumerate(main.operators) if not computed.isdisjoint(each.outputs)]
+    if not main.inner:
+        return None
+    start = shortest_start(operators, fails)
+    return start[-1] if len(start) < len(operators) or fails(start) else None

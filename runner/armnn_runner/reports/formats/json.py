@@ -1,0 +1,216 @@
+"""Reports as strict JSON. docs/reference/reports.md lists the keys."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any
+
+from armnn_golden.case import DTYPES
+from armnn_golden.policy import Policy
+from armnn_runner.reports.caveats import alerts, blind_spots, of_comparison
+from armnn_runner.reports.details import shown_failures
+from armnn_runner.runs.models import UserModel
+from armnn_runner.runs.run import Environment
+from armnn_runner.verdicts.failure import Failure, Value
+from armnn_runner.verdicts.gate import Verdict
+from armnn_runner.verdicts.judge import Result
+from armnn_runner.verdicts.known_faults import KnownFaults, faults_in, triggering
+from armnn_runner.verdicts.operators import OperatorResult
+from armnn_runner.verdicts.scorecard import Scorecard
+
+if TYPE_CHECKING:
+    from armnn_runner.signoff.compare import Comparison
+
+_FORMAT = 1
+
+
+def render(subject: Verdict | Comparison) -> str:
+    content = _run(subject) if isinstance(subject, Verdict) else _comparison(subject)
+    return json.dumps({"format": _FORMAT, **content}, allow_nan=False) + "\n"
+
+
+def _number(value: Value) -> Value | str:
+    """JSON has no NaN or infinity, so they are the strings "nan", "inf" and "-inf"."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _failure(failure: Failure) -> dict[str, Any]:
+    plain = ("output", "party", "against", "kind", "summary", "error", "limit", "rule", "wrong", "total")
+    worst = [{key: _number(value) for key, value in vars(each).items()} for each in failure.worst]
+    return {**{key: _number(getattr(failure, key)) for key in plain}, "worst": worst}
+
+
+def _operator(found: OperatorResult | None) -> dict[str, Any] | None:
+    if found is None:
+        return None
+    path, name = found.measured.path, found.measured.operator
+    return {"index": path[0], "operator": name, "share": _number(found.share), "inside": path[1:]}
+
+
+def _stepwise(result: Result) -> dict[str, Any] | None:
+    if not (result.attempt and (stepwise := result.attempt.stepwise)):
+        return None
+    return {
+        "checked": 0 if stepwise.problem else stepwise.operators,
+        "of": stepwise.operators,
+        "worst": _operator(max(result.operators, key=lambda each: each.share, default=None)),
+        "first_wrong": _operator(next(iter(result.wrong_operators), None)),
+    }
+
+
+def _result(result: Result, policy: Policy, environment: Environment) -> dict[str, Any]:
+    record, timing = result.record, result.record.timing
+    taken = set(result.delegated)
+    clean = result.status in ("pass", "unsupported") and result.reference != "drifted"
+    return {
+        "case": record.case.id,
+        "backend": record.backend,
+        "operators": record.case.operators,
+        "status": result.status,
+        "reference": result.reference,
+        "delegated": [name for index, name in enumerate(record.case.operators) if index in taken],
+        "fallback": result.fallback,
+        "message": result.unchecked or (result.attempt.message if result.attempt else ""),
+        "failures": [] if clean else list(map(_failure, shown_failures(result, policy, environment))),
+        "stepwise": _stepwise(result),
+        "timing": timing and {name: list(map(_number, each)) for name, each in timing._asdict().items()},
+        "host": record.host,
+        "sample": record.case.sample or None,
+        "label": record.case.label,
+    }
+
+
+def _related(result: Result | None, known: KnownFaults) -> dict[str, Any]:
+    return {
+        "used_in": known.models_with(result),
+        "known_faults": known.in_users_model(result),
+        "faults": [fault.id for fault in known.met_by(result)],
+    }
+
+
+def _environment(environment: Environment) -> dict[str, Any]:
+    """A model's many traits are summed up."""
+
+    def summed_up(model: UserModel) -> dict[str, Any]:
+        types: dict[str, set[str]] = defaultdict(set)
+        resembles: dict[str, list[str]] = defaultdict(list)
+        for operator, traits in model.all_profiles():
+            types[operator].update(name for name in DTYPES if f"operand 0: {name}" in traits)
+        for fault in faults_in(environment):
+            for operator in triggering(model, fault):
+                resembles[operator] += fault.cases.patterns
+        return {"types": {name: sorted(found) for name, found in types.items()}, "resembles": resembles}
+
+    models = {
+        suite: summed_up(model)
+        | {key: value for key, value in environment.models[suite].items() if key != "profiles"}
+        for suite, model in environment.user_models.items()
+    }
+    return dataclasses.asdict(environment) | {"models": models}
+
+
+def figures(card: Scorecard) -> dict[str, Any]:
+    return {name: _number(value) for name, value in vars(card).items()}
+
+
+def _run_models(verdict: Verdict) -> list[dict[str, Any]]:
+    failed = {(each.record.case.suite, each.record.backend) for each in verdict.failures}
+    return [
+        {"suite": suite, "backend": backend, "passed": (suite, backend) not in failed, **figures(card)}
+        for (suite, backend), card in verdict.scorecards.items()
+    ]
+
+
+def _compared_models(comparison: Comparison) -> list[dict[str, Any]]:
+    return [
+        {
+            "suite": model.suite,
+            "backend": model.backend,
+            "rejects": (model.suite, model.backend) in comparison.rejected,
+            "losses": [
+                {"kind": loss.kind, "rejects": loss.rejects, "waiver": loss.waiver, "note": loss.note}
+                for loss in comparison.losses_of(model)
+            ],
+            "notes": model.remarks,
+            "speed_up": model.speed_up,
+            "base": model.base and figures(model.base),
+            "candidate": model.candidate and figures(model.candidate),
+        }
+        for model in comparison.models
+    ]
+
+
+def _run(verdict: Verdict) -> dict[str, Any]:
+    environment = verdict.run.environment
+    known = KnownFaults(environment)
+    return {
+        "passed": verdict.passed,
+        "problems": verdict.problems,
+        "models": _run_models(verdict),
+        "blind_spots": blind_spots(verdict.run),
+        "policy": verdict.policy.name,
+        "environment": _environment(environment),
+        "results": [
+            _result(result, verdict.policy, environment)
+            | verdict.rulings[result.record.key]._asdict()
+            | _related(result, known)
+            for result in verdict.results
+        ],
+    }
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    base, candidate, policy = comparison.base.environment, comparison.candidate.environment, comparison.policy
+    known = KnownFaults(candidate)
+    return {
+        "same_build": comparison.same_build,
+        "notes": [*alerts(comparison), *of_comparison(comparison)],
+        "decision": comparison.decision,
+        "problems": comparison.problems,
+        "models": _compared_models(comparison),
+        "blind_spots": blind_spots(comparison.candidate, "candidate"),
+        "policy": policy.name,
+        "date": str(comparison.today),
+        "inputs": [
+            {"role": role, "file": source.name, "sha256": source.sha256, "recorded_in": recorded_in}
+            for role, source, recorded_in in comparison.inputs
+        ],
+        "environments": {"base": _environment(base), "candidate": _environment(candidate)},
+        "counts": Counter(each.change for each in comparison.outcomes),
+        "changes": [
+            {
+                "case": each.case,
+                "backend": each.backend,
+                "change": each.change,
+                "rejects": each.rejects,
+                "waived": each.waived,
+                "waiver": each.waiver,
+                "note": each.note,
+                **_related(each.candidate, known),
+                "base": each.base and _result(each.base, policy, base),
+                "candidate": each.candidate and _result(each.candidate, policy, candidate),
+            }
+            for each in comparison.changes
+        ],
+        "faster": [
+            {"case": each.case, "backend": each.backend, "change": each.change, "speed_up": each.speed_up}
+            for each in comparison.outcomes
+            if each.speed_up
+        ],
+        "waivers": [
+            {
+                "cases": use.waiver.cases.patterns,
+                "operators": use.waiver.operators,
+                "reason": use.waiver.reason,
+                "ticket": use.waiver.ticket,
+                "until": str(use.waiver.until),
+                "state": use.state,
+                "covers": use.covers,
+                "renewed": use.renewed,
+            }
+            for use in comparison.waivers
+        ],
+    }
