@@ -9,9 +9,11 @@ from armnn_generator.samples.labels import Labels
 from armnn_generator.samples.scaling import Normalize
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
-from armnn_generator.user_models.adding import add_to_store, own_store
+from armnn_generator.user_models.adding import add_to_store, declare_added, own_store
 from armnn_generator.user_models.expected import ROUNDED
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Listener
 
 
 def add_model(
@@ -22,6 +24,8 @@ def add_model(
     inputs: Given | None = None,
     normalize: Normalize | None = None,
     layout: str | None = None,
+    resize: str | None = None,
+    ignore_metadata: bool = False,
     labels: Labels | None = None,
     steps: bool = False,
     reset_state: bool = False,
@@ -40,14 +44,13 @@ def add_model(
             raise GoldenError(f"{found} has a suite {plan.name}; replace=True accepts {changes}")
         return True
 
-    addition = add_to_store(
+    spec = ModelSpec(
         model,
-        found,
-        name,
-        may_replace=may_replace,
         inputs=inputs,
         normalize=normalize,
         layout=layout,
+        resize=resize,
+        ignore_metadata=ignore_metadata,
         labels=labels,
         steps=steps,
         reset_state=reset_state,
@@ -55,6 +58,7 @@ def add_model(
         expected_tolerance=expected_tolerance,
         trust_expected=trust_expected,
         per_operator=per_operator,
-        warn=warnings.warn,
     )
-    return addition.case_ids
+    addition = add_to_store(spec, found, name, Listener(warnings.warn), may_replace=may_replace)
+    declare_added(addition, found)
+    return [case.id for case in addition.plan.suite.cases] if addition.plan.suite else []

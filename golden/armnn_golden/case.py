@@ -3,7 +3,7 @@
 import hashlib
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -106,7 +106,7 @@ class Case:
     model: bytes = field(repr=False)
     inputs: Mapping[int, Array] = field(repr=False)
     """By position among the subgraph's inputs. Constants and variables listed there are left out."""
-    outputs: tuple[Array, ...] = field(repr=False)
+    outputs: Sequence[Array] = field(repr=False)
     operators: tuple[str, ...]
     """The builtin name of each operator of the main subgraph, in the model's order."""
     tolerance: ToleranceClass

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 Warn = Callable[[str], None]
 Progress = Callable[[str, int, int], None]
@@ -23,6 +24,14 @@ def ignore(line: str) -> None:
 
 def no_progress(doing: str, done: int, total: int) -> None:
     pass
+
+
+class Listener(NamedTuple):
+    """Hears what long work has to say."""
+
+    warn: Warn = ignore
+    note: Warn = ignore
+    progress: Progress = no_progress
 
 
 def logged_progress() -> Progress:
@@ -79,4 +88,5 @@ def megabytes(size: int) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
+    is_name = "." in text.partition(" ")[0].rstrip(".")
+    return (text if is_name else text[:1].upper() + text[1:]) + ("" if text.endswith(".") else ".")

@@ -2,7 +2,9 @@
 
 import pytest
 
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.suite import model_suite
+from armnn_golden.messages import Listener
 from armnn_runner.execution.open_target import RunSettings, open_target
 from armnn_runner.execution.reference import Reference
 
@@ -29,7 +31,7 @@ def make(reference, warnings):
     """A model's cases by name."""
 
     def cases(model, **how):
-        suite = model_suite(model, "m", reference=reference, warn=warnings.append, **how)
+        suite = model_suite(ModelSpec(model, **how), "m", reference, Listener(warnings.append))
         return {case.name: case for case in suite.cases}
 
     return cases

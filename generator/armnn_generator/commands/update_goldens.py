@@ -9,8 +9,11 @@ import click
 from armnn_generator.authoring.declaration import Declaration
 from armnn_generator.updating import review
 from armnn_generator.updating.update import Update, load_declarations
+from armnn_generator.user_models.adding import declared_suites
+from armnn_generator.user_models.declared import declare, declared_models
 from armnn_golden.files.atomic import write_atomically
-from armnn_golden.messages import say
+from armnn_golden.files.project import FILE_NAME, find_project
+from armnn_golden.messages import Listener, printable, say, shown_progress
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.store import find_store
@@ -52,17 +55,19 @@ def command(store: Path | None, output: Path | None, **given: Any) -> None:
     declarations: dict[str, list[Declaration]] = {}
     for path in given["cases"]:
         declarations.setdefault(path.name, []).extend(load_declarations(path))
-    update = Update(
-        found,
-        base,
-        Selection(given["patterns"]),
-        declarations,
-        removed=given["remove"],
-        add_builtin=given["builtin"],
-        take_moved=given["take_moved"],
-        policy=load_policy(given["policy"]),
-    )
-    with Reference() as reference:
+    with Reference() as reference, shown_progress() as progress:
+        listener = Listener(lambda line: say(f"Warning: {printable(line)}"), progress=progress)
+        update = Update(
+            found,
+            base,
+            Selection(given["patterns"]),
+            declarations,
+            removed=given["remove"],
+            add_builtin=given["builtin"],
+            take_moved=given["take_moved"],
+            policy=load_policy(given["policy"]),
+            models=declared_suites(found, base, listener),
+        )
         plans = update.plan(reference)
     for warning in update.policy.warnings():
         say(f"Warning: {warning}")
@@ -76,6 +81,9 @@ def command(store: Path | None, output: Path | None, **given: Any) -> None:
         message = given["message"] or review.tally([change for plan in chosen for change in plan.changes])
         changes = {plan.name: plan.suite for plan in chosen}
         say(f"Wrote {commit(found, base, changes, message, builtin_patterns=update.builtin_patterns)}")
+        for name in declared_models(found.root).keys() & {plan.name for plan in chosen if not plan.suite}:
+            if (project := find_project()) and declare(project, name, None):
+                say(f"Removed {name} from {FILE_NAME}")
     elif stale:
         say("The goldens are stale; nothing was written.")
         sys.exit(1)

@@ -126,6 +126,6 @@ def _in_place(
     goldens = goldens_of(case)
     delegated = tuple(range(len(case.operators))) if place.index in whole.result.delegated else ()
     measured = deviations(as_run.outputs, case.outputs, goldens)
-    attempt = Attempt("ran", "unload", delegated=delegated, outputs=as_run.outputs, to_golden=measured)
+    attempt = Attempt("ran", "unload", delegated=delegated, outputs=tuple(as_run.outputs), to_golden=measured)
     record = Record(case.entry(), whole.result.record.backend, goldens, (attempt,))
     return Alone(place, Judged(case, recorded.judge(record)))

@@ -2,13 +2,20 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cache
 from typing import Any, NamedTuple
 
-from armnn_generator.tflite import detector
-from armnn_generator.tflite.extract import called_subgraphs, promoted
-from armnn_generator.tflite.flatbuffer import operator_name, pack
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
+
+from armnn_generator.tflite import custom_options
+from armnn_generator.tflite.extract import promoted
+from armnn_generator.tflite.flatbuffer import is_custom, operator_name, pack, unpack, write_model
+from armnn_generator.tflite.model import Model, Node
+from armnn_generator.tflite.references import called_subgraphs, integers
 from armnn_golden.case import DETECTOR
 from armnn_golden.errors import GoldenError
+from armnn_runner.execution.reference import Reference
 
 
 class Remainder(NamedTuple):
@@ -21,9 +28,24 @@ def _custom_name(root: Any, node: Any) -> str:
     """Empty if the reference can run the operator."""
     code = root.operatorCodes[node.opcodeIndex]
     name = operator_name(code)
-    if name == DETECTOR and detector.read_options(node.customOptions)["max_classes_per_detection"] != 1:
-        return f"{DETECTOR} with several classes for a box"
-    return (code.customCode or b"unnamed").decode(errors="replace") if name == "CUSTOM" else ""
+    if name == DETECTOR:
+        classes = custom_options.read_options(name, node.customOptions)["max_classes_per_detection"]
+        return "" if classes == 1 else f"{DETECTOR} with several classes for a box"
+    return "" if not is_custom(code) or name in custom_options.DEFAULTS or _reference_has(name) else name
+
+
+@cache
+def _reference_has(name: str) -> bool:
+    """Asks it to load that operator with no operands. Only an unknown one is refused for its name."""
+    root = unpack(write_model(Model((), (Node("ABS", (), ()),), (), ())))
+    (code,) = root.operatorCodes
+    code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.CUSTOM
+    code.customCode = name
+    root.subgraphs[0].operators[0].customOptions = list(flexbuffers.Dumps({}))
+    with Reference() as reference:
+        (answer,) = reference.each([(pack(root), {}, {})])
+    # Text is all that the interpreter's errors carry.
+    return not any(words in str(answer) for words in ("unresolved custom op", "Flex delegate"))
 
 
 def custom_operators(root: Any) -> list[str]:
@@ -43,10 +65,6 @@ def _needs_custom(root: Any, node: Any) -> bool:
     return bool(_custom_name(root, node)) or any(_needs_custom(root, each) for each in inner)
 
 
-def _listed(indices: Any) -> list[int]:
-    return [] if indices is None else list(map(int, indices))
-
-
 def without_custom(root: Any) -> Remainder:
     """The main subgraph's other operators. What they hand to one that is gone becomes an output."""
     graph = root.subgraphs[0]
@@ -54,15 +72,15 @@ def without_custom(root: Any) -> Remainder:
     lost: set[int] = set()
     handed_on: list[int] = []
     for index, node in enumerate(graph.operators or ()):
-        if _needs_custom(root, node) or not lost.isdisjoint(_listed(node.inputs)):
+        if _needs_custom(root, node) or not lost.isdisjoint(integers(node.inputs)):
             name = _custom_name(root, node) or operator_name(root.operatorCodes[node.opcodeIndex])
             left_out.append(f"{index} {name}")
-            lost.update(_listed(node.outputs))
-            handed_on += _listed(node.inputs)
+            lost.update(integers(node.outputs))
+            handed_on += integers(node.inputs)
         else:
             kept.append(node)
-    computed = {tensor for node in kept for tensor in _listed(node.outputs)}
-    own = [tensor for tensor in _listed(graph.outputs) if tensor not in lost]
+    computed = {tensor for node in kept for tensor in integers(node.outputs)}
+    own = [tensor for tensor in integers(graph.outputs) if tensor not in lost]
     outputs = list(dict.fromkeys([*own, *(tensor for tensor in handed_on if tensor in computed)]))
     if computed.isdisjoint(outputs):
         raise GoldenError(

@@ -12,9 +12,10 @@ from ai_edge_litert import schema_py_generated as schema
 
 from armnn_generator.networks.custom import custom_operators, without_custom
 from armnn_generator.networks.oracle import operator_tolerance
-from armnn_generator.tflite.extract import called_subgraphs, promoted
+from armnn_generator.tflite.extract import promoted
 from armnn_generator.tflite.flatbuffer import pack, read_model, unpack
 from armnn_generator.tflite.model import ABSENT, Model, Node, Quantization, Tensor
+from armnn_generator.tflite.references import called_subgraphs
 from armnn_golden.case import DETECTOR, DTYPE_NAMES, DTYPES, ToleranceClass
 from armnn_golden.errors import GoldenError
 

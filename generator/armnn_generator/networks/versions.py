@@ -8,8 +8,7 @@ import tomli
 from ai_edge_litert import schema_py_generated as schema
 
 from armnn_generator.networks.network import Network
-from armnn_generator.tflite.flatbuffer import operator_name
-from armnn_golden.case import DETECTOR
+from armnn_generator.tflite.flatbuffer import is_custom, operator_name
 
 
 @cache
@@ -29,11 +28,12 @@ def _has_outside_buffers(content: bytes) -> bool:
 
 def novelties(network: Network) -> Iterator[str]:
     interpreter, newest = newest_versions()
-    used = dict.fromkeys((operator_name(code), code.version) for code in network.root.operatorCodes or ())
+    builtin = [code for code in network.root.operatorCodes or () if not is_custom(code)]
+    used = dict.fromkeys((operator_name(code), code.version) for code in builtin)
     too_new = [
         f"{name} version {version} (it has up to {newest[name]})" if name in newest else name
         for name, version in used
-        if name not in ("CUSTOM", DETECTOR) and version > newest.get(name, 0)
+        if version > newest.get(name, 0)
     ]
     if too_new:
         yield (

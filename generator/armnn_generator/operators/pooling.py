@@ -1,4 +1,4 @@
-"""AVERAGE_POOL_2D, MAX_POOL_2D and L2_POOL_2D."""
+"""Pools of two and of three dimensions."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +13,7 @@ from armnn_generator.authoring.dtypes import COMMON, REAL, DType, f32, i8, u8
 from armnn_generator.operators.convolution import Sizes, draw_window, geometry
 from armnn_generator.operators.fused import IGNORED_TANH, activations
 from armnn_generator.operators.windows import windows
-from armnn_golden.case import Array
+from armnn_golden.case import Array, ToleranceClass
 
 
 def _oracle(reduce: Callable[..., Array]) -> Callable[..., Array]:
@@ -105,3 +105,37 @@ L2_POOL_2D = Operator(
     wrong_reference=IGNORED_TANH,
     draw=_draw,
 )
+
+
+def _pool_3d(name: str, reduce: Callable[..., Array], tolerance: ToleranceClass) -> Operator:
+    """TensorFlow's converter writes these as custom operators, which the delegate takes."""
+
+    def oracle(x: Array, *, ksize: Sizes, strides: Sizes, padding: str) -> Array:
+        return reduce(windows(x, ksize[1:4], strides[1:4], (1, 1, 1), padding, np.nan), axis=(5, 6, 7))
+
+    def case(x: Sizes, window: Sizes, padding: str, strides: Sizes = (1, 1, 1)) -> Build:
+        options = {"ksize": (1, *window, 1), "strides": (1, *strides, 1), "padding": padding}
+        return lambda t: (t.input(*x), options)
+
+    return Operator(
+        name,
+        oracle,
+        tolerance,
+        scaling="input",
+        table=name,
+        suite=f"{name.removesuffix('Pool3D').lower()}_pool_3d",
+        dtypes=(f32, i8),
+        cases={
+            "valid": case((2, 4, 5, 6, 2), (2, 3, 4), "VALID"),
+            "valid_strided": case((1, 7, 8, 9, 3), (3, 2, 4), "VALID", (1, 3, 2)),
+            "same": case((1, 4, 5, 6, 3), (3, 4, 2), "SAME"),
+            "same_strided": case((2, 7, 6, 8, 2), (4, 2, 3), "SAME", (3, 1, 2)),
+            "global": case((2, 2, 3, 4, 17), (2, 3, 4), "VALID"),
+        },
+        wrong_reference={"*": "TFLite's interpreters have no kernel for this custom operator."},
+        uncovered={"data_format": "TFLite and Arm NN have only NDHWC."},
+    )
+
+
+AVERAGE_POOL_3D = _pool_3d("AveragePool3D", np.nanmean, "accumulating")
+MAX_POOL_3D = _pool_3d("MaxPool3D", np.nanmax, "exact")

@@ -3,6 +3,7 @@
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -34,27 +35,27 @@ class Arrays:
     by_name: Mapping[str, Array]
 
 
-def _declared(file: IO[bytes]) -> Array:
-    """An array with the shape and type that a .npy header states, which takes no memory."""
+def read_header(file: IO[bytes]) -> tuple[Array, bool]:
+    """An array of the stated shape and type, which takes no memory; and whether columns come first."""
     is_first_version = np.lib.format.read_magic(file) == (1, 0)
     read = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-    shape, _, dtype = read(file)
+    shape, is_by_column, dtype = read(file)
     if dtype.hasobject:
         raise GoldenError("holds a pickled array, which is never loaded; save numbers")
-    return np.broadcast_to(np.zeros((), dtype), shape)
+    return np.broadcast_to(np.zeros((), dtype), shape), is_by_column
 
 
 def _headers(file: IO[bytes]) -> dict[str, Array]:
     start = file.read(len(_NPY))
     file.seek(0)
     if start == _NPY:
-        return {UNNAMED: _declared(file)}
+        return {UNNAMED: read_header(file)[0]}
     if start.startswith(b"\x80"):
         raise GoldenError("is a pickle, which is never loaded; save the arrays with numpy.savez")
     if not start.startswith(_ZIP):
         raise GoldenError("is not a .npy or .npz file, and its suffix names no other kind that is read here")
     with zipfile.ZipFile(file) as archive:
-        return {name.removesuffix(".npy"): _declared(archive.open(name)) for name in archive.namelist()}
+        return {name.removesuffix(".npy"): read_header(archive.open(name))[0] for name in archive.namelist()}
 
 
 def _contents(file: IO[bytes]) -> dict[str, Array]:
@@ -62,14 +63,16 @@ def _contents(file: IO[bytes]) -> dict[str, Array]:
     return {UNNAMED: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
 
 
-def _read(path: Path, reader: Callable[[IO[bytes]], dict[str, Array]]) -> Arrays:
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """Whatever goes wrong in reading it becomes an error that names the file."""
     try:
         file = path.open("rb")
     except OSError as error:
         raise GoldenError(f"{path}: {error.strerror}") from None
     try:
         with file:
-            return Arrays(str(path), reader(file))
+            yield file
     except GoldenError as error:
         raise GoldenError(f"{path}: {error}") from None
     except MemoryError:
@@ -79,12 +82,19 @@ def _read(path: Path, reader: Callable[[IO[bytes]], dict[str, Array]]) -> Arrays
         raise GoldenError(f"{path}: is truncated or damaged; save it again") from None
 
 
+def declared_in(path: Path) -> Arrays:
+    """The names, shapes and types, without the values."""
+    with opened(path) as file:
+        return Arrays(str(path), _headers(file))
+
+
 def load(path: Path, check: Callable[[Arrays], None]) -> Arrays:
     """`check` sees the names and shapes before anything is unpacked, as a small file can hold gigabytes."""
-    declared = _read(path, _headers)
+    declared = declared_in(path)
     check_size(sum(values.nbytes for values in declared.by_name.values()), LARGEST_BYTES, path, "an array")
     check(declared)
-    return _read(path, _contents)
+    with opened(path) as file:
+        return Arrays(str(path), _contents(file))
 
 
 def _from_python(sample: Any, where: str) -> Arrays:

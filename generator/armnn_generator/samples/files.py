@@ -17,7 +17,7 @@ Kind = Literal["array", "image", "sound", "raw", "text"]
 SUFFIXES: dict[Kind, tuple[str, ...]] = {
     "array": (".npz", ".npy"),
     "image": (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"),
-    "sound": (".wav",),
+    "sound": (".wav", ".flac", ".ogg"),
     "raw": (".bin", ".raw"),
     "text": (".txt", ".csv"),
 }
@@ -66,7 +66,7 @@ def sample_files(path: Path, warn: Warn, others: Collection[Path] = ()) -> list[
     """The file itself, or those of a folder. `others` serve another purpose, such as labels."""
     if not path.is_dir():
         return [SampleFile(path, composed(path.name))]
-    paths = _walk(path, {other.resolve() for other in others})
+    paths = _walk(path, {other.resolve() for other in others} - {path.resolve()})
     files = [SampleFile(each, composed(each.relative_to(path).as_posix())) for each in paths]
     files.sort(key=_natural_order)
     kind = next((kind for kind in SUFFIXES if any(file.kind == kind for file in files)), None)

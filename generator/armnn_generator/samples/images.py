@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, TiffImagePlugin
 
 from armnn_generator.networks.network import Port
 from armnn_generator.samples.scaling import Scaling, real_range, spans
@@ -14,13 +14,24 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Warn
 
 LAYOUTS = ("nhwc", "nchw")
+RESIZINGS = ("stretch", "crop", "cover", "letterbox")
 LARGEST_PIXELS = 120_000_000
 
 # Pillow knows further formats, of which some start other programs.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _USUAL_RANGES = ((0, 255), (0, 1), (-1, 1), (-128, 127))
-_WHITE_16 = 65535
+# Classifiers are commonly evaluated on the central 224 pixels of 256.
+_CROP_SHARE = 224 / 256
+_FILTER = Image.Resampling.BILINEAR
+_WHITE_IS_ZERO, _UNSIGNED = 0, (1,)
+
+
+@dataclass(frozen=True)
+class ImageOptions:
+    scaling: Scaling | None = None
+    layout: str | None = None
+    resize: str | None = None
 
 
 @dataclass(frozen=True)
@@ -81,31 +92,48 @@ def _upright(path: Path) -> Image.Image:
         raise GoldenError("is damaged, or not an image of a known format; save it as PNG or JPEG") from None
 
 
-def _pixels(image: Image.Image, frame: _Frame, warn: Warn) -> Array:
+def _resized(image: Image.Image, size: tuple[int, int], how: str | None) -> Array:
+    if how == "letterbox":
+        return np.asarray(ImageOps.pad(image, size, _FILTER))
+    if how in ("crop", "cover"):
+        margin = (1 - _CROP_SHARE) / 2 if how == "crop" else 0.0
+        return np.asarray(ImageOps.fit(image, size, _FILTER, bleed=margin))
+    return np.asarray(image.resize(size, _FILTER))
+
+
+def _pixels(image: Image.Image, frame: _Frame, resize: str | None, warn: Warn) -> Array:
     """From 0 to 255, by row, column and channel."""
     size = (
         image.width if frame.width < 0 else frame.width,
         image.height if frame.height < 0 else frame.height,
     )
+    if image.mode == "LAB":
+        raise GoldenError("has LAB colours, which no model takes as they are; save it as RGB")
     if image.mode.startswith(("I", "F")):
-        return _deep_grey(image, size, frame.channels)
+        grey = _resized(_deep_grey(image), size, resize)
+        return np.stack([grey, grey, grey, np.full_like(grey, 255)][: frame.channels], axis=-1)
     if image.has_transparency_data:
         image = image.convert("RGBA")
         if frame.channels != 4 and np.asarray(image.getchannel("A")).min() < 255:
             warn("the model takes no transparency, so transparent pixels have the colour stored under them")
     if image.mode != _MODES[frame.channels]:
         image = image.convert(_MODES[frame.channels])
-    return np.atleast_3d(np.asarray(image.resize(size, Image.Resampling.BILINEAR)))
+    # Pillow would weigh the colours by their opacity.
+    parts = image.split() if frame.channels == 4 else [image]
+    return np.dstack([_resized(part, size, resize) for part in parts])
 
 
-def _deep_grey(image: Image.Image, size: tuple[int, int], channels: int) -> Array:
-    """Pillow's own conversion would make white of all that is above 255."""
-    values = np.asarray(image)
-    if image.mode == "F" or values.min() < 0 or values.max() > _WHITE_16:
-        raise GoldenError("has 32-bit pixels, whose white is unknown; save it with 8 or 16 bits, or as .npy")
-    grey = Image.fromarray(values.astype(np.float32) / np.float32(_WHITE_16 / 255))
-    resized = np.asarray(grey.resize(size, Image.Resampling.BILINEAR))
-    return np.stack([resized, resized, resized, np.full_like(resized, 255)][:channels], axis=-1)
+def _deep_grey(image: Image.Image) -> Image.Image:
+    """From 0 to 255, in floats. Pillow leaves such pixels as they are stored."""
+    tags = getattr(image, "tag_v2", {})
+    (bits,) = tags.get(TiffImagePlugin.BITSPERSAMPLE, (16,))
+    if image.mode == "F" or bits > 16 or tags.get(TiffImagePlugin.SAMPLEFORMAT, _UNSIGNED) != _UNSIGNED:
+        raise GoldenError(
+            "has 32-bit or signed pixels, whose white is unknown; save it with 8 or 16 bits, or as .npy"
+        )
+    grey = np.asarray(image).astype(np.float32) / np.float32((2**bits - 1) / 255)
+    is_inverted = tags.get(TiffImagePlugin.PHOTOMETRIC_INTERPRETATION) == _WHITE_IS_ZERO
+    return Image.fromarray(255 - grey if is_inverted else grey)
 
 
 def _unscaled(pixels: Array, port: Port, note: Warn) -> Array:
@@ -121,12 +149,10 @@ def _unscaled(pixels: Array, port: Port, note: Warn) -> Array:
     return (np.rint(pixels.astype(np.float32)) + np.iinfo(dtype).min).astype(dtype)
 
 
-def read_image(
-    path: Path, port: Port, scaling: Scaling | None, layout: str | None, warn: Warn, note: Warn
-) -> Array:
+def read_image(path: Path, port: Port, options: ImageOptions, warn: Warn, note: Warn) -> Array:
     """In the input's shape and type."""
-    frame = _frame(port, layout)
-    pixels = _pixels(_upright(path), frame, warn)
+    frame, scaling = _frame(port, options.layout), options.scaling
+    pixels = _pixels(_upright(path), frame, options.resize, warn)
     if scaling:
         scaling.check_pixels(port, warn)
     values = scaling.stored(pixels, port) if scaling else _unscaled(pixels, port, note)

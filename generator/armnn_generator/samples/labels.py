@@ -1,171 +1,152 @@
-"""Reads the true class of each sample."""
+"""Finds the true class of each sample: in a file, in a data set, or in the name of its folder."""
 
-import csv
-import io
-import operator
 import os
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from armnn_generator.samples.files import composed, some
+from armnn_generator.samples.arrays import declared_in
+from armnn_generator.samples.classes import Classes, class_index
+from armnn_generator.samples.data_sets import labels_in
+from armnn_generator.samples.files import SUFFIXES, composed, some
+from armnn_generator.samples.label_table import CLASS_HEADING, FORM, read_table
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.tomlfile import read_text
 from armnn_golden.messages import Warn
 
-Labels = str | os.PathLike[str] | Mapping[str, int] | Sequence[int]
-"""A labels file; or in Python the class of each file's name, or of each sample in turn."""
+Label = int | float | str
+Labels = str | os.PathLike[str] | Mapping[str, Label] | Sequence[Label]
+"""A file or a folder; or in Python the class of each file's name, or of each sample in turn."""
 
 LARGEST_BYTES = 64 << 20
-
-_DELIMITERS = ",;\t| "
-# Spreadsheets, pandas and NumPy write 7 as 7.0 or 7.0e+00. In 7.000 the point could separate thousands.
-_NUMBER = re.compile(r"\+?[0-9]{1,9}(?![.,][0-9]{3}$)([.,][0-9]+)?(e\+?0?[0-8])?", re.IGNORECASE)
-_CLASS_HEADING = re.compile(r"label|class|target|category|truth", re.IGNORECASE)
-_FORM = "each row has a file's name and its class index, such as cat.jpg,3"
+CLASS_LIST = "labels.txt"
 
 
-def _class_index(cell: str) -> int | None:
-    if not _NUMBER.fullmatch(cell):
-        return None
-    number = float(cell.replace(",", "."))
-    return int(number) if number.is_integer() else None
+class LabelReader:
+    def __init__(
+        self, names: Sequence[str], inputs: Path | None, stated: Classes, warn: Warn, note: Warn
+    ) -> None:
+        """`names` are the samples', and `stated` the classes in the model's metadata."""
+        self._names, self._inputs, self._warn, self._note = names, inputs, warn, note
+        self._folders = [name.partition("/")[0] if "/" in name else "" for name in names]
+        self._stated = self.classes = stated
+
+    def read(self, labels: Labels | None) -> list[int]:
+        """The class of each sample. Without `labels` there are none, unless every folder names a class."""
+        path = Path(labels) if isinstance(labels, str | os.PathLike) else None
+        self._find_class_list(path)
+        if labels is None:
+            return self._by_folder() if self._names_every_folder(self.classes) else []
+        if isinstance(labels, Mapping):
+            return self._by_name({composed(name): self._index(label) for name, label in labels.items()})
+        if not isinstance(labels, str | os.PathLike):
+            return self._in_order(labels)
+        assert path
+        try:
+            return self._of_path(path)
+        except GoldenError as error:
+            raise GoldenError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+
+    def _find_class_list(self, labels: Path | None) -> None:
+        """It lies among the samples' folders, or beside the labels."""
+        places = [self._inputs / CLASS_LIST] if self._inputs else []
+        places += [labels.parent / CLASS_LIST] if labels and not self._stated.names else []
+        for path in (path for path in places if path.is_file() and not (labels and _same(path, labels))):
+            listed = Classes.parse(read_text(path, LARGEST_BYTES, "a labels file"))
+            is_needed = labels and not self._stated.names
+            if self._names_every_folder(listed) or is_needed:
+                self._adopt(listed, path)
+                return
+
+    def _names_every_folder(self, classes: Classes) -> bool:
+        return bool(self._folders) and all(folder in classes for folder in set(self._folders))
+
+    def _adopt(self, listed: Classes, path: Path) -> None:
+        for name in (
+            name for name in dict.fromkeys(self._folders) if name in self._stated and name in listed
+        ):
+            if listed.of_name(name) != self._stated.of_name(name):
+                raise GoldenError(
+                    f"{path}: has {name} as class {listed.of_name(name)}, and the model's metadata as class "
+                    f"{self._stated.of_name(name)}; leave the file out, or insist with --ignore-metadata"
+                )
+        self.classes = self._stated if self._names_every_folder(self._stated) else listed
+
+    def _of_path(self, path: Path) -> list[int]:
+        if path.is_dir():
+            if not (self._inputs and _same(path, self._inputs)):
+                raise GoldenError(
+                    "is a folder; only that of --inputs can label its samples, by their folders"
+                )
+            return self._by_folder()
+        if path.suffix.lower() in SUFFIXES["array"]:
+            return self._in_order(labels_in(path, declared_in(path)))
+        return self._of_text(read_text(path, LARGEST_BYTES, "a labels file"), path)
+
+    def _of_text(self, text: str, path: Path) -> list[int]:
+        """It lists the classes, or is a table, or has one label a line."""
+        lines = [line.strip().strip('"') for line in text.splitlines() if line.strip(" \t,;")]
+        if len(lines) == len(self._names) + 1 and CLASS_HEADING.search(lines[0]):
+            in_order = lines[1:]
+        else:
+            in_order = lines
+        is_one_each = len(in_order) == len(self._names)
+        if is_one_each and all(class_index(line) is not None for line in in_order) and "," not in text:
+            return self._in_order(in_order)
+        listed = Classes.parse(text)
+        has_paths = any(f"{folder}{mark}" in text for folder in set(self._folders) for mark in "/\\")
+        has_files = any(suffix in text for suffix in {Path(name).suffix for name in self._names})
+        if (
+            self._names_every_folder(listed)
+            and not (has_paths or has_files)
+            and len(set(lines)) > len(lines) / 2
+        ):
+            if not (is_one_each and all(line in self._stated for line in in_order)):
+                self._adopt(listed, path)
+            return self._by_folder()
+        table = read_table(text, self._names, self.classes, self._warn) if all(self._names) else None
+        if table is not None:
+            return self._by_name(table)
+        if is_one_each:
+            return self._in_order(in_order)
+        if any(folder in listed for folder in self._folders):
+            unlisted = [folder or "." for folder in dict.fromkeys(self._folders) if folder not in listed]
+            raise GoldenError(f"lists no class for the folder {some(unlisted or self._folders)}")
+        counts = f"its {len(lines)} lines are not one for each of {len(self._names)} samples"
+        raise GoldenError(f"no row names a sample, and {counts}; {FORM}")
+
+    def _index(self, label: Label) -> int:
+        if isinstance(label, str):
+            return self.classes.of_label(label)
+        if label >= 0 and float(label).is_integer():
+            return int(label)
+        raise GoldenError(f"the label {label!r} is no class index")
+
+    def _in_order(self, labels: Sequence[Label]) -> list[int]:
+        if len(labels) != len(self._names):
+            raise GoldenError(f"there are {len(self._names)} samples, but {len(labels)} labels")
+        return list(map(self._index, labels))
+
+    def _by_folder(self) -> list[int]:
+        if loose := [name for name, folder in zip(self._names, self._folders, strict=True) if not folder]:
+            raise GoldenError(f"no class is given for {some(loose)}, which is in no folder of a class")
+        origin = "the model's metadata" if self.classes is self._stated else "the list of classes"
+        self._note(
+            "Each sample has the class of its folder"
+            + f", as {origin} numbers them" * bool(self.classes.names)
+        )
+        return [
+            self.classes.of_name(folder) if folder in self.classes else self.classes.of_label(folder)
+            for folder in self._folders
+        ]
+
+    def _by_name(self, found: Mapping[str, int]) -> list[int]:
+        """A sample without a class is an error, since it would change the accuracy unnoticed."""
+        if not all(self._names):
+            raise GoldenError("arrays from Python have no names; give a list of classes")
+        if missing := [name for name in self._names if name not in found]:
+            raise GoldenError(f"no class is given for {some(missing)}; {FORM}")
+        return [found[name] for name in self._names]
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-
-class _Names:
-    """Finds the sample that a cell names, with or without its folders and its suffix."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._exact = set(names)
-        self._by_path: dict[str, list[str]] = defaultdict(list)
-        self._by_part: dict[str, list[str]] = defaultdict(list)
-        for name in names:
-            path = PurePosixPath(name.casefold())
-            self._by_path[str(path)].append(name)
-            for part in {path.name, path.stem, str(path.with_suffix(""))}:
-                self._by_part[part].append(name)
-
-    def matches(self, cell: str) -> list[str]:
-        name = composed(cell).replace("\\", "/")
-        if name in self._exact:
-            return [name]
-        parts = name.casefold().split("/")
-        endings = ("/".join(parts[start:]) for start in range(len(parts)))
-        by_path = next((self._by_path[ending] for ending in endings if ending in self._by_path), [])
-        return by_path or self._by_part.get(name.casefold(), [])
-
-
-def _rows(text: str, delimiter: str) -> list[_Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [_Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise GoldenError(f"line {reader.line_num}: {error}; {_FORM}") from None
-    return [row for row in rows if any(row.cells)]
-
-
-def _table(text: str, names: _Names) -> tuple[list[_Row], int]:
-    """The rows, and the column of names: those with which the most samples are named."""
-
-    def readings() -> Iterator[tuple[tuple[int, bool, int], list[_Row], int]]:
-        for delimiter in _DELIMITERS:
-            rows = _rows(text, delimiter)
-            named: dict[int, set[str]] = defaultdict(set)
-            in_full: dict[int, int] = defaultdict(int)
-            for row in (row for row in rows if len(row.cells) > 1):
-                for column, cell in enumerate(row.cells):
-                    if found := names.matches(cell):
-                        named[column].update(found)
-                        # A row's number or class can look like the name of 7.png.
-                        in_full[column] += not cell.isdecimal()
-            for column in sorted(named):
-                is_headed_as_class = any(_CLASS_HEADING.search(row.cell(column)) for row in rows)
-                yield (in_full[column], not is_headed_as_class, len(named[column])), rows, column
-
-    best = max(readings(), key=lambda reading: reading[0], default=None)
-    if best is None:
-        raise GoldenError(f"no row names a sample; {_FORM}")
-    return best[1:]
-
-
-def _counts_rows(rows: Sequence[_Row], column: int) -> bool:
-    cells = [row.cell(column) for row in rows]
-    return any(cells == [str(first + n) for n in range(len(rows))] for first in (0, 1)) and len(rows) > 1
-
-
-def _class_column(headings: Sequence[_Row], rows: Sequence[_Row], name_column: int) -> int:
-    columns = [n for n in range(max(len(row.cells) for row in rows)) if n != name_column]
-    filled = [n for n in columns if any(row.cell(n) for row in rows)]
-    numeric = [n for n in filled if any(_class_index(row.cell(n)) is not None for row in rows)]
-    headed = [n for n in filled if headings and _CLASS_HEADING.search(headings[-1].cell(n))]
-    for row in rows if headed else ():
-        if any(row.cells[len(headings[-1].cells) :]):
-            raise GoldenError(f"line {row.line}: has more cells than the header; {_FORM}")
-    # Beside a column of class names, one of numbers may only count the rows.
-    not_counting = [n for n in numeric if not _counts_rows(rows, n)]
-    candidates = [n for n in headed if n in numeric] or headed or not_counting or filled
-    if len(candidates) != 1:
-        raise GoldenError(f"line {rows[0].line}: which column has the class? Head it 'label'; {_FORM}")
-    return candidates[0]
-
-
-def _from_text(text: str, names: _Names, warn: Warn) -> dict[str, int]:
-    rows, name_column = _table(text, names)
-    naming = [row for row in rows if names.matches(row.cell(name_column))]
-    column = _class_column([row for row in rows if row.line < naming[0].line], naming, name_column)
-    found: dict[str, int] = {}
-    for row in naming:
-        name, *others = names.matches(row.cell(name_column))
-        if others:
-            raise GoldenError(f"line {row.line}: could be for {name} or {others[0]}; give the whole name")
-        if (index := _class_index(row.cell(column))) is None:
-            raise GoldenError(f"line {row.line}: {row.cell(column)[:40]!r} is no class index; {_FORM}")
-        if found.setdefault(name, index) != index:
-            raise GoldenError(f"line {row.line}: {name} has class {found[name]} in an earlier row")
-    unused = [row for row in rows if _class_index(row.cell(column)) is not None]
-    if absent := [row.cell(name_column) for row in unused if not names.matches(row.cell(name_column))]:
-        warn(f"there is a label but no sample for {some(absent)}")
-    return found
-
-
-def _index(label: int) -> int:
-    try:
-        if (index := operator.index(label)) >= 0:
-            return index
-    except TypeError:
-        pass
-    raise GoldenError(f"the label {label!r} is no class index")
-
-
-def _by_name(found: Mapping[str, int], names: Sequence[str]) -> list[int]:
-    """A sample without a class is an error, since it would change the accuracy unnoticed."""
-    if not all(names):
-        raise GoldenError("arrays from Python have no names; give a list of classes")
-    if missing := [name for name in names if name not in found]:
-        raise GoldenError(f"no class is given for {some(missing)}; {_FORM}")
-    return [found[name] for name in names]
-
-
-def read_labels(labels: Labels, names: Sequence[str], warn: Warn) -> list[int]:
-    """The class of each of the samples that have these names."""
-    if isinstance(labels, Mapping):
-        return _by_name({composed(name): _index(label) for name, label in labels.items()}, names)
-    if not isinstance(labels, str | os.PathLike):
-        if len(labels) != len(names):
-            raise GoldenError(f"there are {len(names)} samples, but {len(labels)} labels")
-        return [_index(label) for label in labels]
-    text = read_text(Path(labels), LARGEST_BYTES, "a labels file")
-    try:
-        return _by_name(_from_text(text, _Names(names), warn) if all(names) else {}, names)
-    except GoldenError as error:
-        raise GoldenError(f"{labels}: {error}") from None
+def _same(one: Path, other: Path) -> bool:
+    return one.resolve() == other.resolve()

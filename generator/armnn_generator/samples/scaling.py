@@ -10,7 +10,7 @@ from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Warn
 
-Normalize = str | Sequence[float] | Sequence[Sequence[float]]
+Normalize = str | Sequence[float] | Sequence[Sequence[float] | Array]
 """MEAN,STD as text or as a pair. For colour images, each may be three numbers."""
 
 _CLIPPED_SHARE = 0.25
@@ -40,6 +40,30 @@ class Scaling:
         if (std <= 0).any():
             raise problem
         return cls(mean, std)
+
+    @classmethod
+    def of_metadata(cls, mean: Sequence[float], std: Sequence[float], port: Port) -> "Scaling":
+        """Where it only undoes the input's quantization, the input takes the pixels as they are."""
+        try:
+            scaling = cls.parse(np.broadcast_arrays(mean, std))
+        except (GoldenError, ValueError):
+            raise GoldenError("its metadata has no valid normalization; give --ignore-metadata") from None
+        if (quantization := port.tensor.quantization) and port.tensor.dtype.itemsize == 1:
+            lowest, pixels = (
+                np.iinfo(port.tensor.dtype).min,
+                np.arange(256)[:, None].repeat(len(scaling.mean), 1),
+            )
+            if np.abs(scaling.stored(pixels, port) - (pixels + lowest)).max() <= 1:
+                return cls.parse((quantization.zero_points[0] - lowest, 1 / quantization.scales[0]))
+        return scaling
+
+    def is_like(self, other: "Scaling") -> bool:
+        """To within the rounding of someone who types it."""
+        pairs = ((self.mean, other.mean), (self.std, other.std))
+        return all(np.allclose(*pair, rtol=0, atol=1e-3 * other.std.min()) for pair in pairs)
+
+    def __str__(self) -> str:
+        return ",".join(f"{number:.6g}" for number in (*self.mean, *self.std))
 
     def stored(self, values: Array, port: Port) -> Array:
         """As the input holds them. Channels are the last axis."""

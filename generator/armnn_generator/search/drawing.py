@@ -13,6 +13,7 @@ from armnn_generator.search.plan import Step
 from armnn_golden.errors import GoldenError
 from armnn_golden.spelling import spell, suggest
 
+DRAWN = tuple(sorted(name for name, operator in OPERATORS.items() if operator.draw))
 # What networks compute with, and what converters put between those. An optimizer works on such pairs.
 _LAYERS = (
     *("CONV_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "AVERAGE_POOL_2D", "MAX_POOL_2D"),
@@ -40,8 +41,8 @@ def operator_names(typed: Sequence[str]) -> tuple[str, ...]:
     """In one order and spelling, so that the graphs do not depend on how they were typed."""
     names = set()
     for name in typed:
-        if not (found := spell(name, OPERATORS)):
-            raise GoldenError(f"unknown operator {name!r}; {suggest(name.upper(), OPERATORS)}")
+        if not (found := spell(name, DRAWN)):
+            raise GoldenError(f"unknown operator {name!r}; {suggest(name.upper(), DRAWN)}")
         names.add(found)
     return tuple(sorted(names))
 
@@ -53,10 +54,9 @@ def _style(random: Random) -> Style:
 
 def _next_operator(random: Random, steps: Sequence[Step], style: Style) -> str:
     follows_glue = bool(steps) and steps[-1].operator in _GLUE
-    every = tuple(sorted(OPERATORS))
     layers = 10 if follows_glue or style.real_size else 2
     return one_of(
-        random, weighted(random, {every: 6, _LAYERS: layers, _GLUE: 2.5, _INTRICATE: 0 if steps else 3})
+        random, weighted(random, {DRAWN: 6, _LAYERS: layers, _GLUE: 2.5, _INTRICATE: 0 if steps else 3})
     )
 
 

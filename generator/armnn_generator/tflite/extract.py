@@ -8,45 +8,54 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from armnn_generator.tflite.model import ABSENT
+from armnn_generator.tflite.references import (
+    with_scales_renumbered,
+    with_subgraphs_renumbered,
+    with_tensors_renumbered,
+)
 from armnn_golden.case import Array
 
-_OPTIONS = ("builtinOptions", "builtinOptions2")
+
+class Numbering(dict[int, int]):
+    """Gives new numbers in the order in which old ones are first met."""
+
+    def __call__(self, old: int) -> int:
+        return self.setdefault(old, len(self))
+
+    def each_met(self) -> Iterator[int]:
+        """The old numbers, with those that are met while this runs."""
+        done = 0
+        while done < len(self):
+            yield from (met := list(self)[done:])
+            done += len(met)
 
 
-def _calls(node: Any) -> Iterator[tuple[str, str]]:
-    """Where an OperatorT names a subgraph: the table of options, and the field."""
-    for table in _OPTIONS:
-        if options := getattr(node, table, None):
-            yield from ((table, field) for field in vars(options) if "SubgraphIndex" in field)
-
-
-def called_subgraphs(node: Any) -> list[int]:
-    return [getattr(getattr(node, table), field) for table, field in _calls(node)]
+def tensors_of(graph: Any, numbering: Numbering) -> list[Any]:
+    """Copies of those that have been numbered, and of the tensors that hold their scales."""
+    return [with_scales_renumbered(graph.tensors[index], numbering) for index in numbering.each_met()]
 
 
 def _rooted(source: Any, main: Any, buffers: Sequence[Any]) -> Any:
-    """A ModelT of `main` and the subgraphs that it calls, with only the codes and buffers that they use."""
-    root = schema.ModelT()
-    root.version, root.subgraphs, root.buffers = source.version, [copy(main)], [schema.BufferT()]
-    subgraph_numbers: dict[int, int] = {}
-    code_numbers: dict[int, int] = {}
-    # The list grows as calls are found.
-    for graph in root.subgraphs:
+    """A ModelT of `main` and the subgraphs that it calls, with only the codes and buffers that they use.
+
+    It has no description or metadata, which are of the whole model.
+    """
+    root = copy(source)
+    root.description = root.metadata = root.metadataBuffer = root.signatureDefs = None
+    root.subgraphs, root.buffers = [], [schema.BufferT()]
+    subgraph_numbers, code_numbers = Numbering({ABSENT: 0}), Numbering()
+    for number in subgraph_numbers.each_met():
+        graph = copy(main if number == ABSENT else source.subgraphs[number])
         graph.tensors = [copy(tensor) for tensor in graph.tensors or ()]
-        graph.operators = [copy(node) for node in graph.operators or ()]
+        graph.operators = [
+            with_subgraphs_renumbered(node, subgraph_numbers) for node in graph.operators or ()
+        ]
         for tensor in graph.tensors:
             root.buffers.append(buffers[tensor.buffer])
             tensor.buffer = len(root.buffers) - 1
         for node in graph.operators:
-            node.opcodeIndex = code_numbers.setdefault(node.opcodeIndex, len(code_numbers))
-            for table, field in list(_calls(node)):
-                options = copy(getattr(node, table))
-                setattr(node, table, options)
-                called = getattr(options, field)
-                if called not in subgraph_numbers:
-                    subgraph_numbers[called] = len(root.subgraphs)
-                    root.subgraphs.append(copy(source.subgraphs[called]))
-                setattr(options, field, subgraph_numbers[called])
+            node.opcodeIndex = code_numbers(node.opcodeIndex)
+        root.subgraphs.append(graph)
     root.operatorCodes = [source.operatorCodes[index] for index in code_numbers]
     return root
 
@@ -81,21 +90,11 @@ def extracted(
     """
     inputs, outputs = ends
     whole, graph = source.subgraphs[0], schema.SubGraphT()
-    places: dict[int, int] = {}
-
-    def renumbered(indices: Any) -> list[int] | None:
-        """Tensors are numbered in the order in which they are first met."""
-        if indices is None:
-            return None
-        return [ABSENT if i == ABSENT else places.setdefault(int(i), len(places)) for i in indices]
-
-    graph.name, graph.inputs = "main", renumbered(inputs)
-    graph.operators = [copy(whole.operators[index]) for index in nodes]
-    for node in graph.operators:
-        node.inputs, node.outputs = renumbered(node.inputs), renumbered(node.outputs)
-        node.intermediates = renumbered(node.intermediates)
-    graph.outputs = renumbered(outputs)
-    graph.tensors, buffers = [copy(whole.tensors[index]) for index in places], list(source.buffers)
+    places = Numbering()
+    graph.name, graph.inputs = "main", list(map(places, inputs))
+    graph.operators = [with_tensors_renumbered(whole.operators[index], places) for index in nodes]
+    graph.outputs = list(map(places, outputs))
+    graph.tensors, buffers = tensors_of(whole, places), list(source.buffers)
     for index, tensor in zip(places, graph.tensors, strict=True):
         if index in shapes:
             tensor.shape = list(shapes[index])

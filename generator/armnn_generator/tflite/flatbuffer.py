@@ -11,9 +11,9 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from armnn_generator.tflite import detector
+from armnn_generator.tflite import custom_options
 from armnn_generator.tflite.model import Model, Node, Options, Quantization, Tensor
-from armnn_golden.case import DETECTOR, DTYPE_NAMES, DTYPES
+from armnn_golden.case import DTYPE_NAMES, DTYPES
 from armnn_golden.errors import GoldenError
 
 _IDENTIFIER = b"TFL3"
@@ -53,6 +53,11 @@ def unpack(content: bytes) -> Any:
                 raise GoldenError("the model's weights are cut short: copy or convert it again")
             buffer.data = np.frombuffer(content, np.uint8, buffer.size, buffer.offset)
             buffer.offset = buffer.size = 0
+    for node in (node for graph in root.subgraphs or () for node in graph.operators or ()):
+        if node.largeCustomOptionsOffset > 1:
+            end = node.largeCustomOptionsOffset + node.largeCustomOptionsSize
+            node.customOptions = np.frombuffer(content[node.largeCustomOptionsOffset : end], np.uint8)
+            node.largeCustomOptionsOffset = node.largeCustomOptionsSize = 0
     return root
 
 
@@ -78,11 +83,15 @@ def outputs_field(content: bytes) -> int:
     return int(table.Pos + table.Offset(_OUTPUTS_SLOT))
 
 
+def is_custom(code: Any) -> bool:
+    return bool(max(code.builtinCode, code.deprecatedBuiltinCode) == schema.BuiltinOperator.CUSTOM)
+
+
 def operator_name(code: Any) -> str:
-    """The builtin name of an OperatorCodeT; old files fill in only the deprecated field."""
+    """The builtin or custom name of an OperatorCodeT; old files fill in only the deprecated field."""
     number = max(code.builtinCode, code.deprecatedBuiltinCode)
-    if number == schema.BuiltinOperator.CUSTOM and code.customCode == DETECTOR.encode():
-        return DETECTOR
+    if number == schema.BuiltinOperator.CUSTOM:
+        return str((code.customCode or b"CUSTOM").decode(errors="replace"))
     return _names(schema.BuiltinOperator).get(number, f"BUILTIN_{number}")
 
 
@@ -103,8 +112,8 @@ def _fields(table: str) -> dict[str, str]:
 
 @cache
 def default_options(table: str) -> Options:
-    if table == DETECTOR:
-        return detector.DEFAULTS
+    if table in custom_options.DEFAULTS:
+        return custom_options.DEFAULTS[table]
     return _read_options(table, getattr(schema, f"{table}OptionsT")()) if table else {}
 
 
@@ -152,9 +161,9 @@ def _read_tensor(source: Any, buffers: Any) -> Tensor:
 
 def _read_node(source: Any, codes: Any) -> Node:
     code = codes[source.opcodeIndex]
-    if operator_name(code) == DETECTOR:
-        options = detector.read_options(source.customOptions)
-        return Node(DETECTOR, _integers(source.inputs), _integers(source.outputs), DETECTOR, options)
+    if (name := operator_name(code)) in custom_options.DEFAULTS:
+        options = custom_options.read_options(name, source.customOptions)
+        return Node(name, _integers(source.inputs), _integers(source.outputs), name, options)
     table = type(source.builtinOptions).__name__.removesuffix("OptionsT") if source.builtinOptions else ""
     return Node(
         operator_name(code),
@@ -198,8 +207,8 @@ def _write_node(node: Node, code: int) -> Any:
     written = schema.OperatorT()
     written.opcodeIndex, written.inputs, written.outputs = code, node.inputs, node.outputs
     written.intermediates = node.intermediates or None
-    if node.table == DETECTOR:
-        written.customOptions = detector.write_options(node.options)
+    if node.table in custom_options.DEFAULTS:
+        written.customOptions = custom_options.write_options(node.table, node.options)
     elif node.table:
         written.builtinOptionsType = getattr(schema.BuiltinOptions, f"{node.table}Options")
         written.builtinOptions = _write_options(node)
@@ -207,9 +216,9 @@ def _write_node(node: Node, code: int) -> Any:
 
 
 def _write_code(operator: str, version: int) -> Any:
-    if operator == DETECTOR:
+    if operator in custom_options.DEFAULTS:
         written = _write_code("CUSTOM", version)
-        written.customCode = DETECTOR
+        written.customCode = operator
         return written
     if operator not in _names(schema.BuiltinOperator).values():
         raise GoldenError(f"{operator!r} is not a builtin TFLite operator: name it as in CONV_2D")

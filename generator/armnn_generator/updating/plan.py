@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from armnn_golden.case import Case
 from armnn_golden.diff import Deviation, comparable, identical, measure_output
@@ -21,6 +21,10 @@ KINDS: Mapping[Kind, str] = {
     "terms": "changed terms",
     "moved": "moved within tolerance",
 }
+
+
+# What a suite's source says of a model, which can change while all its cases stay.
+_OF_A_MODEL = {"sha256": "the model's file", "classes": "the classes' names", "resets_state": "its state"}
 
 
 @dataclass(frozen=True)
@@ -125,11 +129,17 @@ def changes_between(old: Iterable[Case], new: Iterable[Case], policy: Policy) ->
 
 
 def stored_cases(store: Store, manifest: Manifest | None, suite: str) -> list[Case]:
-    return list(store.suite(manifest, suite).cases()) if manifest and suite in manifest.suites else []
+    return list(store.suite(manifest, suite).cases_on_disk()) if manifest and suite in manifest.suites else []
 
 
 def plan_suite(
-    name: str, old: Sequence[Case], fresh: SuiteContents, policy: Policy, *, take_moved: bool = False
+    name: str,
+    old: Sequence[Case],
+    fresh: SuiteContents,
+    policy: Policy,
+    *,
+    take_moved: bool = False,
+    old_source: Mapping[str, Any] | None = None,
 ) -> SuitePlan:
     """A case that has not changed keeps its old golden whole, so that no file churns."""
     found = changes_between(old, fresh.cases, policy)
@@ -137,4 +147,9 @@ def plan_suite(
     changed, before = {change.case for change in changes}, {case.id: case for case in old}
     cases = [case if case.id in changed else before[case.id] for case in fresh.cases]
     kept = [change for change in found if change.case not in changed]
+    if old_source and not changes:
+        differing = [
+            words for key, words in _OF_A_MODEL.items() if old_source.get(key) != fresh.source.get(key)
+        ]
+        changes = [GoldenEdit(f"{name}/*", "terms", ", ".join(differing))] if differing else []
     return SuitePlan(name, changes, replace(fresh, cases=cases) if cases else None, kept)

@@ -9,6 +9,7 @@ import click
 
 from armnn_generator.updating.plan import KINDS, GoldenEdit, SuitePlan
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import printable
 from armnn_runner.reports.formats.fitting import DECISION, OTHER, Section, fitted, section
 
 # A new suite replaces nothing, so beyond this many cases its count says enough.
@@ -42,7 +43,7 @@ def suite_text(plan: SuitePlan) -> str:
     lines = [f"{plan.name}: {tally(plan.changes)}"]
     for change in _listed(plan):
         detail = f": {change.detail}" if change.detail else ""
-        lines.append(f"  {KINDS[change.kind]:16} {change.case}{detail}")
+        lines.append(printable(f"  {KINDS[change.kind]:16} {change.case}{detail}"))
     return "\n".join(lines)
 
 
@@ -51,7 +52,7 @@ def plan_text(plans: Sequence[SuitePlan]) -> str:
 
 
 def _escape_markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~@#!$])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|&~@#!$])", r"\\\1", printable(" ".join(text.split())))
 
 
 def plan_markdown(plans: Sequence[SuitePlan]) -> str:

@@ -1,7 +1,7 @@
 """Makes a store's suites again from what they were made from, and plans the difference."""
 
 import runpy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,12 +64,14 @@ class Update:
     add_builtin: bool = False
     take_moved: bool = False
     policy: Policy = field(default_factory=load_policy)
+    models: Mapping[str, Callable[[Reference], SuiteContents]] = field(default_factory=dict)
+    """What makes the suite of each declared model from its files."""
 
     @property
     def builtin_patterns(self) -> tuple[str, ...]:
         """The built-in cases that the store has after the update. -k adds to a store that has some."""
         before = self.base.builtin_patterns if self.base else ()
-        is_new_store_of_builtins = not self.base and not self.declarations
+        is_new_store_of_builtins = not (self.base or self.declarations or self.models)
         if self.add_builtin or is_new_store_of_builtins:
             return (*before, *(self.selection.typed or ["*"]))
         return (*before, *self.selection.typed) if before else ()
@@ -88,6 +90,9 @@ class Update:
                 if other and (other.source["kind"] != "declared" or other.declaration):
                     raise GoldenError(f"{file}: there is another suite {declaration.suite}; rename yours")
                 origins[declaration.suite] = _Origin({"kind": "declared", "file": file}, declaration)
+        for name in self.models:
+            if origins.setdefault(name, _Origin({"kind": "model"})).source["kind"] != "model":
+                raise GoldenError(f"there is another suite {name}; give the declared model another name")
         for name in self.removed:
             if name not in stored:
                 raise GoldenError(f"{self.store} has no suite {name!r}; {suggest(name, stored)}")
@@ -112,6 +117,12 @@ class Update:
         selected = [case for case in old if self.selection.match(case.id)]
         if name in self.removed:
             fresh = []
+        elif name in self.models:
+            # Its cases are of one file, so they change together.
+            made = self.models[name](reference)
+            if not any(self.selection.match(case.id) for case in (*old, *made.cases)):
+                return None
+            return plan_suite(name, old, made, self.policy, take_moved=self.take_moved, old_source=source)
         elif source == BUILTIN:
             fresh = self._made(declaration, Selection(self.builtin_patterns), reference)
         elif str(source.get("file")) in self.declarations:

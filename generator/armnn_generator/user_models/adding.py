@@ -1,24 +1,28 @@
 """Chooses the store that a user's model goes into, and adds it there."""
 
-import os
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
 from armnn_generator.updating.plan import SuitePlan, plan_suite, stored_cases
+from armnn_generator.user_models.declared import can_be_declared, completed, declare, declared_models
 from armnn_generator.user_models.numbering import NEXT, StoredSuite
-from armnn_generator.user_models.suite import KIND, model_suite, valid_name
+from armnn_generator.user_models.spec import ModelSpec
+from armnn_generator.user_models.suite import KIND, model_suite
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.atomic import write_atomically
-from armnn_golden.files.project import FILE_NAME, find_project
+from armnn_golden.files.project import FILE_NAME, PATH_KEYS, find_project
+from armnn_golden.messages import Listener, ignore
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
-from armnn_golden.storage.writer import commit
+from armnn_golden.storage.writer import SuiteContents, commit
+from armnn_runner.execution.reference import Reference
 
 _DEFAULT = "goldens"
 
@@ -65,43 +69,83 @@ def without_builtins(store: Path) -> str:
 class Addition:
     """What became of a model."""
 
-    case_ids: list[str]
+    spec: ModelSpec
+    """With what its declaration supplied."""
     plan: SuitePlan
     written: Manifest | None
     """None if the store had those cases already, or if replacing its suite was declined."""
 
 
-def _stored_suite(store: Store, base: Manifest, name: str) -> StoredSuite:
+def stored_suite(store: Store, base: Manifest | None, name: str) -> StoredSuite:
+    if not base or name not in base.suites:
+        return StoredSuite()
+    if base.sources.get(name, {}).get("kind") != KIND:
+        raise GoldenError(f"{store} has a suite {name} that is not a model's; choose another with --name")
     next_number = max(int(version.sources.get(name, {}).get(NEXT, 0)) for version in store.history())
     return StoredSuite(stored_cases(store, base, name), base.sources[name], next_number)
 
 
 def add_to_store(
-    model: str | os.PathLike[str] | bytes,
+    spec: ModelSpec,
     store: Store,
     name: str | None,
+    listener: Listener,
     *,
     may_replace: Callable[[SuitePlan], bool],
     show: Callable[[SuitePlan], None] = lambda plan: None,
-    **how: Any,
 ) -> Addition:
-    """Makes a model's suite, with the keywords `how` of `model_suite`, and writes it as a new version.
+    """Makes a model's suite, and writes it as a new version. Its declaration supplies what `spec` leaves out.
 
     `show` gets every plan before anything is written. `may_replace` is asked if a stored suite would change.
     """
-    if name is None:
-        name = "model" if isinstance(model, bytes) else valid_name(Path(model).stem)
+    name = spec.default_name if name is None else name
+    whole = completed(spec, declared_models(store.root).get(name))
+    if whole.inputs is not None and spec.inputs is None:
+        listener.note(f"The samples are those that {FILE_NAME} declares for {name}: {whole.inputs}")
     base = store.newest()
     replaces = base is not None and name in base.suites
-    if base and replaces and base.sources.get(name, {}).get("kind") != KIND:
-        raise GoldenError(f"{store} has a suite {name} that is not a model's; choose another with --name")
-
-    stored = _stored_suite(store, base, name) if base and replaces else StoredSuite()
-    suite = model_suite(model, name, stored=stored, **how)
-    plan = plan_suite(name, stored.cases, suite, load_policy())
+    stored = stored_suite(store, base, name)
+    with Reference() as reference:
+        suite = model_suite(whole, name, reference, listener, stored)
+    plan = plan_suite(name, stored.cases, suite, load_policy(), old_source=stored.source)
     show(plan)
-
     written = None
     if plan.changes and (not replaces or may_replace(plan)):
         written = commit(store, base, {name: plan.suite}, f"{'Replace' if replaces else 'Add'} model {name}")
-    return Addition([case.id for case in suite.cases], plan, written)
+    return Addition(whole, plan, written)
+
+
+def declare_added(addition: Addition, store: Store) -> str:
+    """Has the project declare the model as it is now stored. Says what became of that, if anything did."""
+    name, project = addition.plan.name, find_project()
+    if not (project and is_project_store(store.root)):
+        return f"No {FILE_NAME} names {store}, so a change to the model's file will go unnoticed"
+    if not declare(project, name, addition.spec):
+        return ""
+    if can_be_declared(addition.spec):
+        return f"Declared {name} in {FILE_NAME}, so update-goldens will follow its files"
+    return f"Removed {name} from {FILE_NAME}, since it was now added from memory"
+
+
+def declared_suites(
+    store: Store, base: Manifest | None, listener: Listener
+) -> dict[str, Callable[[Reference], SuiteContents]]:
+    """What makes each declared model's suite. One whose files are not here is left as it is stored."""
+
+    def suite(name: str, spec: ModelSpec, reference: Reference) -> SuiteContents:
+        stored = stored_suite(store, base, name)
+        return model_suite(spec, name, reference, listener._replace(note=ignore, warn=ignore), stored)
+
+    makers: dict[str, Callable[[Reference], SuiteContents]] = {}
+    for name, spec in declared_models(store.root).items():
+        paths = [getattr(spec, key) for key in PATH_KEYS]
+        absent = [path for path in paths if path and not path.exists()]
+        stored = base.sources.get(name) if base else None
+        is_replaced = (
+            stored and paths[0].is_file() and sha256(spec.content()).hexdigest() != stored.get("sha256")
+        )
+        if absent and stored and not is_replaced:
+            listener.warn(f"{absent[0]} is not here, so {name} is checked only against its stored samples")
+        else:
+            makers[name] = partial(suite, name, spec)
+    return makers

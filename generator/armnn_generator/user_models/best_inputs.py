@@ -7,10 +7,11 @@ import numpy as np
 
 from armnn_generator.cutting.trace import Sample
 from armnn_generator.networks.network import Network
-from armnn_generator.samples.random_inputs import input_shapes, invented
+from armnn_generator.user_models.random_inputs import input_shapes, invented
 from armnn_generator.user_models.weak_tests import is_saturated
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import identical
+from armnn_golden.errors import GoldenError
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 from armnn_runner.targets.memory import OutOfMemory
 
@@ -51,23 +52,31 @@ def _best(network: Network, draws: Iterable[Answered]) -> list[Answered]:
     return ([*sound, *saturated] or infinite)[:_SAMPLES]
 
 
-def best_inputs(network: Network, reference: Reference) -> list[Answered]:
+def best_inputs(network: Network, reference: Reference, resets_state: bool) -> list[Answered]:
     """The first few samples with sound outputs; saturated ones only to make up the number."""
-    *preferred, stated = input_shapes(network)
-    for shapes in preferred:
-        with suppress(ReferenceFailed, OutOfMemory):
+    choices, failures = input_shapes(network, resets_state), []
+    for shapes in choices:
+        try:
             return _best(network, _answered(network, invented(network, shapes), reference))
-    return _best(network, _answered(network, invented(network, stated), reference))
+        except (ReferenceFailed, OutOfMemory) as error:
+            failures.append(error)
+    if len(choices) == 1:
+        raise failures[0]
+    tried = ", ".join(" and ".join(str(list(shape[1:])) for shape in each.values()) for each in choices)
+    raise GoldenError(
+        f"none of the sizes that were tried for its dynamic dimensions fits ({tried}): {failures[0]}"
+    )
 
 
 def other_outputs(network: Network, cases: Sequence[Case], reference: Reference) -> list[Outputs] | None:
     """What is needed besides the cases to tell whether outputs vary; None if that cannot be told."""
-    fed = {
+    fed = (
         tuple(values[step].tobytes() for values in case.inputs.values())
         for case in cases
         for step in range(case.steps)
-    }
-    if len(fed) > 1:
+    )
+    first = next(fed)
+    if any(each != first for each in fed):
         return []
     found = []
     if network.fed and cases[0].source == "reference":

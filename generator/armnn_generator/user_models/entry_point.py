@@ -7,16 +7,18 @@ from typing import NamedTuple
 from armnn_generator.cutting.cutter import Cut, Cutter
 from armnn_generator.cutting.trace import Sample
 from armnn_generator.networks.network import RANDOM, Network
-from armnn_generator.samples.reader import NamedSample
+from armnn_generator.updating.sequence import sequences
+from armnn_generator.user_models.asked import Asked
 from armnn_generator.user_models.best_inputs import Outputs, best_inputs, other_outputs
-from armnn_generator.user_models.expected import Expected
 from armnn_generator.user_models.goldens import checked_cases, whole_case
 from armnn_generator.user_models.numbering import StoredSuite, numbers, to_trace
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.weak_tests import check_labels, weaknesses
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import identical
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Progress
+from armnn_golden.storage.on_disk import Spool
 from armnn_runner.execution.reference import ReferenceFailed
 from armnn_runner.faults.traits import profiles
 
@@ -24,17 +26,12 @@ _WHOLE_ONLY = "--no-per-operator adds the whole model alone"
 _SAMPLES_AT_ONCE = 16
 
 
-class Asked(NamedTuple):
-    given: NamedSample
-    expected: Expected | None
-    label: int | None
-
-
 class Made(NamedTuple):
-    samples: list[Case]
-    cuts: list[Cut]
+    cases: list[Case]
     traced: list[str]
-    """The ids of the samples that the cuts are fed from."""
+    """The ids of the samples that the operators' cases are fed from."""
+    uncut: list[str]
+    """The ids that operators without a case would have had."""
 
 
 @dataclass(frozen=True)
@@ -43,15 +40,39 @@ class EntryPoint:
     prefix: str
     where: str
     cutter: Cutter
-    trust: str
+    spec: ModelSpec
     stored: StoredSuite
     progress: Progress
 
-    def make(self, asked: Sequence[Asked], per_operator: bool | None) -> Made:
-        network, warn = self.network, self.cutter.warn
+    @property
+    def trust(self) -> str:
+        return (self.spec.trust_expected or "").strip()
+
+    def make(self, asked: Sequence[Asked]) -> Made:
         cases = list(self._given(asked)) or self._invented()
-        check_labels(cases, warn)
         self._check_repeatable(cases[0])
+        self._warn_of(cases)
+        checked, cuts, traced = self._checked(cases)
+        better = {case.id: case for case in checked}
+        kept = [better.get(case.id, case) for case in cases]
+        for number, (_, expected, _) in enumerate(asked):
+            if expected and cases[number].id in better:
+                kept[number] = expected.settle(cases[number], kept[number], self.trust)
+        if self.trust and asked and not any(case.source == "expected" for case in kept):
+            self.cutter.warn(
+                "the expected values agree with the reference, so --trust-expected changes nothing"
+            )
+        for sequence in () if self.spec.reset_state else list(sequences(kept, self.cutter.reference)):
+            kept += checked_cases(self.network, [sequence], self.cutter, self.prefix, cut=False)[0]
+        return Made(
+            [*kept, *(case for cut in cuts for case in cut.cases)],
+            [case.id for case in traced] if cuts else [],
+            [f"{self.prefix}{cut.place.name}" for cut in cuts if cut.problem],
+        )
+
+    def _warn_of(self, cases: Sequence[Case]) -> None:
+        network, warn = self.network, self.cutter.warn
+        check_labels(cases, warn)
         others = other_outputs(network, cases, self.cutter.reference)
         for weakness in weaknesses(network, [case.outputs for case in cases], others):
             warn(weakness)
@@ -62,6 +83,10 @@ class EntryPoint:
                     "weight scale; TFLite ignores it, and so does the golden, "
                     "but a backend that uses it will mismatch"
                 )
+
+    def _checked(self, cases: Sequence[Case]) -> tuple[list[Case], list[Cut], list[Case]]:
+        """The samples that the reference ran, held against the oracles; the cuts; and what fed those."""
+        network, per_operator = self.network, self.spec.per_operator
         cut = network.is_quantized if per_operator is None else per_operator
         ran = [case for case in cases if case.source == "reference"]
         if cut and not network.is_single and len(ran) < len(cases):
@@ -77,14 +102,7 @@ class EntryPoint:
             advice = f"; {_WHOLE_ONLY}" if cut else ""
             raise GoldenError(f"{self.where}: cannot check its operators: {error}{advice}") from None
         self._account_for(cuts)
-        better = {case.id: case for case in checked}
-        kept = [better.get(case.id, case) for case in cases]
-        for number, (_, expected, _) in enumerate(asked):
-            if expected and cases[number].id in better:
-                kept[number] = expected.settle(cases[number], kept[number], self.trust)
-        if self.trust and asked and not any(case.source == "expected" for case in kept):
-            warn("the expected values agree with the reference, so --trust-expected changes nothing")
-        return Made(kept, cuts, [case.id for case in traced] if cuts else [])
+        return checked, cuts, traced
 
     def _run(self, sample: Sample) -> Outputs:
         return self.cutter.reference.outputs(self.network.content, sample.inputs, sample.state)
@@ -95,11 +113,13 @@ class EntryPoint:
 
     def _given(self, asked: Sequence[Asked]) -> Iterator[Case]:
         found = numbers([each.given for each in asked], self.stored, self.prefix)
+        spool = Spool()
         for start in range(0, len(asked), _SAMPLES_AT_ONCE):
             samples = [each.given.sample for each in asked[start : start + _SAMPLES_AT_ONCE]]
             answers = self.cutter.reference.each([(self.network.content, s.inputs, s.state) for s in samples])
             for position, answer in enumerate(answers, start):
-                yield self._answered(found[position], asked[position], answer)
+                case = self._answered(found[position], asked[position], answer)
+                yield replace(case, outputs=spool.outputs(case.outputs))
             self.progress("Running the reference", start + len(samples), len(asked))
 
     def _answered(self, number: int, asked: Asked, answer: Outputs | ReferenceFailed) -> Case:
@@ -116,7 +136,7 @@ class EntryPoint:
 
     def _invented(self) -> list[Case]:
         try:
-            draws = best_inputs(self.network, self.cutter.reference)
+            draws = best_inputs(self.network, self.cutter.reference, self.spec.reset_state)
         except GoldenError as error:
             raise GoldenError(
                 f"{self.where}: on random inputs, {error}; check the model, or give --inputs"

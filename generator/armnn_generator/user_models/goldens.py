@@ -9,6 +9,7 @@ from armnn_generator.networks.crosscheck import crosschecked, is_overruled, is_s
 from armnn_generator.networks.network import Network
 from armnn_golden.case import Array, Case
 from armnn_golden.messages import Progress, no_progress
+from armnn_golden.storage.on_disk import Spool
 
 
 def whole_case(
@@ -52,7 +53,7 @@ def checked_cases(
     overruled = [each for each in cuts if any(map(is_overruled, each.cases))]
     if not overruled and not any(is_suspect(network, node) for node in network.model.nodes):
         return list(cases), cuts
-    corrected = []
+    corrected, spool = [], Spool()
     for case in cases:
         # A trace is large, so only one is held at a time.
         (trace,) = traces_of([case])
@@ -60,9 +61,8 @@ def checked_cases(
             each.place.path: each for each in (*cutter.suspects(network, [trace], prefix), *overruled)
         }
         doubted = [by_place[path] for path in sorted(by_place)]
-        corrected.append(
-            _corrected(network, case, cutter.corrected(network, trace, doubted), doubted, cutter)
-        )
+        better = _corrected(network, case, cutter.corrected(network, trace, doubted), doubted, cutter)
+        corrected.append(better if better is case else replace(better, outputs=spool.outputs(better.outputs)))
         progress("Checking the reference", len(corrected), len(cases))
     return corrected, cuts
 

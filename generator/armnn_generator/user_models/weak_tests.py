@@ -75,17 +75,21 @@ def weaknesses(
     """`outputs` are each sample's. `others` are for further inputs, or None if there were no two inputs."""
     counts = {node.outputs[-1] for node in network.model.nodes if node.operator == DETECTOR}
     for port in (port for port in network.outputs if port.index not in counts):
-        own = [each[port.position] for each in outputs]
-        count = sum(is_saturated(network, port, values) for values in own)
-        if count and len(own) - count < _ENOUGH_SOUND:
+        count = sum(is_saturated(network, port, each[port.position]) for each in outputs)
+        if count and len(outputs) - count < _ENOUGH_SOUND:
             yield (
-                f"{port} is saturated or not finite in {count} of {len(own)} samples, which hides errors; "
-                "give other --inputs"
+                f"{port} is saturated or not finite in {count} of {len(outputs)} samples, "
+                "which hides errors; give other --inputs"
             )
-        tried = [*own, *(each[port.position] for each in others or ())]
         # Adding 0 makes -0.0 the same as 0.0.
-        varies = len({(step + 0).tobytes() for values in tried for step in values}) > 1
-        if others is not None and own[0].size and not varies and port.index not in network.sizes:
+        steps = ((step + 0).tobytes() for each in (*outputs, *(others or ())) for step in each[port.position])
+        first = next(steps)
+        if (
+            others is not None
+            and first
+            and port.index not in network.sizes
+            and all(s == first for s in steps)
+        ):
             yield f"{port} does not vary with the input, so it tests little; give other --inputs"
 
 

@@ -1,4 +1,4 @@
-"""Finds and reads armnn-golden.toml, where a project names its store, its remote and its targets."""
+"""Finds and reads armnn-golden.toml, where a project names its store, remote, targets and models."""
 
 import os
 from dataclasses import dataclass
@@ -7,7 +7,17 @@ from pathlib import Path
 from armnn_golden.files.tomlfile import Table, read_text
 
 FILE_NAME = "armnn-golden.toml"
-_KEYS = ("store", "remote", "targets")
+BUNDLE_VARIABLE = "ARMNN_GOLDEN_BUNDLE"
+"""A bundle sets it to its folder."""
+_KEYS = ("store", "remote", "targets", "models")
+PATH_KEYS = ("file", "inputs", "labels", "expected")
+REQUIREMENT_KEYS = ("min_accuracy", "max_inference_ms", "max_memory_mb", "min_delegated_share")
+_MODEL_KEYS = (
+    *PATH_KEYS,
+    *("normalize", "layout", "resize", "ignore_metadata", "steps", "reset_state"),
+    *("trust_expected", "expected_tolerance", "per_operator"),
+    *REQUIREMENT_KEYS,
+)
 
 
 @dataclass(frozen=True)
@@ -21,10 +31,22 @@ class Project:
         table.require(key)
         return self.folder / os.path.expanduser(table.text(key).strip())
 
+    def models(self, store: Path) -> dict[str, Table]:
+        """The declared ones, by the name of their suite. They belong to the project's own store alone."""
+        declared = self.table.table("models", None)
+        if "store" not in self.table:
+            if declared.values:
+                self.table.fail('it declares models, but no store for them; add store = "goldens" at its top')
+            return {}
+        is_own = self.path("store").resolve() == store.resolve()
+        return {name: declared.table(name, _MODEL_KEYS) for name in declared.values} if is_own else {}
+
 
 def find_project() -> Project | None:
+    """The nearest above the current folder. A bundle's own comes before any other."""
     here = Path.cwd()
-    for folder in (here, *here.parents):
+    bundle = [Path(os.environ[BUNDLE_VARIABLE])] if BUNDLE_VARIABLE in os.environ else []
+    for folder in (*bundle, here, *here.parents):
         if (path := folder / FILE_NAME).is_file():
             return Project(folder, Table.parse(read_text(path), str(path), _KEYS))
     return None

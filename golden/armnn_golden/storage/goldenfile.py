@@ -2,8 +2,10 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,24 +16,52 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.own_limit import ARRAY_PARTS, OwnLimit
 from armnn_golden.storage import datasets, sealed
 from armnn_golden.storage.datasets import Extent
+from armnn_golden.storage.on_disk import SMALL_BYTES, InputsOnDisk, Load, OutputsOnDisk
 
 KIND = "goldens"
 _INDEX = "index"
 _TWIN = "twin"
+# Of a group or a dataset, with its part of the index.
+_OVERHEAD_BYTES = 4096
 
 
 def encode(cases: Sequence[Case]) -> memoryview:
     """The bytes of a golden file. The same cases always give the same bytes."""
+    return sealed.seal(KIND, partial(_fill, cases))
+
+
+def write(cases: Sequence[Case], stream: BinaryIO) -> None:
+    """The same bytes, into a file. HDF5 does not survive a full disk, so their room is reserved first."""
+
+    def fill(file: Any) -> None:
+        os.posix_fallocate(stream.fileno(), 0, _most_bytes(cases))
+        _fill(cases, file)
+
+    sealed.write_sealed(stream, KIND, fill)
+
+
+def _most_bytes(cases: Sequence[Case]) -> int:
+    """More than their file takes. An output may have as much again in ties."""
+    models = {id(case.model): len(case.model) for case in cases}
+    arrays = (
+        array for case in cases for array in (*case.arrays().values(), *case.outputs[: len(case.own_limits)])
+    )
+    indices = (len(str(case.operators)) + _OVERHEAD_BYTES for case in cases)
+    return (
+        sum(models.values())
+        + sum(array.nbytes + _OVERHEAD_BYTES for array in arrays)
+        + sum(indices)
+        + (1 << 16)
+    )
+
+
+def _fill(cases: Sequence[Case], file: Any) -> None:
     ordered = sorted(cases, key=lambda case: check_id(case.id))
     if len({case.suite for case in cases}) != 1 or len({case.id for case in cases}) != len(cases):
         raise GoldenError("a golden file holds one suite of at least one case, and each id once")
 
-    def fill(file: Any) -> None:
-        shared: dict[object, tuple[str, Extent]] = {}
-        rows = [_put_case(file, case, shared) for case in ordered]
-        sealed.put_json(file, _INDEX, rows)
-
-    return sealed.seal(KIND, fill)
+    shared: dict[object, tuple[str, Extent]] = {}
+    sealed.put_json(file, _INDEX, [_put_case(file, case, shared) for case in ordered])
 
 
 def _put_case(file: Any, case: Case, shared: dict[object, tuple[str, Extent]]) -> dict[str, Any]:
@@ -155,6 +185,22 @@ class GoldenFile:
                 if found != place:
                     place, model = found, datasets.read(file, found)
                 yield self._read(file, entry, model)
+
+    def cases_on_disk(self) -> Iterator[Case]:
+        """All, each checked. Their inputs and outputs are read again whenever they are used."""
+        for case in self.cases():
+            inputs = {n: self._load(case, f"input_{n}", values) for n, values in case.inputs.items()}
+            outputs = [self._load(case, f"output_{n}", values) for n, values in enumerate(case.outputs)]
+            yield replace(case, inputs=InputsOnDisk(inputs), outputs=OutputsOnDisk(outputs))
+
+    def _load(self, case: Case, name: str, like: Array) -> Load:
+        if like.nbytes <= SMALL_BYTES:
+            return like.view
+        return partial(self._read_again, f"{_group(case.id)}/{name}", DTYPE_NAMES[like.dtype], like.shape)
+
+    def _read_again(self, name: str, dtype: str, shape: Sequence[int]) -> Array:
+        with sealed.parsing(self.path), self.path.open("rb") as file:
+            return self._array(file, name, dtype, shape)
 
     def _read(self, file: BinaryIO, entry: Entry, model: bytes) -> Case:
         row, group = self._rows[entry.id], _group(entry.id)

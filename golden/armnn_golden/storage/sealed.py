@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
@@ -53,17 +53,27 @@ def parsing(path: Path) -> Iterator[None]:
 
 
 def seal(kind: str, fill: Callable[[Any], None]) -> memoryview:
-    """The bytes of a sealed file, which `fill` is given as an h5py.File.
-
-    It is built in memory because HDF5 does not survive a full disk.
-    """
+    """The bytes of a sealed file, which `fill` is given as an h5py.File."""
     buffer = io.BytesIO()
-    with h5py.File(buffer, "w", userblock_size=BLOCK) as file:
+    write_sealed(buffer, kind, fill)
+    return buffer.getbuffer()
+
+
+def write_sealed(stream: BinaryIO, kind: str, fill: Callable[[Any], None]) -> None:
+    """HDF5 does not survive a full disk, so `stream` must be in memory, or have its room reserved."""
+    with h5py.File(stream, "w", userblock_size=BLOCK) as file:
         fill(file)
-    data = buffer.getbuffer()
-    line = f"armnn-golden {kind} {FORMAT} sha256:{hashlib.sha256(data[BLOCK:]).hexdigest()}\n"
-    data[:BLOCK] = line.encode().ljust(BLOCK, b"\0")
-    return data
+    line = f"armnn-golden {kind} {FORMAT} sha256:{sha256_from(stream, BLOCK)}\n"
+    stream.seek(0)
+    stream.write(line.encode().ljust(BLOCK, b"\0"))
+
+
+def sha256_from(stream: BinaryIO, offset: int) -> str:
+    digest = hashlib.sha256()
+    stream.seek(offset)
+    while chunk := stream.read(1 << 20):
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 def put(group: Any, name: str, data: Any) -> Any:

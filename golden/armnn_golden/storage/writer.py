@@ -1,7 +1,7 @@
 """Every write to a store. Golden files land first, so a version appears whole or not at all."""
 
 import datetime
-import hashlib
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from filelock import FileLock
 from armnn_golden import __version__
 from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
-from armnn_golden.files.atomic import TEMPORARY, write_atomically
+from armnn_golden.files.atomic import TEMPORARY, flush_to_disk, write_atomically
 from armnn_golden.storage import goldenfile, sealed
 from armnn_golden.storage.manifest import Manifest, check_tag_name, encode_tag
 from armnn_golden.storage.store import Store
@@ -82,12 +82,20 @@ def merged_patterns(some: Sequence[str], others: Sequence[str]) -> list[str]:
 
 
 def _put(store: Store, cases: Sequence[Case]) -> str:
-    data = goldenfile.encode(cases)
-    sha256 = hashlib.sha256(data).hexdigest()
+    folder = store.root / "objects"
+    temporary = folder / f".{os.urandom(4).hex()}{TEMPORARY}"
     try:
-        sealed.check_seal(store.object_path(sha256), goldenfile.KIND, sha256)
-    except GoldenError:
-        write_atomically(store.object_path(sha256), data)
+        folder.mkdir(exist_ok=True)
+        with temporary.open("x+b") as file:
+            goldenfile.write(cases, file)
+            sha256 = sealed.sha256_from(file, 0)
+        flush_to_disk(temporary)
+        temporary.replace(store.object_path(sha256))
+        flush_to_disk(folder)
+    except OSError as error:
+        raise GoldenError(f"{folder}: cannot write: {error.strerror or error}") from None
+    finally:
+        temporary.unlink(missing_ok=True)
     return sha256
 
 

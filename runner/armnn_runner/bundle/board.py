@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from armnn_golden.cli import main
+from armnn_golden.files.project import BUNDLE_VARIABLE
 from armnn_runner.targets.connection import INTERPRETER_VARIABLE, INTERPRETERS
 
 _COMMANDS = ("run", "targets", "report", "compare", "merge")
@@ -38,6 +39,7 @@ def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Seq
         # A minimal board may have no home folder, nor a list of users to look one up in.
         os.environ["HOME"] = "/"
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    os.environ[BUNDLE_VARIABLE] = str(root)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if words[0] in ("run", "targets"):
         _choose_interpreter(root, facts, glibc, _OWN_INTERPRETER in arguments)

@@ -9,7 +9,8 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -21,6 +22,7 @@ from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, builtin_store
 from armnn_runner.bundle import launcher, wheels
 from armnn_runner.bundle import python as own_python
+from armnn_runner.bundle.project import STORE
 from armnn_runner.targets.install.host import Arch
 
 _PACKAGES = ("armnn_artifacts", "armnn_golden", "armnn_runner")
@@ -45,6 +47,8 @@ class Contents:
     with_python: bool = False
     mirror: str | None = None
     """The Debian mirror that its Python comes from."""
+    project: Mapping[str, str] = field(default_factory=dict)
+    """The text of its armnn-golden.toml and of the files that this names, by name."""
 
 
 def pack(contents: Contents, output: Path) -> None:
@@ -61,6 +65,8 @@ def pack(contents: Contents, output: Path) -> None:
         for flag, text in contents.settings.items():
             defaults[flag] = f"{flag}.toml"
             (root / defaults[flag]).write_text(text, encoding="utf-8")
+        for name, text in contents.project.items():
+            (root / name).write_text(text, encoding="utf-8")
         facts = {
             "format": 1,
             "tool": f"armnn-golden {__version__}",
@@ -103,7 +109,7 @@ def folder_name(archive: Path) -> str:
 def _copy_goldens(contents: Contents, root: Path) -> str:
     """The manifest goes unchanged, so that a board's run can be compared with any other on these goldens."""
     source, manifest = contents.store, contents.manifest
-    place = _BUILTIN_STORE if source.is_builtin else "store"
+    place = _BUILTIN_STORE if source.is_builtin else STORE
     for file in (source.version_path(manifest.number), *map(source.object_path, manifest.suites.values())):
         copy = root / place / file.relative_to(source.root)
         copy.parent.mkdir(parents=True, exist_ok=True)

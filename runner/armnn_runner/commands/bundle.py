@@ -16,6 +16,7 @@ from armnn_golden.patterns import Patterns, Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.manifest import Manifest
 from armnn_runner.bundle.pack import Contents, folder_name, pack
+from armnn_runner.bundle.project import project_files
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import chosen_expectations, protect
 from armnn_runner.faults.declared import declared_faults
@@ -114,7 +115,8 @@ def command(**given: Any) -> None:
         if text is not None:
             settings["expectations"] = text
 
-    pack(Contents(arch, python, store, manifest, settings, with_python, given["mirror"]), output)
+    project = project_files(store, manifest)
+    pack(Contents(arch, python, store, manifest, settings, with_python, given["mirror"], project), output)
     word = "with" if with_python else "for"
     click.echo(f"{output}: {len(ids)} cases, {word} Python {python} on {arch.machine}. On the board:")
     click.echo(f"  tar xzf {shlex.quote(output.name)} && cd {shlex.quote(folder_name(output))}")

@@ -73,7 +73,10 @@ def write_statement(
 ) -> bytes:
     """`inputs` and `outputs` are by the names of their members."""
     libraries = comparison.candidate.environment.armnn["libraries"]
-    subjects = {roles.candidate: inputs[roles.candidate].sha256, **libraries}
+    models = {
+        f"model {suite}": each.sha256 for suite, each in comparison.candidate.models.items() if each.sha256
+    }
+    subjects = {roles.candidate: inputs[roles.candidate].sha256, **libraries, **models}
     old, new = comparison.backends[0]
     statement = {
         "subject": [{"name": name, "digest": {"sha256": sha256}} for name, sha256 in subjects.items()],

@@ -29,6 +29,12 @@ def _lines(verification: Verification) -> Iterator[str]:
     yield from ("", "The candidate's libraries:")
     for path, sha256 in report.environments[-1].armnn["libraries"].items():
         yield f"  {sha256}  {path}"
+    if models := report.environments[-1].user_models:
+        yield from (
+            "",
+            "Its models:",
+            *(f"  {each.sha256 or 'unknown'}  {name}" for name, each in models.items()),
+        )
     yield ""
     yield from (f"Note: {caveat}" for caveat in report.caveats)
     if verification.agrees:

@@ -155,6 +155,10 @@ class BackendRunner:
         variant = PreparedCase(case.blank, case.task._replace(model=model, goldens=()))
         return replace(self, timed=False, check_exit=False).run([variant], ["target"]).records[0].attempts[0]
 
+    def with_cost(self, case: PreparedCase, record: Record) -> Record:
+        has_run = any(each.outcome == "ran" for each in record.attempts)
+        return record._replace(cost=self.cost(case)) if has_run else record
+
     def cost(self, case: PreparedCase) -> Cost | None:
         """Measured in a child of its own, whose fate is no part of any verdict."""
         # With a mapping for each allocation, neither time nor memory says anything about Arm NN.

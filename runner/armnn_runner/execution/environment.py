@@ -54,7 +54,9 @@ def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
         check_memory=request.check_memory is True,
         checks_each_model=request.check_memory is None,
         models={
-            entries[0].suite: recorded_model(source, file)
+            entries[0].suite: recorded_model(
+                {**source, **request.declared_models.get(entries[0].suite, {})}, file
+            )
             for file, entries in chosen
             if (source := request.manifest.sources.get(entries[0].suite, {})).get("kind") == "model"
         },

@@ -136,13 +136,18 @@ class OpenTarget:
             lessons=self._lessons,
         )
 
-    def results(self, cases: Sequence[Case], backend: str) -> list[Result]:
-        """Runs and judges cases that need not be in a store. Their ids must differ."""
+    def results(self, cases: Sequence[Case], backend: str, *, costed: bool = False) -> list[Result]:
+        """Runs and judges cases that need not be in a store. Their ids must differ.
+
+        If `costed`, the first has its time and memory measured.
+        """
         runner = self.runner(backend)
         prepared = [runner.prepare(case.entry(), case) for case in cases]
         entries = [each.blank.case for each in prepared] if self.settings.check_memory is None else []
         batches = observe_cases(runner, prepared, one_of_each_model(entries))
         records = {record.case.id: record for batch in batches for record in batch}
+        if costed:
+            records[cases[0].id] = runner.with_cost(prepared[0], records[cases[0].id])
         return [runner.judge(records[case.id]) for case in cases]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.project import FILE_NAME, find_project
@@ -13,6 +14,7 @@ from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
+from armnn_runner.execution.declared_models import declared_models
 from armnn_runner.execution.open_target import RunSettings
 from armnn_runner.targets.lookup import find_target
 from armnn_runner.verdicts.expectations import Expectations, load_expectations, own_expectations
@@ -79,13 +81,17 @@ class RunRequest:
             return load_expectations(self.expectations)
         return own_expectations(self.settings.target, self.manifest) if self.expectations else None
 
+    @cached_property
+    def declared_models(self) -> Mapping[str, Mapping[str, Any]]:
+        return declared_models(self.golden_store, self.manifest, self.selection)
+
     def check(self) -> None:
         """Refuses a bad file or name now, before a worker starts or anything is written."""
         target = self.settings.target
         expectations = self.expectations if isinstance(self.expectations, Path) else None
         library = Path(target.library) if target.library else None
         protect(self.output, self.policy, expectations, target.expectations, library)
-        _ = self.manifest, self.known_failures
+        _ = self.manifest, self.known_failures, self.declared_models
 
 
 def parse_shard(text: str | None) -> tuple[int, int] | None:

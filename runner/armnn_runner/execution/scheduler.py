@@ -105,9 +105,7 @@ class BatchPasses:
         return bool(self._gate.rule(result).expected)
 
     def _with_cost(self, runner: BackendRunner, case: PreparedCase, record: Record) -> Record:
-        if record.case.id in self._costed and any(each.outcome == "ran" for each in record.attempts):
-            return record._replace(cost=runner.cost(case))
-        return record
+        return runner.with_cost(case, record) if record.case.id in self._costed else record
 
 
 def _sound_reference(result: Result) -> Attempt | None:
@@ -115,7 +113,7 @@ def _sound_reference(result: Result) -> Attempt | None:
     return result.record.reference if result.reference == "agrees" or result.status not in WRONG else None
 
 
-def _first_samples(run: Run) -> set[str]:
+def first_samples(run: Run) -> set[str]:
     """The id of one sample of each user's model."""
     samples = (case for case in reversed(run.due) if case.suite in run.models and is_sample(case))
     return set({case.suite: case.id for case in samples}.values())
@@ -129,7 +127,7 @@ def observe(
     wanted = {case.id for case in run.due for backend in opened.backends if (case.id, backend) not in done}
     length = min(math.ceil(_BATCH_CASES / max(repeat, 1)), math.ceil(len(wanted) / len(workers)))
     batches, reading = _batches(chosen, wanted, length), threading.Lock()
-    costed = _first_samples(run)
+    costed = first_samples(run)
     checked = one_of_each_model(run.due) if run.environment.checks_each_model else set()
     found: queue.SimpleQueue[list[Record] | BaseException | None] = queue.SimpleQueue()
 

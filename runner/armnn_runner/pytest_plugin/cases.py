@@ -16,6 +16,7 @@ from armnn_golden.storage.goldenfile import GoldenFile
 from armnn_runner.execution.environment import blank_run
 from armnn_runner.execution.open_target import OpenTarget, open_target
 from armnn_runner.execution.request import RunRequest
+from armnn_runner.execution.scheduler import first_samples
 from armnn_runner.pytest_plugin.options import request_of
 from armnn_runner.reports.details import Details
 from armnn_runner.runs.run import Run
@@ -94,7 +95,7 @@ class CaseSession:
         request.check()
         self.chosen = request.golden_store.select(request.manifest, request.selection)
         self.run = blank_run(request, self.opened, self.chosen)
-        self.gate = Gate.of(self.run.environment)
+        self.gate, self.costed = Gate.of(self.run.environment), first_samples(self.run)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """The run is of what pytest kept after -k, -m and --lf."""
@@ -154,7 +155,8 @@ class _Case(pytest.Item):
     def runtest(self) -> None:
         owner = self.owner
         with owner.stopping():
-            (result,) = owner.opened.results(list(self.file.cases([self.entry])), self.backend)
+            cases, is_costed = list(self.file.cases([self.entry])), self.entry.id in owner.costed
+            (result,) = owner.opened.results(cases, self.backend, costed=is_costed)
         self.result, ruling = result, owner.gate.rule(result)
         if ruling.objection:
             pytest.fail(owner.objection(result, owner.gate), pytrace=False)

@@ -54,7 +54,7 @@ class Gatherer:
         verdict = decide(run)
         self._lines += [f"Warning: {each}" for each in verdict.warnings]
         # What is missing, pytest was told to leave out, or it has stopped early and fails already.
-        problems = verdict.backend_problems
+        problems = [*verdict.model_problems, *verdict.backend_problems]
         self._lines += [f"FAILED: {each}" for each in problems]
         if problems and not session.exitstatus:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

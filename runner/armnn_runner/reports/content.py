@@ -199,7 +199,10 @@ def _of_run(verdict: Verdict) -> Report:
         reasons=[*problems, *reasons],
         caveats=caveats.of_run(verdict.run),
         rows=rows,
-        cards=_worst_first(run_card(card, by_suite[key]) for key, card in verdict.scorecards.items()),
+        cards=_worst_first(
+            run_card(card, by_suite[key], verdict.objections_to(*key))
+            for key, card in verdict.scorecards.items()
+        ),
     )
 
 

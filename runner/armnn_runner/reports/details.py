@@ -7,11 +7,13 @@ from armnn_golden.policy import Policy
 from armnn_runner.reports.content import Report
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.rerun import rerun_command
+from armnn_runner.runs.models import UserModel
 from armnn_runner.runs.recorded_policy import parts_of
 from armnn_runner.runs.run import Environment
 from armnn_runner.targets.options import options_for
 from armnn_runner.verdicts.failure import Element, Failure, Value, failures
 from armnn_runner.verdicts.judge import Result, judge
+from armnn_runner.verdicts.metrics import predicted
 
 
 @dataclass(frozen=True)
@@ -74,8 +76,10 @@ def details(report: Report, row: Row) -> Details:
     if not result or not result.attempt:
         return Details(remarks, (), "")
     if row.case.sample:
-        label = "" if row.case.label is None else f", labelled {row.case.label}"
-        remarks.append(f"sample: {row.case.sample}{label}")
+        name = environment.user_models.get(row.case.suite, UserModel()).class_name
+        label = "" if row.case.label is None else f", labelled {name(row.case.label)}"
+        top = f", taken for {name(predicted(result))}" if label and predicted(result) is not None else ""
+        remarks.append(f"sample: {row.case.sample}{label}{top}")
     remarks += (f"matches a known fault: {fault}" for fault in row.faults)
     if row.models:
         remarks.append(f"your models with its trigger: {', '.join(row.models)}")

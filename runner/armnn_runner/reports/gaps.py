@@ -7,6 +7,7 @@ from armnn_golden.backends import XNNPACK
 from armnn_golden.messages import counted, listed, sentence
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.provenance import selected_cases
+from armnn_runner.runs.models import is_sample
 from armnn_runner.runs.run import Environment
 from armnn_runner.signoff.latency import FEWEST_REPEATS, why_incomparable
 from armnn_runner.targets.front_end import front_end_named
@@ -27,6 +28,12 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[s
     for suite, model in environments[-1].user_models.items():
         if model.left_out:
             yield f"In {suite}, a custom operator kept these from being tested: {listed(model.left_out, 8)}."
+        if (
+            model.requires
+            and len({row.case.id for row in rows if row.case.suite == suite and is_sample(row.case)})
+            < model.samples
+        ):
+            yield f"The requirements of {suite} were not applied: only some of its samples were selected."
     unchecked = Counter(row.result.record.memory_unchecked for row in rows if row.result)
     for cause in filter(None, unchecked):
         yield sentence(f"a use after free could go unseen in {counted(unchecked[cause], 'case')}: {cause}")

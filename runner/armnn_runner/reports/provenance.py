@@ -152,6 +152,12 @@ def facts(sides: Sequence[tuple[Environment, Sequence[str]]]) -> list[Fact]:
         cells = [column[name] for column in columns]
         confounds = len({cell.condition for cell in cells}) > 1
         table.append(Fact(name, tuple(cell.text for cell in cells), confounds))
+    models = [environment.user_models for environment, _ in sides]
+    for suite in dict.fromkeys(suite for side in models for suite in side if side[suite].sha256):
+        hashes = tuple(
+            f"SHA-256 {side[suite].sha256 or 'unknown'}" if suite in side else "absent" for side in models
+        )
+        table.append(Fact(f"Model {suite}", hashes, False))
     return table
 
 

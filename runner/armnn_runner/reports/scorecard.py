@@ -11,12 +11,13 @@ from armnn_golden.messages import counted, listed, sentence
 from armnn_runner.reports.findings import TONES, Row, Tone
 from armnn_runner.runs.models import is_sample
 from armnn_runner.verdicts.judge import Result
-from armnn_runner.verdicts.scorecard import Scorecard
+from armnn_runner.verdicts.scorecard import Flip, Scorecard
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.models import Loss, ModelChange
 
 UNMEASURED = "n/a"
+_NAMED_FLIPS = 10
 # A smaller ratio of two times is not worth a remark. A busy machine alone can double a single time.
 _NOTABLE, _NOTABLE_IF_TIMED_ONCE = 1.25, 2.0
 _RUN_VERDICTS: dict[Tone, str] = {
@@ -147,10 +148,16 @@ def _worst_tone(rows: Sequence[Row]) -> Tone:
     return min((row.tone for row in telling), key=TONES.index, default="untested")
 
 
-def run_card(card: Scorecard, rows: Sequence[Row]) -> Card:
-    """`rows` are those of the model on one backend."""
-    first, tone = rows[0], _worst_tone(rows)
-    figures, notes = list(_figures([card]).values()), list(_notes(card, rows))
+def _flips(flipped: Sequence[Flip], against: str) -> list[str]:
+    shown = "; ".join(map(str, flipped[:_NAMED_FLIPS])) + ("; ..." if flipped[_NAMED_FLIPS:] else "")
+    return [f"{counted(len(flipped), 'sample')} changed class from the {against}: {shown}"] if flipped else []
+
+
+def run_card(card: Scorecard, rows: Sequence[Row], objections: Sequence[str]) -> Card:
+    """`rows` are those of the model on one backend. `objections` fail it as a whole."""
+    first, tone = rows[0], "blocking" if objections else _worst_tone(rows)
+    notes = [*map(sentence, objections), *_flips(card.flipped, "reference's"), *_notes(card, rows)]
+    figures = list(_figures([card]).values())
     return Card(
         first.case.suite,
         first.backend,
@@ -189,12 +196,16 @@ def comparison_card(model: ModelChange, losses: Sequence[Loss], rows: Sequence[R
     figures = _figures([model.base, model.candidate])
     remark, speed_tone = _speed_remark(model.speed_up, rows)
     figures["inference_ms"] = figures["inference_ms"]._replace(remark=remark, tone=speed_tone)
-    for loss in losses:
+    for loss in (loss for loss in losses if loss.kind != "requirement"):
         field = {"accuracy": "accuracy", "memory": "peak_memory_mb", "slower": "inference_ms"}[loss.kind]
         remark = "rejects" if loss.rejects else "waived"
         figures[field] = figures[field]._replace(remark=remark, tone=loss_tone(loss))
     tone = min([_worst_tone(rows), *map(loss_tone, losses)], key=TONES.index)
-    notes = [*map(sentence, model.remarks), *_notes(model.candidate, rows)]
+    notes = [
+        *(sentence(loss.note) for loss in losses if loss.kind == "requirement"),
+        *map(sentence, model.remarks),
+    ]
+    notes += [*_flips(model.flipped, "base's"), *_notes(model.candidate, rows)]
     is_compared = any(row.kind != "not_compared" for row in rows)
     verdict = _CHANGE_VERDICTS[tone] if is_compared or tone in ("blocking", "waived") else "not compared"
     return Card(

@@ -23,6 +23,14 @@ class UserModel(NamedTuple):
     """The operators that could not be tested."""
     resets_state: bool = False
     """Whether its owner has declared that the product resets the model's state for each call."""
+    classes: Sequence[str] = ()
+    """Their names, by index."""
+    samples: int = 0
+    """How many its suite has, selected or not."""
+    requires: Mapping[str, float] = {}
+    """By the keys of armnn-golden.toml."""
+    stale: str = ""
+    """Its declared file, if that is not the model that the goldens were made of."""
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "UserModel":
@@ -32,8 +40,22 @@ class UserModel(NamedTuple):
             ]
             for prefix, graphs in values.get("profiles", {}).items()
         }
-        left_out = list(map(str, values.get("left_out", ())))
-        return cls(str(values.get("sha256", "")), profiles, left_out, bool(values.get("resets_state")))
+        return cls(
+            sha256=str(values.get("sha256", "")),
+            profiles=profiles,
+            left_out=list(map(str, values.get("left_out", ()))),
+            resets_state=bool(values.get("resets_state")),
+            classes=list(map(str, values.get("classes", ()))),
+            samples=int(values.get("samples", 0)),
+            requires={str(key): float(limit) for key, limit in values.get("requires", {}).items()},
+            stale=str(values.get("stale", "")),
+        )
+
+    def class_name(self, index: int | None) -> str | None:
+        """Its number, if the classes have no names."""
+        if index is None:
+            return None
+        return (self.classes[index] if 0 <= index < len(self.classes) else "") or str(index)
 
     def profiles_of(self, case: Entry) -> Sequence[Sequence[Profile]]:
         """Of the model that a case is, or was cut from."""
@@ -64,4 +86,7 @@ def recorded_model(source: Mapping[str, Any], file: GoldenFile) -> dict[str, Any
         for prefix, entry in samples.items()
         for case in file.cases([entry])
     }
-    return UserModel.parse(source)._asdict() | {"profiles": found}
+    return UserModel.parse(source)._asdict() | {
+        "profiles": found,
+        "samples": sum(map(is_sample, file.entries)),
+    }

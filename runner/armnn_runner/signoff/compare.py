@@ -22,6 +22,7 @@ from armnn_runner.signoff.own_models import with_own_models_held
 from armnn_runner.signoff.waivers import Waiver, WaiverUse, parse_waivers, waive
 from armnn_runner.verdicts.gate import dying
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED
+from armnn_runner.verdicts.requirements import staleness
 
 
 @dataclass(frozen=True)
@@ -183,6 +184,7 @@ def _problems(
         number, count = shards[side]
         if count > 1 and shards["base"] != shards["candidate"]:
             yield f"the {side} is only shard {number}/{count} of a run; join the shards with 'merge'"
+    yield from (staleness(suite, model) for suite, model in candidate.models.items() if model.stale)
     for old_backend, backend in backends:
         if backend in candidate.environment.dies_at_exit and old_backend not in base.environment.dies_at_exit:
             yield f"in the candidate, {dying(backend)}"

@@ -13,10 +13,11 @@ from armnn_runner.signoff.change import Change, Standard
 from armnn_runner.signoff.latency import FEWEST_REPEATS, plain_slowdown, why_incomparable
 from armnn_runner.verdicts import metrics
 from armnn_runner.verdicts.judge import Result, tolerance_of
-from armnn_runner.verdicts.scorecard import Scorecard, scorecard
+from armnn_runner.verdicts.requirements import unmet
+from armnn_runner.verdicts.scorecard import Flip, Scorecard, flip, scorecard
 from armnn_runner.worker.messages import Cost
 
-LossKind = Literal["accuracy", "memory", "slower"]
+LossKind = Literal["accuracy", "memory", "slower", "requirement"]
 LOSS_KINDS: tuple[LossKind, ...] = get_args(LossKind)
 
 # A loss that chance gives less often than this is taken to be real.
@@ -51,6 +52,8 @@ class ModelChange:
     """Why a gate did not reject, where the figures alone would suggest it, or could not be applied."""
     speed_up: float | None
     """The base's inference time over the candidate's, if the two can be compared."""
+    flipped: Sequence[Flip] = ()
+    """From the base to the candidate."""
 
 
 class _Pair(NamedTuple):
@@ -76,7 +79,8 @@ def _model_change(
         [each.base for each in changes if each.base],
         [each.candidate for each in changes if each.candidate],
     )
-    base, candidate = (scorecard(results, model) if results else None for results in sides)
+    models = standard.base.user_models.get(suite, model), model
+    base, candidate = (scorecard(*side) if side[0] else None for side in zip(sides, models, strict=True))
     samples = [each for each in changes if is_sample(each.entry)]
     pairs = [
         _Pair(each.base, each.candidate)
@@ -100,6 +104,10 @@ def _model_change(
                 losses.append(Loss(suite, backend, kind, note, samples))
             elif note:
                 remarks.append(note)
+    losses += [
+        Loss(suite, backend, "requirement", note, samples)
+        for note in (unmet(candidate, model) if candidate else ())
+    ]
     before, after = (card and card.inference_ms for card in (base, candidate))
     is_timed = _is_repeated(pairs) or all(_costs(pairs))
     speed_up = (
@@ -111,7 +119,12 @@ def _model_change(
         and not why_incomparable(standard.base, standard.environment)
         else None
     )
-    return ModelChange(suite, backend, base, candidate, remarks, speed_up), losses
+    flipped = [
+        flip(new.record.case, model, metrics.predicted(old), metrics.predicted(new))
+        for old, new in pairs
+        if metrics.predicted(old) != metrics.predicted(new)
+    ]
+    return ModelChange(suite, backend, base, candidate, remarks, speed_up, flipped), losses
 
 
 def _is_repeated(pairs: Sequence[_Pair]) -> bool:

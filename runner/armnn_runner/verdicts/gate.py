@@ -11,6 +11,7 @@ from armnn_runner.runs.models import is_as_shipped
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.verdicts.expectations import Expectation, Expectations, recorded_expectations
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, WRONG, Result, judge_run
+from armnn_runner.verdicts.requirements import staleness, unmet
 from armnn_runner.verdicts.scorecard import Scorecard, scorecards
 
 
@@ -89,14 +90,29 @@ class Verdict:
         """Of each user's model, by suite and backend."""
         return scorecards(self.results, self.run.models)
 
+    @cached_property
+    def unmet(self) -> Mapping[tuple[str, str], list[str]]:
+        """The requirements that each user's model does not meet."""
+        return {key: list(unmet(card, self.run.models[key[0]])) for key, card in self.scorecards.items()}
+
+    def objections_to(self, suite: str, backend: str) -> list[str]:
+        """What fails a user's model, whatever its results."""
+        model = self.run.models[suite]
+        return [staleness(suite, model)] * bool(model.stale) + self.unmet[suite, backend]
+
+    @property
+    def model_problems(self) -> list[str]:
+        stale = [staleness(suite, model) for suite, model in self.run.models.items() if model.stale]
+        return [*stale, *(f"in {s} on {b}, {line}" for (s, b), lines in self.unmet.items() for line in lines)]
+
     @property
     def problems(self) -> list[str]:
         """What fails the run and belongs to no case."""
         missing = sum(result.status == "missing" for result in self.results)
         if not missing:
-            return list(self.backend_problems)
+            return [*self.model_problems, *self.backend_problems]
         unfinished = f"the run is unfinished: {missing} of {len(self.results)} results are missing"
-        return [unfinished, *self.backend_problems]
+        return [unfinished, *self.model_problems, *self.backend_problems]
 
     @property
     def failures(self) -> list[Result]:

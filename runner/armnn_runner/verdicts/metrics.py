@@ -88,11 +88,21 @@ def agreement(result: Result, reading: Reading) -> float:
     return float(np.mean(_classes(outputs, reading) == _classes(goldens, reading)))
 
 
-def _gives_label(outputs: Sequence[Array] | None, record: Record) -> bool:
+def _top_class(outputs: Sequence[Array] | None, record: Record) -> int | None:
     reading = reading_of(record)
-    if outputs is None or reading is None:
-        return False
-    return bool(_classes(outputs, reading).flat[-1] == record.case.label)
+    if outputs is None or reading is None or reading.measure != "top1":
+        return None
+    top = int(_classes(outputs, reading).flat[-1])
+    return None if top == _NO_CLASS else top
+
+
+def predicted(result: Result) -> int | None:
+    """The class of the last step. None without an answer, or for a model that is no classifier."""
+    return _top_class(_answer(result), result.record)
+
+
+def golden_class(record: Record) -> int | None:
+    return _top_class(_goldens(record), record)
 
 
 def has_label(record: Record) -> bool:
@@ -105,11 +115,11 @@ def has_label(record: Record) -> bool:
 
 def is_correct(result: Result) -> bool:
     """Whether the last step gives the sample's label."""
-    return _gives_label(_answer(result), result.record)
+    return predicted(result) == result.record.case.label
 
 
 def is_golden_correct(record: Record) -> bool:
-    return _gives_label(_goldens(record), record)
+    return golden_class(record) == record.case.label
 
 
 def signal_to_noise(results: Sequence[Result]) -> float | None:

@@ -1,14 +1,32 @@
 """Sums up the results of one user's model on one backend, in the figures that its product is known by."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from armnn_golden.case import Entry
 from armnn_runner.runs.models import UserModel, is_as_shipped, is_sample
 from armnn_runner.verdicts import metrics
 from armnn_runner.verdicts.judge import STATUSES, Result, Status
+
+
+class Flip(NamedTuple):
+    """A sample whose top class has changed. Classes are by name, and None where there is none."""
+
+    sample: str
+    expected: str | None
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        label = "" if self.expected is None else f" ({self.expected})"
+        return f"{self.sample}{label}: {self.before or 'no answer'} -> {self.after or 'no answer'}"
+
+
+def flip(case: Entry, model: UserModel, before: int | None, after: int | None) -> Flip:
+    return Flip(case.sample or case.id, *map(model.class_name, (case.label, before, after)))
 
 
 @dataclass(frozen=True)
@@ -34,6 +52,9 @@ class Scorecard:
     load_ms: float | None
     inference_ms: float | None
     peak_memory_mb: float | None
+    sha256: str = ""
+    flipped: Sequence[Flip] = ()
+    """Against the goldens."""
 
 
 def scorecards(
@@ -72,7 +93,16 @@ def scorecard(results: Sequence[Result], model: UserModel) -> Scorecard:
         load_ms=1e3 * median(load) if load else None,
         inference_ms=1e3 * median(inference) if inference else None,
         peak_memory_mb=None if memory is None else memory / 1e6,
+        sha256=model.sha256,
+        flipped=list(_flipped(samples, model)),
     )
+
+
+def _flipped(samples: Sequence[Result], model: UserModel) -> Iterator[Flip]:
+    for result in samples:
+        before, after = metrics.golden_class(result.record), metrics.predicted(result)
+        if after not in (None, before):
+            yield flip(result.record.case, model, before, after)
 
 
 def _state(results: Sequence[Result], model: UserModel) -> Literal["kept", "reset", "untested"] | None:

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import user_models as models
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.suite import model_suite
+from armnn_golden.messages import Listener
 from armnn_golden.storage import goldenfile, sealed
 
 
@@ -18,11 +20,11 @@ def original_datadir(tmp_path):
 
 
 def test_a_golden_of_format_1_is_stale_only_if_its_content_is(
-    armnn_regression, original_datadir, tmp_path, monkeypatch
+    reference, armnn_regression, original_datadir, tmp_path, monkeypatch
 ):
     file = tmp_path / "x.npy"
     np.save(file, np.linspace(-1, 1, 48).reshape(4, 4, 3))
-    (case,) = model_suite(models.classifier(), "model", inputs=file).cases
+    (case,) = model_suite(ModelSpec(models.classifier(), file), "model", reference, Listener()).cases
     with monkeypatch.context() as patch:
         patch.setattr(sealed, "FORMAT", 1)
         (original_datadir / "old.h5").write_bytes(goldenfile.encode([replace(case, sample="")]))

@@ -9,6 +9,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from armnn_generator.authoring.dtypes import f32, i8, u8
+from armnn_generator.tflite.metadata import Metadata
 from armnn_golden.errors import GoldenError
 
 RGB = (np.arange(30).reshape(2, 5, 3) * 8).astype(np.uint8)
@@ -143,3 +144,67 @@ def test_a_huge_image_is_refused_by_its_header(read, saved, side):
     path.write_bytes(content)
     with pytest.raises(GoldenError, match="over 120 megapixels"):
         read(path, (1, 2, 5, 3), **AS_THEY_ARE)
+
+
+def tiff(path, data, bits, photometric=1, sample_format=1):
+    """One row of four grey pixels."""
+    tags = {
+        256: 4,
+        257: 1,
+        258: bits,
+        259: 1,
+        262: photometric,
+        273: 8,
+        277: 1,
+        279: len(data),
+        339: sample_format,
+    }
+    entries = b"".join(struct.pack("<HHIHxx", tag, 3, 1, value) for tag, value in tags.items())
+    path.write_bytes(
+        b"II*\0" + struct.pack("<I", 8 + len(data)) + data + struct.pack("<H", len(tags)) + entries + bytes(4)
+    )
+    return path
+
+
+@pytest.mark.parametrize(
+    ("data", "bits", "photometric"),
+    [(bytes.fromhex("000555aaafff"), 12, 1), (bytes.fromhex("ffffaaaa55550000"), 16, 0)],
+)
+def test_a_deep_tiff_gives_its_greys(read, tmp_path, data, bits, photometric):
+    fed = read(tiff(tmp_path / "x.tif", data, bits, photometric), (1, 1, 4, 3), layout="nhwc", **AS_THEY_ARE)
+    assert np.allclose(fed[..., 0].ravel(), [0, 85, 170, 255], atol=0.01)
+
+
+@pytest.mark.parametrize(("bits", "sample_format"), [(32, 1), (32, 2), (16, 2)])
+def test_a_tiff_whose_white_is_unknown_is_refused(read, tmp_path, bits, sample_format):
+    with pytest.raises(GoldenError, match="whose white is unknown"):
+        read(
+            tiff(tmp_path / "x.tif", bytes(bits // 2), bits, 1, sample_format),
+            (1, 1, 4, 3),
+            layout="nhwc",
+            **AS_THEY_ARE,
+        )
+
+
+def test_lab_is_refused_and_transparent_colours_survive_resizing(read, saved):
+    with pytest.raises(GoldenError, match="LAB colours"):
+        read(saved(Image.new("LAB", (4, 4)), "x.tif"), (1, 2, 2, 3), **AS_THEY_ARE)
+    fed = read(saved(Image.new("RGBA", (9, 9), (200, 101, 50, 1))), (1, 2, 2, 4), **AS_THEY_ARE)
+    assert fed[0, 0, 0, 0].tolist() == [200, 101, 50, 1]
+
+
+def test_an_image_is_cropped_or_letterboxed(read, saved):
+    framed = np.full((256, 512), 50, np.uint8)
+    framed[14:242, 142:370] = 200
+
+    def column(resize):
+        return read(saved(framed), (1, 224, 224, 1), resize=resize, **AS_THEY_ARE)[0, 0, :, 112, 0]
+
+    assert set(column("crop")) == {200}
+    assert column("cover")[[0, 112]].tolist() == [50, 200]
+    assert column("letterbox")[[0, 55, 57, 112]].tolist() == [0, 0, 50, 200]
+
+
+def test_metadata_that_only_undoes_the_quantization_gives_the_pixels_themselves(read, saved):
+    stated = Metadata(([127.5], [127.5]))
+    assert np.array_equal(read(saved(RGB), (1, 2, 5, 3), u8, (1 / 128, 128), metadata=stated)[0, 0], RGB)

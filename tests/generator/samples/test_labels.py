@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import user_models as models
-from armnn_generator.samples.labels import read_labels
+from armnn_generator.samples.classes import Classes
+from armnn_generator.samples.labels import LabelReader
 from armnn_golden.errors import GoldenError
 
 NAMES = ["0.png", "1.png", "pets/été, 2.png"]
@@ -14,9 +15,11 @@ NAMES = ["0.png", "1.png", "pets/été, 2.png"]
 
 @pytest.fixture
 def labels(tmp_path, warnings):
-    def read(text, names=NAMES, encoding="utf-8"):
+    def read(text, names=NAMES, encoding="utf-8", classes=()):
         (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
-        return read_labels(tmp_path / "labels.csv", names, warnings.append)
+        return LabelReader(names, None, Classes(classes), warnings.append, print).read(
+            tmp_path / "labels.csv"
+        )
 
     return read
 
@@ -85,3 +88,56 @@ def test_labels_are_held_against_the_model(make, warnings):
         make(model, inputs=inputs, labels=range(2, 13))
     with pytest.raises(GoldenError, match="11 samples, but 2 labels"):
         make(model, inputs=inputs, labels=[1, 2])
+
+
+PETS = ["cat/1.png", "cat/2.png", "guinea_pig/1.png"]
+CLASSES = ["background", "Guinea pig", "cat, Felis catus"]
+
+
+@pytest.mark.parametrize(
+    ("text", "stated"),
+    [
+        ("cat/1.png,cat\ncat/2.png,Cat\nguinea_pig/1.png,guinea pig\n", CLASSES),
+        ("cat,cat/1.png\ncat,cat/2.png\nguinea_pig,guinea_pig/1.png\n", CLASSES),
+        ("2\n2\n1\n", ()),
+        ("label\r\n2.0\r\n2\r\n1\r\n\r\n", ()),
+        ("cat\ncat\nguinea pig\n", CLASSES),
+        ("background\nguinea pig\ncat\n", ()),
+        ("0 background\n1 guinea pig\n2 cat\n3 dog\n", ()),
+        ("\nguinea_pig\ncat\n", CLASSES),
+    ],
+)
+def test_classes_by_name_by_line_and_by_folder(labels, text, stated):
+    assert labels(text, PETS, classes=stated) == [2, 2, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "stated", "words"),
+    [
+        ("cat\nguinea pig\n", CLASSES, "has cat as class 0, and the model's metadata as class 2"),
+        ("cat\ndog\n", (), "lists no class for the folder guinea_pig"),
+        ("cat/1.png,cat\ncat/2.png,guinea pug\n", CLASSES, "line 2: .* did you mean 'Guinea pig'"),
+        ("cat/1.png,crane\n", ["crane", "crane"], "names the classes 0 and 1"),
+    ],
+)
+def test_a_name_that_is_unclear_is_refused(labels, text, stated, words):
+    with pytest.raises(GoldenError, match=words):
+        labels(text, PETS, classes=stated)
+
+
+def test_a_name_with_a_backslash_can_be_labelled(labels):
+    assert labels("a\\b.png,1\nb.png,2\n", ["a\\b.png", "b.png"]) == [1, 2]
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+@pytest.mark.parametrize("order", "CF")
+def test_a_data_set_has_a_sample_in_each_row(make, tmp_path, save, order):
+    images = np.random.default_rng(0).random((3, 4, 4, 3), np.float32)
+    save(tmp_path / "set.npz", x=np.asarray(images, order=order), y=np.eye(5)[[4, 0, 2]])
+    cases = make(models.classifier(), inputs=tmp_path / "set.npz").values()
+    assert [(case.sample, case.label) for case in cases] == [
+        ("set.npz[0]", 4),
+        ("set.npz[1]", 0),
+        ("set.npz[2]", 2),
+    ]
+    assert np.array_equal([case.inputs[0][0, 0] for case in cases], images)

@@ -4,9 +4,13 @@ import wave
 
 import numpy as np
 import pytest
+import soundfile
 
+import user_models as models
 from armnn_generator.authoring.dtypes import i8
+from armnn_generator.tflite.metadata import read_metadata
 from armnn_golden.errors import GoldenError
+from with_metadata import with_metadata
 
 LEVELS = [0, 0.5, -1, -0.25]
 
@@ -58,3 +62,21 @@ def test_features_mixed_rates_and_truncation_are_refused(read, recorded, tmp_pat
         path.write_bytes(whole[:size])
         with pytest.raises(GoldenError, match=r"x\.wav: is"):
             read(path, (1, 4))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "depth"),
+    [("x.wav", "WAVEX", "PCM_24"), ("x.wav", "WAV", "FLOAT"), ("x.flac", "FLAC", "PCM_16")],
+)
+def test_what_recorders_write_is_read(read, tmp_path, name, kind, depth):
+    soundfile.write(tmp_path / name, LEVELS, 16000, depth, format=kind)
+    assert np.allclose(read(tmp_path / name, (1, 4)), LEVELS, atol=1e-4)
+
+
+def test_sound_is_resampled_to_the_rate_that_the_model_states(read, recorded):
+    def tone(rate):
+        return np.sin(np.arange(rate // 10) * 2 * np.pi * 440 / rate) / 2
+
+    stated = read_metadata(with_metadata(models.classifier(), rate=16000))
+    fed = read(recorded(tone(44100), rate=44100), (1, 1600), metadata=stated).ravel()
+    assert np.allclose(fed[100:-100], tone(16000)[100:-100], atol=1e-3)

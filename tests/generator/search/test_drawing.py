@@ -9,8 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from armnn_generator.operators import OPERATORS
-from armnn_generator.search.drawing import draw_graph
+from armnn_generator.search.drawing import DRAWN, draw_graph
 from armnn_generator.search.graph import build
 from armnn_generator.search.graph_cases import Referee
 from armnn_generator.search.plan import Plan, Step
@@ -25,12 +24,10 @@ def graphs():
 
 def test_every_operator_draws_graphs_that_the_reference_confirms(reference):
     referee = Referee(reference)
-    drawn = [draw_graph(1, number, [name]) for name in OPERATORS for number in range(3)]
+    drawn = [draw_graph(1, number, [name]) for name in DRAWN for number in range(3)]
     confirmed = referee.agreed(drawn)
     # The reference gets this one wrong in nearly every form.
-    assert {each.case.operators[0] for each in confirmed} >= OPERATORS.keys() - {
-        "LOCAL_RESPONSE_NORMALIZATION"
-    }
+    assert {each.case.operators[0] for each in confirmed} >= set(DRAWN) - {"LOCAL_RESPONSE_NORMALIZATION"}
     assert all(len(set(each.case.operators)) == 1 for each in confirmed)
     assert len(confirmed) > 0.85 * len(drawn)
 

@@ -9,6 +9,8 @@ import pytest
 import user_models as models
 from armnn_generator.authoring.dtypes import i8
 from armnn_generator.user_models.adding import add_to_store
+from armnn_generator.user_models.spec import ModelSpec
+from armnn_golden.messages import Listener
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import SuiteContents, commit, revert
 
@@ -33,7 +35,7 @@ def add(tmp_path, store, reference):
         folder.mkdir()
         for name, seed in seeds.items():
             np.save(folder / f"{name}.npy", values(seed))
-        plan = add_to_store(model, store, "m", may_replace=bool, inputs=folder, reference=reference).plan
+        plan = add_to_store(ModelSpec(model, folder), store, "m", Listener(), may_replace=bool).plan
         entries = store.suite(store.newest(), "m").entries
         numbers = {e.sample.removesuffix(".npy"): int(e.id.split("-")[-1]) for e in entries if e.sample}
         return numbers, {change.case: change.kind for change in plan.changes}

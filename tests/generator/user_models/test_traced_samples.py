@@ -6,7 +6,9 @@ import pytest
 import user_models as models
 from armnn_generator.authoring.dtypes import i8
 from armnn_generator.user_models.numbering import StoredSuite
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.suite import model_suite
+from armnn_golden.messages import Listener
 from armnn_golden.storage import goldenfile
 
 PIXELS = list(np.random.default_rng(0).integers(-128, 128, (25, 1, 4, 4, 3)).astype(np.int8))
@@ -14,7 +16,7 @@ PIXELS = list(np.random.default_rng(0).integers(-128, 128, (25, 1, 4, 4, 3)).ast
 
 @pytest.fixture(scope="module")
 def quantized(reference):
-    return model_suite(models.classifier(i8), "m", inputs=PIXELS[:-1], reference=reference)
+    return model_suite(ModelSpec(models.classifier(i8), PIXELS[:-1]), "m", reference, Listener())
 
 
 def test_intermediates_are_kept_once_and_for_four_samples(quantized, tmp_path):
@@ -28,7 +30,9 @@ def test_intermediates_are_kept_once_and_for_four_samples(quantized, tmp_path):
 
 def test_one_more_sample_leaves_the_other_cases(quantized, reference):
     stored = StoredSuite(quantized.cases, quantized.source)
-    again = model_suite(models.classifier(i8), "m", inputs=PIXELS[::-1], reference=reference, stored=stored)
+    again = model_suite(
+        ModelSpec(models.classifier(i8), PIXELS[::-1]), "m", reference, Listener(), stored=stored
+    )
     now = {case.id: case for case in again.cases}
     assert all(now[case.id].content_hash() == case.content_hash() for case in quantized.cases)
 

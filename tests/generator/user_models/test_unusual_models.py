@@ -8,8 +8,10 @@ import whole_models
 from armnn_generator.authoring.dtypes import f32, i8
 from armnn_generator.operators.pooling import pool_options
 from armnn_generator.tflite.model import Quantization
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.suite import model_suite
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Listener
 from armnn_golden.policy import load_policy
 
 
@@ -91,7 +93,7 @@ def test_the_rows_after_the_count_are_cleared(make, statuses):
 @pytest.mark.parametrize("name", ["MyOp", "FlexErf"])
 def test_another_custom_operator_is_left_out_with_what_depends_on_it(reference, statuses, name):
     warnings = []
-    suite = model_suite(whole_models.with_custom(name), "m", reference=reference, warn=warnings.append)
+    suite = model_suite(ModelSpec(whole_models.with_custom(name)), "m", reference, Listener(warnings.append))
     assert suite.source["left_out"] == [f"1 {name}", "2 NEG"]
     assert f"these are not tested: 1 {name}, 2 NEG" in warnings[0]
     case = suite.cases[0]
@@ -99,6 +101,5 @@ def test_another_custom_operator_is_left_out_with_what_depends_on_it(reference, 
     np.testing.assert_allclose(case.outputs[0], np.tanh(case.outputs[1]), atol=1e-6)
     assert statuses({"first": case}) == {"first": "pass"}
     with pytest.raises(GoldenError, match="drop --expected"):
-        model_suite(
-            whole_models.with_custom(name), "m", inputs=case.inputs[0][0], expected=case.outputs[0][0]
-        )
+        spec = ModelSpec(whole_models.with_custom(name), case.inputs[0][0], expected=case.outputs[0][0])
+        model_suite(spec, "m", reference, Listener())

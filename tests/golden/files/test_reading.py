@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.suite import model_suite
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.reading import read_bytes
+from armnn_golden.messages import Listener
 from armnn_golden.policy import load_policy
 
 
@@ -26,6 +28,6 @@ def test_a_model_is_refused_by_its_size_or_its_start(tmp_path):
     with (tmp_path / "m.tflite").open("wb") as file:
         file.truncate(2 << 30)
     with pytest.raises(GoldenError, match="larger than a model may be, which is 2,047 MB"):
-        model_suite(tmp_path / "m.tflite", "m")
+        ModelSpec(tmp_path / "m.tflite").content()
     with pytest.raises(GoldenError, match="not a TFLite model"):
-        model_suite("/dev/zero", "m")
+        model_suite(ModelSpec("/dev/zero"), "m", None, Listener())

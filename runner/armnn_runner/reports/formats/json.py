@@ -6,20 +6,22 @@ import dataclasses
 import json
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from armnn_golden.case import DTYPES
 from armnn_golden.policy import Policy
 from armnn_runner.reports.caveats import alerts, blind_spots, of_comparison
 from armnn_runner.reports.details import shown_failures
-from armnn_runner.runs.models import UserModel
+from armnn_runner.runs.models import UserModel, is_sample
 from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.failure import Failure, Value
 from armnn_runner.verdicts.gate import Verdict
 from armnn_runner.verdicts.judge import Result
 from armnn_runner.verdicts.known_faults import KnownFaults, faults_in, triggering
+from armnn_runner.verdicts.metrics import predicted
 from armnn_runner.verdicts.operators import OperatorResult
-from armnn_runner.verdicts.scorecard import Scorecard
+from armnn_runner.verdicts.scorecard import Flip, Scorecard
 
 if TYPE_CHECKING:
     from armnn_runner.signoff.compare import Comparison
@@ -63,7 +65,8 @@ def _stepwise(result: Result) -> dict[str, Any] | None:
 
 def _result(result: Result, policy: Policy, environment: Environment) -> dict[str, Any]:
     record, timing = result.record, result.record.timing
-    taken = set(result.delegated)
+    taken, model = set(result.delegated), environment.user_models.get(record.case.suite, UserModel())
+    top = predicted(result) if is_sample(record.case) else None
     clean = result.status in ("pass", "unsupported") and result.reference != "drifted"
     return {
         "case": record.case.id,
@@ -80,6 +83,9 @@ def _result(result: Result, policy: Policy, environment: Environment) -> dict[st
         "host": record.host,
         "sample": record.case.sample or None,
         "label": record.case.label,
+        "label_name": model.class_name(record.case.label),
+        "predicted": top,
+        "predicted_name": model.class_name(top),
     }
 
 
@@ -113,13 +119,23 @@ def _environment(environment: Environment) -> dict[str, Any]:
 
 
 def figures(card: Scorecard) -> dict[str, Any]:
-    return {name: _number(value) for name, value in vars(card).items()}
+    return {name: _number(value) for name, value in vars(card).items()} | _flipped(card.flipped)
+
+
+def _flipped(flips: Sequence[Flip]) -> dict[str, Any]:
+    return {"flipped": [each._asdict() for each in flips]}
 
 
 def _run_models(verdict: Verdict) -> list[dict[str, Any]]:
     failed = {(each.record.case.suite, each.record.backend) for each in verdict.failures}
     return [
-        {"suite": suite, "backend": backend, "passed": (suite, backend) not in failed, **figures(card)}
+        {
+            "suite": suite,
+            "backend": backend,
+            "passed": (suite, backend) not in failed and not verdict.objections_to(suite, backend),
+            "unmet": verdict.unmet[suite, backend],
+            **figures(card),
+        }
         for (suite, backend), card in verdict.scorecards.items()
     ]
 
@@ -136,6 +152,7 @@ def _compared_models(comparison: Comparison) -> list[dict[str, Any]]:
             ],
             "notes": model.remarks,
             "speed_up": model.speed_up,
+            **_flipped(model.flipped),
             "base": model.base and figures(model.base),
             "candidate": model.candidate and figures(model.candidate),
         }

@@ -34,7 +34,7 @@ def _head(report: Report) -> Iterator[str]:
     if report.cards:
         yield from ("", f"What was {'compared' if report.is_comparison else 'run'}:")
     for fact in report.facts:
-        yield f"  {fact.name:13}{fact.values[0]}"
+        yield f"  {fact.name:12} {fact.values[0]}"
         if fact.differs:
             yield f"  {'->':>12} {fact.values[1]}"
     yield from (f"  {name:13}{value}" for name, value in report.basis)

@@ -14,7 +14,7 @@ import numpy as np
 from armnn_runner.worker import heap
 from armnn_runner.worker.front_ends.detections import clear_spare_rows, detectors
 from armnn_runner.worker.front_ends.session import Session, poison
-from armnn_runner.worker.front_ends.subgraphs import DynamicTensors, NestedOperators
+from armnn_runner.worker.front_ends.subgraphs import DynamicTensors, NestedOperators, SuppliedPools
 from armnn_runner.worker.messages import Task
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 # TFLite's errors begin with whatever was reported before them, such as this.
 _DECLINED = re.compile(r"Operator \w* \[\d+\] is not supported by armnn_delegate\.")
 
+# The reference kernel says this as it refuses a layer that the tuned one takes.
+_ONLY_TUNED = "blockwise quantized"
 _MODULES = {"tensorflow": "tensorflow.lite.python.interpreter"}
 _LAST_FOR_NUMPY_1 = [2, 14]
 
@@ -64,7 +66,12 @@ class TfLite:
         return any(len(each["zero_points"]) < len(each["scales"]) for each in quantizations)
 
     def reference(self, task: Task) -> Session:
-        return InterpreterSession(self, task, self.module.OpResolverType.BUILTIN_REF, None)
+        try:
+            return InterpreterSession(self, task, self.module.OpResolverType.BUILTIN_REF, None)
+        except RuntimeError as error:
+            if _ONLY_TUNED in str(error):
+                return self.host(task)
+            raise
 
     def host(self, task: Task, delegate: Any = None) -> Session:
         # The default resolvers add XNNPACK, whose nodes are called DELEGATE too.
@@ -97,6 +104,8 @@ class InterpreterSession(Session):
         for tensor, shape in self._bind(interpreter._interpreter, tflite.main_subgraph):
             interpreter.resize_tensor_input(tensor, shape)
         self._detectors = detectors(task.model, interpreter._interpreter)
+        if b"Pool3D" in task.model:
+            self._pools = SuppliedPools(interpreter._interpreter)
         # Only now, because a delegate fixes the shapes when it takes the graph.
         self._apply_delegate()
         if observe:

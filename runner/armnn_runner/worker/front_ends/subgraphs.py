@@ -10,9 +10,15 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import suppress
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_float, c_int, c_int64, c_size_t, c_void_p
+from functools import partial
 from typing import Any, NamedTuple
 
-_BUILTIN_DELEGATE = 51
+import numpy as np
+
+from armnn_runner.worker.front_ends import pool_3d
+
+_BUILTIN_CUSTOM, _BUILTIN_DELEGATE = 32, 51
+_DTYPES = {1: "float32", 3: "uint8", 7: "int16", 9: "int8"}
 _ALLOCATION_DYNAMIC = 4
 _FLAG_ALLOW_DYNAMIC_TENSORS = 1
 
@@ -57,6 +63,8 @@ class _Node(ctypes.Structure):
         ("temporaries", _Ints),
         ("user_data", c_void_p),
         ("builtin_data", c_void_p),
+        ("custom_options", c_void_p),
+        ("custom_options_size", c_int),
     )
 
 
@@ -68,6 +76,7 @@ class _Registration(ctypes.Structure):
         ("invoke", c_void_p),
         ("profiling_string", c_void_p),
         ("builtin_code", c_int),
+        ("custom_name", c_char_p),
     )
 
 
@@ -188,3 +197,42 @@ class NestedOperators(_Visitor):
 
         self._hooks.append(_Callback(note_and_invoke))
         registration.invoke = ctypes.cast(self._hooks[-1], c_void_p)
+
+
+class SuppliedPools(_Visitor):
+    """Gives the custom 3D pools a kernel. TFLite offers no operator to a delegate that it has none for."""
+
+    def __init__(self, core: Any) -> None:
+        self._prepare_pool = _Callback(lambda context, node: 0)
+        self._hooks: list[Any] = []
+        super().__init__(core, _FLAG_ALLOW_DYNAMIC_TENSORS)
+
+    def _visit(self, subgraph: int, context: int) -> None:
+        for _, _, registration in _plan(context):
+            name = registration.custom_name if registration.builtin_code == _BUILTIN_CUSTOM else None
+            if name in pool_3d.NAMES and not registration.prepare:
+                self._hooks.append(_Callback(partial(_invoke_pool, name)))
+                registration.prepare = ctypes.cast(self._prepare_pool, c_void_p)
+                registration.invoke = ctypes.cast(self._hooks[-1], c_void_p)
+
+
+def _invoke_pool(name: bytes, context: int, address: int) -> int:
+    """Returns TFLite's status, since no exception can cross it."""
+    node, tensors = _Node.from_address(address), _Context.from_address(context).tensors
+    try:
+        source, target = tensors[node.inputs[1]], tensors[node.outputs[1]]
+        x, y = _values(source), _values(target)
+        real = x if x.dtype.kind == "f" else (x.astype("d") - source.zero_point) * source.scale
+        result = pool_3d.pooled(name, real, ctypes.string_at(node.custom_options, node.custom_options_size))
+        if y.dtype.kind != "f":
+            steps = np.rint(result / target.scale) + target.zero_point
+            result = steps.clip(np.iinfo(y.dtype).min, np.iinfo(y.dtype).max)
+        y[...] = result.reshape(y.shape)
+    except Exception:
+        return 1
+    return 0
+
+
+def _values(tensor: _Tensor) -> Any:
+    memory = (ctypes.c_char * tensor.bytes).from_address(tensor.data)
+    return np.frombuffer(memory, _DTYPES[tensor.type]).reshape(_elements(tensor.dims))

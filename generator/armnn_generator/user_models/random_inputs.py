@@ -15,8 +15,9 @@ from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
 
 _STATEFUL_STEPS = 3
-_DYNAMIC_SIZE = 32
-_LARGEST = 2**27
+# A window of sound, or a stack of strided layers, needs more than the first: about a second, or a photo.
+_DYNAMIC_SIZES = (32, 1, 16384, 256, 65536, 1024)
+_LARGEST, _LARGEST_GUESS = 2**27, 2**22
 
 
 class _Style(NamedTuple):
@@ -164,9 +165,9 @@ def _values(network: Network, port: Port, shape: tuple[int, ...], style: _Style,
     return tensor.encode(low + _unit(t, shape, style.smooth) * (high - low))
 
 
-def input_shapes(network: Network) -> list[dict[int, tuple[int, ...]]]:
+def input_shapes(network: Network, resets_state: bool) -> list[dict[int, tuple[int, ...]]]:
     """Shapes to try, with steps. A file states 1 for a dynamic dimension, which suits only a batch."""
-    steps = _STATEFUL_STEPS if network.is_stateful else 1
+    steps = _STATEFUL_STEPS if network.is_stateful and not resets_state else 1
 
     def widened(port: Port, size: int) -> tuple[int, ...]:
         shape = list(port.tensor.shape)
@@ -176,11 +177,14 @@ def input_shapes(network: Network) -> list[dict[int, tuple[int, ...]]]:
                 shape[axis] = size
         return steps, *shape[: len(port.dimensions)]
 
-    choices = [{port.position: widened(port, size) for port in network.fed} for size in (_DYNAMIC_SIZE, 1)]
+    choices = [{port.position: widened(port, size) for port in network.fed} for size in _DYNAMIC_SIZES]
     for port in network.fed:
         if min(port.tensor.shape, default=0) < 0 or math.prod(choices[0][port.position]) > _LARGEST:
             raise GoldenError(f"cannot make up values for {port}")
-    return choices[:1] if choices[0] == choices[1] else choices
+    larger = [
+        each for each in choices[2:] if all(math.prod(shape) <= _LARGEST_GUESS for shape in each.values())
+    ]
+    return choices[:1] if choices[0] == choices[1] else [*choices[:2], *larger]
 
 
 def invented(network: Network, shapes: Mapping[int, tuple[int, ...]]) -> Iterator[Sample]:

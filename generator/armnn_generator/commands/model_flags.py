@@ -1,0 +1,64 @@
+"""The flags that say what a model is fed, which are fields of `ModelSpec`."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from armnn_generator.samples.images import LAYOUTS, RESIZINGS
+from armnn_generator.user_models.expected import ROUNDED
+from armnn_generator.user_models.spec import ModelSpec
+from armnn_runner.commands import flags
+
+model_flags = flags.group(
+    click.option(
+        "--inputs",
+        type=flags.FILE,
+        help="An image, a sound, a tensor or a data set, or a folder of them; default: random.",
+    ),
+    click.option(
+        "--normalize", metavar="MEAN,STD", help="A pixel p of 0 to 255 stands for (p - MEAN) / STD."
+    ),
+    click.option(
+        "--layout",
+        type=click.Choice(LAYOUTS, case_sensitive=False),
+        help="Where an image's channels go; default: as the input's shape says.",
+    ),
+    click.option(
+        "--resize",
+        type=click.Choice(RESIZINGS, case_sensitive=False),
+        help="How an image is fitted; default: stretch.",
+    ),
+    click.option(
+        "--ignore-metadata", is_flag=True, help="Take no scaling, rate or classes from the model's metadata."
+    ),
+    click.option(
+        "--labels",
+        type=flags.FILE,
+        metavar="FILE",
+        help="Each sample's class; or a list of the classes that folders are named after.",
+    ),
+    click.option("--steps", is_flag=True, help="Read the arrays' leading axis as successive invocations."),
+    click.option(
+        "--reset-state", is_flag=True, help="Declare that your product resets the state for each call."
+    ),
+    click.option(
+        "--expected", type=flags.FILE, help="Outputs to check the reference against, as for --inputs."
+    ),
+    click.option(
+        "--expected-tolerance",
+        type=float,
+        default=ROUNDED,
+        metavar="SHARE",
+        help=f"How far expected floats may be off, as a share of their scale; default: {ROUNDED:g}.",
+    ),
+    click.option("--trust-expected", metavar="REASON", help="Where they disagree, take the expected values."),
+)
+
+
+def spec_of(model: Path, given: Mapping[str, Any]) -> ModelSpec:
+    return ModelSpec(
+        model, **{field.name: given[field.name] for field in fields(ModelSpec) if field.name in given}
+    )
