@@ -3,6 +3,7 @@
 The demo and the benchmark use it as a user's model. Its argument is the folder to write into.
 """
 
+import math
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from PIL import Image
 from armnn_generator.authoring.builder import Builder, Operand
 from armnn_generator.authoring.dtypes import f32
 from armnn_generator.operators import OPERATORS
+from armnn_generator.operators.recurrent import Cell
 from armnn_generator.tflite.flatbuffer import write_model
 from armnn_golden.case import Array
 from armnn_runner.execution.reference import Reference
@@ -71,10 +73,22 @@ def trained_model() -> bytes:
     return write_model(t.finish([t.apply(OPERATORS["SOFTMAX"], scores, beta=1.0)]).model)
 
 
+def streaming_model() -> bytes:
+    """An LSTM that keeps its state from call to call, with an untrained classifier behind it."""
+    t = Builder("streaming", f32)
+    *operands, options = Cell(leading=(1, 3), warm=False)(t)
+    sequence = t.apply(OPERATORS["UNIDIRECTIONAL_SEQUENCE_LSTM"], *operands, **options)
+    features = t.apply(OPERATORS["RESHAPE"], sequence, t.indices([1, math.prod(sequence.shape)]))
+    weights = t.weights(len(SHAPES), features.shape[-1])
+    scores = t.apply(OPERATORS["FULLY_CONNECTED"], features, weights, t.bias(len(SHAPES), features, weights))
+    return write_model(t.finish([t.apply(OPERATORS["SOFTMAX"], scores, beta=1.0)]).model)
+
+
 def write_product(folder: Path, count: int = 100) -> None:
-    """shapes.tflite, photos/ that it was not trained on, and labels.csv."""
+    """shapes.tflite, photos/ that it was not trained on, labels.csv, and streaming.tflite."""
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     (folder / "shapes.tflite").write_bytes(trained_model())
+    (folder / "streaming.tflite").write_bytes(streaming_model())
     random, rows = np.random.default_rng(1), ["file,label\n"]
     for number in range(count):
         label = number % len(SHAPES)

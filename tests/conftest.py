@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from armnn_runner.targets import install
-from armnn_runner.targets.install.sources import ARMNN
+from armnn_runner.targets.install.sources import ARMNN, TENSORFLOW
 
 SMALL_STORE = ("lstm/*", "gather_nd/*", "broadcast_to/*")
 
@@ -96,6 +96,17 @@ def off_operator(armnn, tmp_path_factory):
         return {"LD_PRELOAD": str(library), "OFF_OPERATOR": operator, "OFF_BY": str(by)}
 
     return environment
+
+
+@pytest.fixture
+def other_delegate(armnn, tmp_path, monkeypatch):
+    """other_delegate.c as a library, for the Python of `armnn`."""
+    library, source = tmp_path / "other.so", Path(__file__).with_name("other_delegate.c")
+    subprocess.run(["gcc", "-shared", "-fPIC", f"-I{TENSORFLOW.path}", source, "-o", library], check=True)
+    where = "from tflite_runtime import _pywrap_tensorflow_interpreter_wrapper as m; print(m.__file__)"
+    found = subprocess.run([*armnn.python, "-c", where], capture_output=True, text=True, check=True)
+    monkeypatch.setenv("OTHER_INTERPRETER", found.stdout.strip())
+    return library
 
 
 @pytest.fixture(scope="session")

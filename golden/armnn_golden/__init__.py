@@ -9,7 +9,9 @@ __version__ = "0.1.0"
 _HOMES = {
     "armnn_golden.errors": ("GoldenError",),
     "armnn_runner.api": ("run", "compare", "faults", "RunReport", "SignOff"),
-    "armnn_generator.api": ("add_model",),
+    "armnn_runner.api_of_many_runs": ("rank", "history", "verify", "Ranking", "History", "Verification"),
+    "armnn_generator.api": ("add_model", "check", "workaround"),
+    "armnn_generator.workaround.report": ("WorkaroundReport",),
     "armnn_generator.authoring.declaration": ("Operator", "Graphs", "Recipe", "only"),
     "armnn_generator.authoring.dtypes": ("DType", "boolean", "f16", "f32", "i8", "i16", "i32", "i64", "u8"),
     "armnn_generator.operators": ("OPERATORS",),

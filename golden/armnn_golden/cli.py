@@ -1,8 +1,9 @@
-"""The command line's entry point. A command is imported only when it is called, to keep --help quick."""
+"""The command line. A command is imported only when it is called, to keep --help quick."""
 
 import importlib
 import os
 import sys
+from collections.abc import Callable
 
 import click
 
@@ -11,9 +12,12 @@ from armnn_golden.errors import GoldenError
 
 # Each command is the attribute `command` of <package>.commands.<name>.
 _COMMANDS = {
+    "check": ("armnn_generator", "Say whether one model is right on an Arm NN."),
+    "workaround": ("armnn_generator", "Put right a model that Arm NN gets wrong."),
     "run": ("armnn_runner", "Run goldens on an Arm NN and judge the results."),
     "report": ("armnn_runner", "Show a stored run, or judge it under another policy."),
     "compare": ("armnn_runner", "Decide whether a candidate's run is as good as a base's."),
+    "rank": ("armnn_runner", "Say which backend and options to ship."),
     "verify": ("armnn_runner", "Check a sign-off's signed evidence, and decide again."),
     "history": ("armnn_runner", "Show when each fault came and went, over many runs."),
     "faults": ("armnn_runner", "List the known faults, and what triggers each."),
@@ -82,16 +86,14 @@ class _Commands(click.Group):
     "armnn-golden",
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nExample:\n  armnn-golden targets install armnn-23.08\n"
-    "  armnn-golden run --target armnn-23.08 -o run.h5",
+    epilog="\b\nExample:\n  armnn-golden targets install armnn-23.08\n  armnn-golden check model.tflite",
 )
 @click.version_option(__version__)
-def main() -> None:
-    """Say whether an Arm NN release is safe to ship.
+@click.pass_obj
+def main(loaded: Callable[[], None] | None) -> None:
+    """Say whether a model, or an Arm NN release, is safe to ship.
 
     Exit status: 0 good, 1 the check failed, 2 it could not be carried out.
     """
-
-
-def update_goldens() -> None:
-    main(["update-goldens", *sys.argv[1:]], prog_name="armnn-golden")
+    if loaded:
+        loaded()

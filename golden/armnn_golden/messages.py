@@ -1,5 +1,7 @@
 """What the tool says while it works, how it shows progress, and the wording that all its texts share."""
 
+import os
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +12,13 @@ Warn = Callable[[str], None]
 Progress = Callable[[str, int, int], None]
 """Is told what is being done, how much of it is done, and of how much."""
 
+PROGRAM_VARIABLE = "ARMNN_GOLDEN_PROGRAM"
 _LOG_SECONDS = 10
+
+
+def program() -> str:
+    """What a user types to start the tool. In a bundle, that is its launcher."""
+    return shlex.quote(os.environ.get(PROGRAM_VARIABLE, "armnn-golden"))
 
 
 def say(line: str) -> None:
@@ -48,10 +56,10 @@ def logged_progress() -> Progress:
 
 
 @contextmanager
-def shown_progress() -> Iterator[Progress]:
+def shown_progress(is_logged: bool = True) -> Iterator[Progress]:
     """As a bar on a terminal, and as lines in a log."""
     if not sys.stderr.isatty():
-        yield logged_progress()
+        yield logged_progress() if is_logged else no_progress
         return
     from rich import progress
     from rich.console import Console
@@ -61,7 +69,7 @@ def shown_progress() -> Iterator[Progress]:
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Starting", total=None)
         yield lambda doing, done, total: bar.update(
-            task, description=doing, completed=done, total=total, refresh=not done
+            task, description=doing, completed=done, total=total or None, refresh=not done
         )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 _WILDCARD = re.compile(r"[*?\[]")
 _MATCHES_NOTHING = "(?!)"
+EXACTLY = "="
+"""Before an id in a selection, for that case alone. No id starts with it."""
 
 
 class Patterns:
@@ -25,9 +27,19 @@ class Patterns:
         return any(start.startswith(prefix) or prefix.startswith(start) for prefix in prefixes)
 
 
+def _glob(typed: str) -> str:
+    if typed.startswith(EXACTLY) and "/" in typed:
+        return typed.removeprefix(EXACTLY)
+    return typed if _WILDCARD.search(typed) else f"*{typed}*"
+
+
+def as_flag(typed: str) -> str:
+    return f"-k {typed}" if _glob(typed) != typed[1:] else f"--case {typed[1:]}"
+
+
 def _may_select_suite(typed: str, suite: str) -> bool:
-    if _WILDCARD.search(typed):
-        return Patterns([typed]).may_match_suite(suite)
+    if _glob(typed) != f"*{typed}*":
+        return Patterns([_glob(typed)]).may_match_suite(suite)
     # An id has one slash, so plain text before a slash must be the end of the suite's name.
     before, slash, _ = typed.partition("/")
     return not slash or suite.endswith(before)
@@ -38,10 +50,12 @@ class Selection(Patterns):
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self.typed = tuple(patterns)
-        super().__init__([p if _WILDCARD.search(p) else f"*{p}*" for p in patterns] or ["*"])
+        super().__init__(list(map(_glob, patterns)) or ["*"])
 
     def may_match_suite(self, suite: str) -> bool:
         return not self.typed or any(_may_select_suite(pattern, suite) for pattern in self.typed)
 
     def __str__(self) -> str:
-        return " ".join(f"-k {pattern!r}" for pattern in self.typed)
+        return " ".join(
+            f"{flag} {value!r}" for flag, value in (as_flag(each).split(" ", 1) for each in self.typed)
+        )

@@ -11,6 +11,7 @@ from typing import Any
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.atomic import write_atomically
 from armnn_golden.files.tomlfile import Table
+from armnn_golden.patterns import Selection
 from armnn_golden.spelling import suggest
 from armnn_runner import reports
 from armnn_runner.execution.execute import execute
@@ -19,7 +20,7 @@ from armnn_runner.execution.request import RunRequest, parse_shard, protect
 from armnn_runner.reports.faults import described
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import as_stored, files_of, read_run
-from armnn_runner.signoff.compare import Comparison, refuse_same_build, sign_off
+from armnn_runner.signoff.compare import Comparison, refuse_same_build, selected, sign_off
 from armnn_runner.signoff.signing import check_signing, is_evidence
 from armnn_runner.targets.options import backend_names
 from armnn_runner.verdicts.gate import Verdict, decide
@@ -94,6 +95,7 @@ def run(
     target: str | None = None,
     *,
     delegate: FileName | None = None,
+    external_delegate: FileName | None = None,
     pyarmnn: bool = False,
     backends: str | Sequence[str] = (),
     options: Mapping[str, str | int | bool] = {},
@@ -111,11 +113,13 @@ def run(
     repeat: int = 0,
     resume: bool = False,
     check_memory: bool | None = None,
+    fail_fast: bool = False,
 ) -> RunReport:
     """Does what `armnn-golden run` does. `select` is -k, and `expectations=False` is --no-expectations."""
     request = RunRequest(
         target=target,
         delegate=delegate,
+        external_delegate=external_delegate,
         pyarmnn=pyarmnn,
         backends=_several(backends),
         options=Table({"options": dict(options)}, "run()", None).options("options"),
@@ -132,6 +136,7 @@ def run(
         repeat=repeat,
         jobs=jobs,
         resume=resume,
+        fail_fast=fail_fast,
         output=_path(output),
     )
     report = RunReport(decide(execute(request)), request.output)
@@ -144,7 +149,7 @@ def _warn(lines: Sequence[str]) -> None:
         warnings.warn(line, stacklevel=3)
 
 
-def _run_of(side: RunReport | FileName) -> Run:
+def run_of(side: RunReport | FileName) -> Run:
     if isinstance(side, RunReport):
         return as_stored(side._verdict.run, str(side._output or "a run in memory"))
     return read_run(Path(side))
@@ -159,6 +164,7 @@ def compare(
     candidate: RunReport | FileName,
     *,
     backends: tuple[str, str] | None = None,
+    select: str | Sequence[str] = (),
     policy: FileName | None = None,
     waivers: FileName | None = None,
     key: FileName | None = None,
@@ -175,7 +181,10 @@ def compare(
     protect(output, *_files_of(base), *_files_of(candidate), policy, waivers, key)
     pair = (backend_names(backends[:1])[0], backend_names(backends[1:])[0]) if backends else None
     check_signing([output] if output else [], key)
-    comparison = sign_off(_run_of(base), _run_of(candidate), policy, waivers, pair)
+    if select and output:
+        raise GoldenError("evidence covers whole runs; leave out select")
+    runs = selected(run_of(base), run_of(candidate), Selection(_several(select)))
+    comparison = sign_off(*runs, policy, waivers, pair)
     if not allow_same_build:
         refuse_same_build(comparison, "allow_same_build=True")
     if output and key:

@@ -60,6 +60,8 @@ def test_every_operator_of_the_delegate_has_a_suite(armnn):
     visited = {name.upper() for name in re.findall(r"case kTfLiteBuiltin(\w+):", source)} - {"CUSTOM"}
     assert len(visited) == 88
     assert {name.replace("_", "") for name in OPERATORS.keys() - {DETECTOR}} == visited | {
+        "AveragePool3D",
+        "MaxPool3D",
         "BROADCASTTO",
         "GELU",
         "SCATTERND",

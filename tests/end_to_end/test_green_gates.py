@@ -53,16 +53,10 @@ def compared(cli, *words, code):
     return json.loads(cli("compare", "base.h5", "new.h5", "--format", "json", *words, code=code).stdout)
 
 
-def test_a_delegate_that_is_not_arm_nn_is_refused(cli, armnn):
-    subprocess.run(
-        ["gcc", "-shared", "-fPIC", TESTS / "other_delegate.c", "-o", cli.folder / "other.so"], check=True
-    )
-    where = "from tflite_runtime import _pywrap_tensorflow_interpreter_wrapper as m; print(m.__file__)"
-    found = subprocess.run([*armnn.python, "-c", where], capture_output=True, text=True, check=True)
-    env = {"OTHER_INTERPRETER": found.stdout.strip()}
+def test_a_delegate_that_is_not_arm_nn_is_refused(cli, armnn, other_delegate):
     for command in (("run", "-kadd/same_shape-*", "-o", "run.h5"), ("search", "--count", 1)):
         assert "is not Arm NN's delegate" in cli.error(
-            *command, "--target", armnn.name, "--delegate", "other.so", env=env
+            *command, "--target", armnn.name, "--delegate", other_delegate
         )
     assert not (cli.folder / "run.h5").exists()
 
@@ -97,7 +91,7 @@ def test_a_model_of_which_nothing_was_compared_is_not_approved(cli, add, runs):
     add("fresh", whole_models.with_gelu())
     runs("new")
     text = cli("compare", "base.h5", "new.h5", code=1).stdout
-    assert "bad on CpuRef: reject" in text and "run the base again" in text
+    assert "bad on CpuRef: reject" in text and "without labels nothing tells" in text
     assert "fresh on CpuRef: not compared" in text and "good on CpuRef: approve" in text
     junit = cli("compare", "base.h5", "new.h5", "--format", "junit", code=1).stdout
     assert junit.count("<skipped") == junit.count("<failure") == 4
@@ -133,6 +127,7 @@ def test_state_lasts_from_sample_to_sample_unless_it_is_declared_reset(cli, add,
     cli("update-goldens", "--check")
 
     # As an earlier release stored it.
+    (cli.folder / "armnn-golden.toml").write_text('store = "goldens"\n')
     store = Store(cli.folder / "goldens")
     write_store(store.root, list(store.suite(store.version(), "m").cases()))
     assert run(0)[:2] == ("untested", [])

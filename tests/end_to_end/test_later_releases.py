@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from armnn_runner.reports.commands import rerun_command
 from armnn_runner.reports.provenance import titles
-from armnn_runner.reports.rerun import rerun_command
 from armnn_runner.runs.runfile import read_run
 from armnn_runner.targets.abi import release_of
 from armnn_runner.targets.install import install
@@ -38,7 +38,7 @@ def test_a_plain_soname_is_named_from_its_contents_and_titles_the_sign_off(cli, 
     cli(*words, "-o", "old.h5")
     assert "Arm NN 23.11 or 24.02 or 24.05" in cli(*words, "--delegate", core.parent, "-o", "new.h5").stderr
     title = "armnn-23.08 (Arm NN 23.08) to armnn-23.08 (Arm NN 23.11 or 24.02 or 24.05)"
-    assert title in cli("compare", "old.h5", "new.h5").stdout
+    assert title in cli("compare", "old.h5", "new.h5", "--verbose").stdout
 
 
 def test_the_version_comes_from_a_hard_link_or_from_a_library_of_any_name(core):
@@ -125,6 +125,6 @@ def test_the_stepwise_check_then_lets_float16_turn_a_comparison(version, options
     (graph,) = read_graphs(t.model(t.greater(t.input(1), t.input(1))))
     call = Call(graph, graph.operators[0], [np.float32([1.0001]), np.float32([1])], {})
     own = options_for(options | implied_options(options, version), "CpuAcc")
-    reference = Reference(TfLite(["ai_edge_litert"]), "CpuAcc", own)
+    reference = Reference(TfLite(["ai_edge_litert"]), "CpuAcc", own, "delegate")
     (expected,) = reference.expected(call, [np.array([False])], delegated=True)
     assert expected.values.tolist() == [not halves]

@@ -50,7 +50,7 @@ def test_the_delegate_fixes_half_pixel_resize(cli, runs, armnn):
     cli("run", "--target", armnn.name, *SOME, "-o", "new.h5")
     assert changes(cli, "old.h5", "new.h5", 0)[RESIZE] == "fixed"
     assert changes(cli, "new.h5", "old.h5", 1)[RESIZE] == "regressed"
-    note = cli("compare", "old.h5", "new.h5").stdout.splitlines()[1]
+    note = cli("compare", "old.h5", "new.h5").stdout.splitlines()[0]
     assert note == "Note: Front end differs: pyarmnn in the base, delegate in the candidate."
 
 
@@ -103,7 +103,7 @@ def test_a_known_failure_that_grows_is_rejected_and_rerun_under_the_stricter_pol
     cli(*words, "--policy", "exact.toml", "-o", "old.h5", code=1)
     cli(*words, "--option", "reduce-fp32-to-fp16=true", "-o", "new.h5")
     report = cli("compare", "old.h5", "new.h5", code=1).stdout
-    assert "The policies differ" in report.splitlines()[1] and "Failing worse than in the base" in report
+    assert "The policies differ" in report.splitlines()[0] and "Failing worse than in the base" in report
     cli(*shlex.split(report.partition("rerun: ")[2].splitlines()[0])[1:], code=1)
 
 

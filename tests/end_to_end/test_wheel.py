@@ -30,7 +30,7 @@ def check_installation(python, requirement, folder):
     assert str(folder) in tool(
         "run", "--target", "armnn-23.08", "--no-check-memory", "-k", "lstm/*", "-k", "add/*", "-o", "run.h5"
     )
-    assert "approve" in tool("compare", "run.h5", "run.h5", "--allow-same-build", "-o", "page.html")
+    assert "APPROVE" in tool("compare", "run.h5", "run.h5", "--allow-same-build", "-o", "page.html")
     tool("update-goldens", "--check", "-k", "conv_2d/*")
     assert "read-only" in tool("update-goldens", "--yes", code=2)
 

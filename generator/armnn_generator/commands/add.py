@@ -1,5 +1,6 @@
 """armnn-golden add"""
 
+import shlex
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +15,7 @@ from armnn_generator.user_models.adding import (
     add_to_store,
     adopt_default_store,
     declare_added,
+    is_project_store,
     own_store,
     without_builtins,
 )
@@ -76,3 +78,8 @@ def command(model: Path, store: Path | None, name: str | None, yes: bool, **give
         say(printable(outcome))
     if addition.written and addition.written.number == 1:
         say(without_builtins(found.root))
+    where = [] if is_project_store(found.root) else ["--store", str(found.root)]
+    say(
+        f"The goldens of {addition.plan.name} are current. "
+        f"Next: {shlex.join(['armnn-golden', 'run', *where])}"
+    )

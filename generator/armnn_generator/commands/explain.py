@@ -60,26 +60,10 @@ def command(case_id: str, anonymize: bool, output: Path, run_file: Path | None, 
     request = flags.request_of(given)
     protect(output, request.policy, run_file)
     if run_file:
-        _refuse_flags_that_run(request, anonymize)
+        flags.refuse_target_flags(request, *["--anonymize"] * anonymize)
         _explain_run(case_id, read_run(run_file), request, output)
     else:
         _explain_on_target(case_id, request, anonymize, output)
-
-
-def _refuse_flags_that_run(request: RunRequest, anonymize: bool) -> None:
-    given = {
-        "--target": request.target is not None,
-        "--delegate": request.delegate is not None,
-        "--pyarmnn": request.pyarmnn,
-        "--option": request.options,
-        "--timeout": request.timeout,
-        "--check-memory": request.check_memory,
-        "--anonymize": anonymize,
-    }
-    if named := [flag for flag, is_given in given.items() if is_given]:
-        raise GoldenError(
-            f"--run works from the file and runs no Arm NN, so it cannot take {', '.join(named)}"
-        )
 
 
 def _goldens_of(run: Run, request: RunRequest) -> tuple[Store, Manifest]:

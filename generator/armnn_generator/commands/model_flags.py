@@ -1,6 +1,7 @@
 """The flags that say what a model is fed, which are fields of `ModelSpec`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import click
 from armnn_generator.samples.images import LAYOUTS, RESIZINGS
 from armnn_generator.user_models.expected import ROUNDED
 from armnn_generator.user_models.spec import ModelSpec
+from armnn_golden.messages import Listener, printable, say, shown_progress
 from armnn_runner.commands import flags
 
 model_flags = flags.group(
@@ -62,3 +64,12 @@ def spec_of(model: Path, given: Mapping[str, Any]) -> ModelSpec:
     return ModelSpec(
         model, **{field.name: given[field.name] for field in fields(ModelSpec) if field.name in given}
     )
+
+
+@contextmanager
+def talking() -> Iterator[Listener]:
+    """Shows warnings, notes and progress as they come."""
+    with shown_progress() as progress:
+        yield Listener(
+            lambda line: say(f"Warning: {printable(line)}"), lambda line: say(printable(line)), progress
+        )

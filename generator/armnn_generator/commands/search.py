@@ -16,6 +16,7 @@ from armnn_generator.search.examiner import Known
 from armnn_generator.search.findings import FORMATS, Reproduced, Summary, check_room, plan_keeping
 from armnn_generator.search.searching import Scope, Search
 from armnn_generator.search.trials import Regression, Trial, Wrongness
+from armnn_generator.search.uninterrupted import uninterrupted
 from armnn_generator.updating import review
 from armnn_generator.user_models.adding import adopt_default_store, own_store, without_builtins
 from armnn_golden.case import Case
@@ -92,7 +93,8 @@ def command(against: str | None, form: str, output: Path, keep: bool, **given: A
     summary = search.summary(interrupted=stopped is not None)
     click.echo(FORMATS[form](summary), nl=False)
     if store:
-        _keep(summary, store, by_default)
+        with uninterrupted():
+            _keep(summary, store, by_default)
     if isinstance(stopped, GoldenError):
         raise stopped
     if summary.new:
@@ -153,15 +155,17 @@ def _base_settings(against: str, request: RunRequest) -> RunSettings:
     """A path is another build for the same target. Options are for Arm NN alone."""
     is_name = against.lower() in map(str.lower, [BASELINE.name, *known_targets()])
     if not is_name and ("/" in against or os.path.exists(against)):
-        return replace(request, delegate=against, pyarmnn=False).settings
-    options = {} if against.lower() == BASELINE.name else request.options
-    return replace(request, target=against, delegate=None, pyarmnn=False, options=options).settings
+        return replace(request, delegate=against, external_delegate=None, pyarmnn=False).settings
+    options = {} if against.lower() == BASELINE.name or request.external_delegate else request.options
+    return replace(
+        request, target=against, delegate=None, external_delegate=None, pyarmnn=False, options=options
+    ).settings
 
 
 def _trials(opened: OpenTarget, base: RunSettings | None, stack: ExitStack) -> Sequence[Trial]:
     if base is None:
         return [Wrongness(opened, backend) for backend in opened.backends]
-    is_alike = base.target.front_end.is_armnn == opened.settings.target.front_end.is_armnn
+    is_alike = base.target.front_end.backends == opened.settings.target.front_end.backends
     on_base = stack.enter_context(open_target(replace(base, backends=opened.backends if is_alike else ())))
     return [
         Regression(opened, backend, on_base, backend if is_alike else on_base.backends[0])

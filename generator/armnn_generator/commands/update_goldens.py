@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from armnn_generator.authoring.declaration import Declaration
+from armnn_generator.commands.model_flags import talking
 from armnn_generator.updating import review
 from armnn_generator.updating.update import Update, load_declarations
 from armnn_generator.user_models.adding import declared_suites
 from armnn_generator.user_models.declared import declare, declared_models
 from armnn_golden.files.atomic import write_atomically
 from armnn_golden.files.project import FILE_NAME, find_project
-from armnn_golden.messages import Listener, printable, say, shown_progress
+from armnn_golden.messages import say
 from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage.store import find_store
@@ -55,8 +56,7 @@ def command(store: Path | None, output: Path | None, **given: Any) -> None:
     declarations: dict[str, list[Declaration]] = {}
     for path in given["cases"]:
         declarations.setdefault(path.name, []).extend(load_declarations(path))
-    with Reference() as reference, shown_progress() as progress:
-        listener = Listener(lambda line: say(f"Warning: {printable(line)}"), progress=progress)
+    with Reference() as reference, talking() as listener:
         update = Update(
             found,
             base,

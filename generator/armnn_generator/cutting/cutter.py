@@ -12,6 +12,7 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Warn
 from armnn_golden.policy import Policy, load_policy
 from armnn_runner.execution.reference import Reference, ReferenceFailed
+from armnn_runner.worker.stepwise.graph import KEPT_OFF
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,18 @@ class Cutter:
     def cuts(
         self, network: Network, found: Sequence[Trace], prefix: str, around: tuple[int, ...] = ()
     ) -> Iterator[Cut]:
-        """A cut for each operator that does more than prepare a constant. Ids start with `prefix`."""
+        """A cut for each operator that a delegate may run, but for those that only prepare a constant.
+
+        Ids start with `prefix`.
+        """
         for index in network.working:
             node = network.model.nodes[index]
             place = Place((*around, index), node.operator)
+            if network.keeps_off(index):
+                continue
             if network.subgraphs(index) and node.outputs:
                 yield from self._inside(network, found, prefix, place)
-            else:
+            elif not (network.graph.name or b"").startswith(KEPT_OFF):
                 yield self._cut(network, found, prefix, place)
 
     def _cut(self, network: Network, found: Sequence[Trace], prefix: str, place: Place) -> Cut:

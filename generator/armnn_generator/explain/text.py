@@ -138,7 +138,7 @@ def _conclusion(explanation: Explanation) -> str:
     if whole.is_wrong:
         return "FAULT in the model as a whole; no part of it was found to fail."
     if whole.result.status in UNTESTED:
-        return f"No fault found, but the case is {whole.result.status}: it does not test Arm NN."
+        return f"No fault found, but the case is {whole.result.status}: it does not test the backend."
     return "No fault found."
 
 

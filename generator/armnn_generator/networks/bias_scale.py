@@ -17,7 +17,7 @@ _OPERANDS = {
 _SAME = 1e-4
 
 
-def _odd_bias(model: Model, node: Node) -> tuple[int, Quantization] | None:
+def odd_bias(model: Model, node: Node) -> tuple[int, Quantization] | None:
     """The bias's position and the quantization that TFLite uses for it, if the file states another."""
     positions = _OPERANDS.get(node.operator)
     if not positions or max(positions) >= len(node.inputs) or ABSENT in (node.inputs[p] for p in positions):
@@ -37,7 +37,7 @@ def as_tflite_reads(model: Model) -> Model:
     """The model for the oracles. Operators can share a bias, so a constant one gets a tensor of its own."""
     tensors, nodes = list(model.tensors), list(model.nodes)
     for index, node in enumerate(model.nodes):
-        if found := _odd_bias(model, node):
+        if found := odd_bias(model, node):
             position, quantization = found
             inputs = list(node.inputs)
             bias = replace(tensors[inputs[position]], quantization=quantization)

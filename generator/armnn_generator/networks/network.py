@@ -18,6 +18,7 @@ from armnn_generator.tflite.model import ABSENT, Model, Node, Quantization, Tens
 from armnn_generator.tflite.references import called_subgraphs
 from armnn_golden.case import DETECTOR, DTYPE_NAMES, DTYPES, ToleranceClass
 from armnn_golden.errors import GoldenError
+from armnn_runner.worker.stepwise.graph import KEPT_OFF
 
 RANDOM = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "RANDOM_UNIFORM_INT", "MULTINOMIAL")
 _TYPE_NAMES = {value: name.lower() for name, value in vars(schema.TensorType).items() if name.isupper()}
@@ -145,6 +146,11 @@ class Network:
 
     def subgraphs(self, index: int) -> list[int]:
         return called_subgraphs(self.graph.operators[index])
+
+    def keeps_off(self, index: int) -> bool:
+        """Whether the operator only calls others that no delegate is to run."""
+        names = [self.root.subgraphs[number].name or b"" for number in self.subgraphs(index)]
+        return bool(names) and all(name.startswith(KEPT_OFF) for name in names)
 
     def subgraph(self, number: int) -> "Network":
         """Another subgraph, as a model of its own."""

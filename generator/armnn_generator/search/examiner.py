@@ -137,10 +137,11 @@ class Examiner:
         )
         cause = next(alike, None)
         if cause is None:
-            cause = Cause(failure, reason, fault.id if fault else "")
+            cause = Cause(failure, reason, fault.id if fault else "", count=1)
             self._causes.append(cause)
             self._on_new_cause(cause)
-        cause.count += 1
+        else:
+            cause.count += 1
         # A trigger that is not enough by itself would take another fault's failures for its own.
         status, message = failure.symptom
         if fault and not (fault.sometimes or fault.says):

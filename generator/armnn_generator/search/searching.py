@@ -12,6 +12,7 @@ from armnn_generator.search.examiner import Examiner, Known
 from armnn_generator.search.findings import Reproduced, Summary, write_finding
 from armnn_generator.search.graph_cases import Referee
 from armnn_generator.search.trials import Trial
+from armnn_generator.search.uninterrupted import uninterrupted
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Progress
 from armnn_runner.execution.reference import Reference
@@ -88,5 +89,6 @@ class Search:
         self._tried -= len(set[str]().union(*unjudged))
 
     def _write(self, trial: Trial, cause: Cause) -> None:
-        self._findings.append(write_finding(cause, trial.opened, self._folder, self._findings))
+        with uninterrupted():
+            self._findings.append(write_finding(cause, trial.opened, self._folder, self._findings))
         self._on_finding(self._findings[-1])

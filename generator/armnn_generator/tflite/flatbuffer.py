@@ -203,7 +203,7 @@ def _write_tensor(tensor: Tensor, buffer: int) -> Any:
     return written
 
 
-def _write_node(node: Node, code: int) -> Any:
+def write_node(node: Node, code: int) -> Any:
     written = schema.OperatorT()
     written.opcodeIndex, written.inputs, written.outputs = code, node.inputs, node.outputs
     written.intermediates = node.intermediates or None
@@ -215,9 +215,9 @@ def _write_node(node: Node, code: int) -> Any:
     return written
 
 
-def _write_code(operator: str, version: int) -> Any:
+def write_code(operator: str, version: int) -> Any:
     if operator in custom_options.DEFAULTS:
-        written = _write_code("CUSTOM", version)
+        written = write_code("CUSTOM", version)
         written.customCode = operator
         return written
     if operator not in _names(schema.BuiltinOperator).values():
@@ -250,7 +250,7 @@ def _write_graph(model: Model, root: Any, codes: list[tuple[str, int]]) -> int:
             name: _write_graph(value, root, codes) if isinstance(value, Model) else value
             for name, value in node.options.items()
         }
-        graph.operators.append(_write_node(replace(node, options=options), codes.index(code)))
+        graph.operators.append(write_node(replace(node, options=options), codes.index(code)))
     return position
 
 
@@ -260,5 +260,5 @@ def write_model(model: Model) -> bytes:
     root.version, root.subgraphs, root.buffers = _SCHEMA_VERSION, [], [schema.BufferT()]
     codes: list[tuple[str, int]] = []
     _write_graph(model, root, codes)
-    root.operatorCodes = [_write_code(*code) for code in codes]
+    root.operatorCodes = [write_code(*code) for code in codes]
     return pack(root)

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from armnn_generator.networks.network import Network
+from armnn_generator.cutting.trace import Sample
+from armnn_generator.networks.network import Network, read_network
 from armnn_generator.samples.arrays import Arrays, listed
 from armnn_generator.samples.classes import Classes
 from armnn_generator.samples.labels import LabelReader
@@ -14,9 +15,11 @@ from armnn_generator.samples.reader import NamedSample, ReadOptions, SampleReade
 from armnn_generator.samples.scaling import Scaling
 from armnn_generator.tflite.metadata import Metadata
 from armnn_generator.user_models.expected import Expected, read_expected
+from armnn_generator.user_models.numbering import StoredSuite, number_of
 from armnn_generator.user_models.spec import ModelSpec
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Listener
+from armnn_runner.worker.stepwise.graph import KEPT_OFF
 
 
 class Asked(NamedTuple):
@@ -76,3 +79,27 @@ def _expected(
     if len(wanted) != count:
         raise GoldenError(f"there are {count} samples of inputs, but {len(wanted)} of expected outputs")
     return wanted
+
+
+def stored_samples(network: Network, entry: str, prefix: str, stored: StoredSuite) -> list[Asked]:
+    """For a model that is added again without inputs, if it takes them as the stored model did.
+
+    Random samples are made anew, unless the model has been through `workaround`, which would change them.
+    """
+    numbered = {n: case for case in stored.cases if (n := number_of(case.id, prefix)) is not None}
+    cases = [numbered[number] for number in sorted(numbered)]
+    is_worth_keeping = (
+        any(case.sample or case.label is not None for case in cases) or KEPT_OFF in network.content
+    )
+    if not (cases and is_worth_keeping) or _form(read_network(cases[0].model)) != _form(network):
+        return []
+    return [
+        Asked(NamedSample(case.sample, entry, Sample(case.inputs, case.state)), None, case.label)
+        for case in cases
+    ]
+
+
+def _form(network: Network) -> list[object]:
+    return [
+        (port.position, port.dimensions, port.tensor.dtype, port.tensor.quantization) for port in network.fed
+    ]

@@ -15,7 +15,6 @@ from armnn_golden.files.atomic import write_atomically
 from armnn_golden.files.project import FILE_NAME, PATH_KEYS, Project, find_project
 from armnn_golden.files.tomlfile import Table, read_text
 
-_DEFAULTS = {field.name: field.default for field in fields(ModelSpec)}
 _FLAGS = ("ignore_metadata", "steps", "reset_state", "per_operator")
 
 
@@ -36,24 +35,18 @@ def declared_models(store: Path) -> dict[str, ModelSpec]:
     return {name: _spec(project, table) for name, table in project.models(store).items()} if project else {}
 
 
-def _given(spec: ModelSpec) -> dict[str, Any]:
-    """The fields that are not as by default."""
-    values = {key: getattr(spec, key) for key in _DEFAULTS}
-    return {k: v for k, v in values.items() if type(v) is not type(_DEFAULTS[k]) or v != _DEFAULTS[k]}
-
-
 def completed(spec: ModelSpec, declared: ModelSpec | None) -> ModelSpec:
     """With the declared values for what it leaves out, unless it has other inputs."""
     if declared is None:
         return spec
     is_path = isinstance(spec.inputs, str | os.PathLike)
     has_same_inputs = is_path and Path(str(spec.inputs)).resolve() == Path(str(declared.inputs)).resolve()
-    return replace(declared, **_given(spec)) if spec.inputs is None or has_same_inputs else spec
+    return replace(declared, **spec.given()) if spec.inputs is None or has_same_inputs else spec
 
 
 def _entry(spec: ModelSpec, folder: Path) -> dict[str, Any] | None:
     """None if part of it is in memory, and has no path."""
-    entry = _given(spec)
+    entry = spec.given()
     for key in set(PATH_KEYS) & entry.keys():
         if not isinstance(entry[key], str | os.PathLike):
             return None
@@ -80,7 +73,7 @@ def declare(project: Project, name: str, spec: ModelSpec | None) -> bool:
         document.get("models", {}).pop(name, None)
     else:
         table = document.setdefault("models", tomlkit.table(is_super_table=True)).setdefault(name, {})
-        for key in _DEFAULTS:
+        for key in (field.name for field in fields(ModelSpec)):
             if key not in entry:
                 table.pop(key, None)
             elif table.get(key) != entry[key]:

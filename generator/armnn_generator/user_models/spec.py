@@ -3,8 +3,9 @@
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from armnn_generator.samples.arrays import Given
 from armnn_generator.samples.images import LAYOUTS, RESIZINGS
@@ -12,6 +13,7 @@ from armnn_generator.samples.labels import Labels
 from armnn_generator.samples.scaling import Normalize
 from armnn_generator.user_models.expected import ROUNDED
 from armnn_golden.errors import GoldenError
+from armnn_golden.files.project import PATH_KEYS
 from armnn_golden.files.reading import read_bytes
 
 # Offsets in a flatbuffer are signed 32-bit numbers.
@@ -53,6 +55,26 @@ class ModelSpec:
         return read_bytes(
             Path(self.file), LARGEST_MODEL_BYTES, "a model", lambda start: start[4:8] == b"TFL3"
         )
+
+    def given(self) -> dict[str, Any]:
+        """The fields that are not as by default."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {
+            f.name: value for f, value in values if type(value) is not type(f.default) or value != f.default
+        }
+
+    def arguments(self) -> list[str]:
+        """For a command line. What is in memory has none."""
+        words = []
+        for name, value in self.given().items():
+            flag = [] if name == "file" else [f"--{name.replace('_', '-')}"]
+            if value is True:
+                words += flag
+            elif name in PATH_KEYS and isinstance(value, str | os.PathLike):
+                words += [*flag, os.path.abspath(value) if os.path.exists(value) else os.fspath(value)]
+            elif isinstance(value, str | float):
+                words += [*flag, str(value)]
+        return words
 
     def check(self) -> None:
         """Refuses flags that do not go together."""

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from armnn_generator.cutting.cutter import Cutter
@@ -14,7 +15,7 @@ from armnn_generator.samples.arrays import listed
 from armnn_generator.samples.files import some
 from armnn_generator.tflite.metadata import Metadata, read_metadata
 from armnn_generator.updating.sequence import RESETS_STATE
-from armnn_generator.user_models.asked import asked_of
+from armnn_generator.user_models.asked import asked_of, stored_samples
 from armnn_generator.user_models.entry_point import EntryPoint
 from armnn_generator.user_models.numbering import TRACED, StoredSuite, numbering_source
 from armnn_generator.user_models.spec import ModelSpec, valid_name
@@ -50,10 +51,15 @@ def model_suite(
         raise GoldenError(
             f"{where}: part of it cannot be run, so its outputs cannot be checked; drop --expected"
         )
-    asked, classes = asked_of(spec, networks, metadata, listener)
-
     stored, cutter, made = stored or StoredSuite(), Cutter(reference, listener.warn), []
     prefixes = {entry: f"{name}/{valid_name(entry)}-" if entry else f"{name}/" for entry in networks}
+    asked, classes = asked_of(spec, networks, metadata, listener)
+    if spec.inputs is None and spec.expected is None:
+        asked = {entry: stored_samples(networks[entry], entry, prefixes[entry], stored) for entry in networks}
+        if any(asked.values()):
+            listener.note(f"The samples are those that {name} has in the store")
+            classes = stored.source.get("classes", ())
+            spec = replace(spec, reset_state=spec.reset_state or bool(stored.source.get(RESETS_STATE)))
     for entry, network in networks.items():
         if spec.inputs is not None and not asked[entry]:
             listener.warn(f"none of the inputs is for {_signature(entry)}, so it gets random ones")

@@ -7,8 +7,8 @@ from pathlib import Path
 from armnn_golden.files.tomlfile import Table, read_text
 
 FILE_NAME = "armnn-golden.toml"
-BUNDLE_VARIABLE = "ARMNN_GOLDEN_BUNDLE"
-"""A bundle sets it to its folder."""
+PROJECT_VARIABLE = "ARMNN_GOLDEN_PROJECT"
+"""A folder to look in first. --project sets it, and so does a bundle."""
 _KEYS = ("store", "remote", "targets", "models")
 PATH_KEYS = ("file", "inputs", "labels", "expected")
 REQUIREMENT_KEYS = ("min_accuracy", "max_inference_ms", "max_memory_mb", "min_delegated_share")
@@ -43,10 +43,10 @@ class Project:
 
 
 def find_project() -> Project | None:
-    """The nearest above the current folder. A bundle's own comes before any other."""
+    """The one that is named, else the nearest above the current folder."""
     here = Path.cwd()
-    bundle = [Path(os.environ[BUNDLE_VARIABLE])] if BUNDLE_VARIABLE in os.environ else []
-    for folder in (*bundle, here, *here.parents):
+    named = [Path(os.environ[PROJECT_VARIABLE])] if PROJECT_VARIABLE in os.environ else []
+    for folder in (*named, here, *here.parents):
         if (path := folder / FILE_NAME).is_file():
             return Project(folder, Table.parse(read_text(path), str(path), _KEYS))
     return None

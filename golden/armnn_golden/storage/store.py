@@ -1,6 +1,7 @@
 """Reads a store: immutable golden files, numbered versions, and names for versions."""
 
 import importlib.util
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,12 +12,13 @@ from pathlib import Path
 from armnn_golden.case import Case, Entry
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.project import FILE_NAME, Project, find_project
+from armnn_golden.messages import PROGRAM_VARIABLE, listed
 from armnn_golden.patterns import Selection
 from armnn_golden.spelling import suggest
 from armnn_golden.storage.goldenfile import GoldenFile
 from armnn_golden.storage.manifest import Manifest, read_manifest, read_tag
 
-_SHORTEST_HASH = 8
+_SHORTEST_HASH, _NAMED_SUITES = 8, 120
 # Loaded by name: a bundle does not have it, and a store that lacks nothing should not wait for it.
 _REMOTE = "armnn_golden.storage.remote"
 
@@ -125,7 +127,9 @@ class Store:
                 found.append((file, entries))
         if not found:
             asked = f"matches {selection}" if selection.typed else "is left"
-            raise GoldenError(f"no case {asked} in {self}, {manifest}; 'armnn-golden store show' lists them")
+            listing = f"its suites are {listed(manifest.suites, _NAMED_SUITES)}"
+            remedy = listing if PROGRAM_VARIABLE in os.environ else "'armnn-golden store show' lists them"
+            raise GoldenError(f"no case {asked} in {self}, {manifest}; {remedy}")
         return found
 
     def case(self, manifest: Manifest, case_id: str) -> Case:
@@ -187,6 +191,6 @@ def builtin_store() -> Store:
 def find_store(folder: Path | None = None) -> Store:
     """The store in `folder`, else the one that the nearest armnn-golden.toml names, else the built-in one."""
     if folder:
-        return Store(folder)
+        return builtin_store() if str(folder) == "built-in" and not folder.exists() else Store(folder)
     project = find_project()
     return Store(project.path("store")) if project and "store" in project.table else builtin_store()

@@ -10,10 +10,11 @@ from typing import Any
 import click
 
 from armnn_golden.cli import main
-from armnn_golden.files.project import BUNDLE_VARIABLE
+from armnn_golden.files.project import PROJECT_VARIABLE
+from armnn_golden.messages import PROGRAM_VARIABLE
 from armnn_runner.targets.connection import INTERPRETER_VARIABLE, INTERPRETERS
 
-_COMMANDS = ("run", "targets", "report", "compare", "merge")
+_COMMANDS = ("run", "targets", "report", "compare", "merge", "faults")
 _OWN_INTERPRETER = "--board-interpreter"
 _USAGE = f"""\
 Runs this bundle's goldens on this machine's Arm NN.
@@ -33,13 +34,18 @@ def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Seq
     if words in ([], ["-h"], ["--help"]):
         click.echo(_USAGE, err=not words)
         sys.exit(0 if words else 2)
+    if words[0] not in _COMMANDS and not words[0].startswith("-"):
+        click.echo(
+            f"Error: a bundle has only {', '.join(_COMMANDS)}; run '{words[0]}' on a workstation", err=True
+        )
+        sys.exit(2)
     if words[0] not in (*_COMMANDS, "--version"):
         words.insert(0, "run")
     if os.path.expanduser("~") == "~":
         # A minimal board may have no home folder, nor a list of users to look one up in.
         os.environ["HOME"] = "/"
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    os.environ[BUNDLE_VARIABLE] = str(root)
+    os.environ[PROJECT_VARIABLE], os.environ[PROGRAM_VARIABLE] = str(root), str(root / "run")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if words[0] in ("run", "targets"):
         _choose_interpreter(root, facts, glibc, _OWN_INTERPRETER in arguments)

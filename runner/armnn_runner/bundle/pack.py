@@ -31,6 +31,9 @@ _WORKSTATION_ONLY = (
     "armnn_runner/evidence",
     "armnn_runner/commands/verify.py",
     "armnn_runner/history",
+    "armnn_runner/ranking",
+    "armnn_runner/api_of_many_runs.py",
+    "armnn_runner/commands/rank.py",
     "armnn_runner/commands/history.py",
 )
 _BUILTIN_STORE = "lib/armnn_artifacts/store"

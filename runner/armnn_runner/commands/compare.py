@@ -3,7 +3,6 @@
 import gc
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import click
@@ -11,14 +10,14 @@ import click
 from armnn_golden.backends import backend_name
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.atomic import write_atomically
-from armnn_golden.messages import printable, say
+from armnn_golden.messages import say
+from armnn_golden.patterns import Selection
 from armnn_runner import reports
 from armnn_runner.commands import flags
-from armnn_runner.commands.output import destinations, emit, report_flags
+from armnn_runner.commands.output import destinations, emit_report, report_flags
 from armnn_runner.execution.request import protect
-from armnn_runner.reports.caveats import alerts
 from armnn_runner.runs.runfile import files_of, read_run
-from armnn_runner.signoff.compare import Comparison, refuse_same_build, sign_off
+from armnn_runner.signoff.compare import Comparison, refuse_same_build, selected, sign_off
 from armnn_runner.signoff.signing import check_signing, is_evidence
 
 
@@ -50,15 +49,19 @@ def _write_evidence(comparison: Comparison, key: Path, outputs: Sequence[Path]) 
 @click.argument("base", type=flags.FILE, metavar="BASE.h5")
 @click.argument("candidate", type=flags.FILE, metavar="CANDIDATE.h5")
 @click.option("--backends", metavar="BASE:CANDIDATE", help="Two backends; default: each with itself.")
+@flags.select
 @flags.policy
 @click.option("--waivers", type=flags.FILE, metavar="F", help="Changes to accept, with reasons and dates.")
 @click.option("--key", type=flags.FILE, metavar="SSH_KEY", help="Signs the evidence that -o FILE.zip gets.")
 @click.option("--allow-same-build", is_flag=True, help="Approve although both runs are of one build.")
+@flags.verbose
 @report_flags(reports.COMPARISON_FORMATS)
 def command(
     base: Path,
     candidate: Path,
     backends: str | None,
+    patterns: Sequence[str],
+    verbose: bool,
     policy: Path | None,
     waivers: Path | None,
     key: Path | None,
@@ -80,15 +83,16 @@ def command(
     places = destinations(form, others, reports.COMPARISON_FORMATS, inputs) if wants_report else {}
     pair = None if backends is None else _backends(backends)
     check_signing(zips, key)
-    comparison = sign_off(read_run(base), read_run(candidate), policy, waivers, pair)
+    if patterns and zips:
+        raise GoldenError(
+            "evidence covers whole runs; leave out -k, or select the cases when you make the runs"
+        )
+    comparison = sign_off(
+        *selected(read_run(base), read_run(candidate), Selection(patterns)), policy, waivers, pair
+    )
     if not allow_same_build:
         refuse_same_build(comparison, "--allow-same-build")
     if key:
         _write_evidence(comparison, key, zips)
-    if outputs:
-        for alert in alerts(comparison):
-            say(printable(alert))
-    emit(partial(reports.render, comparison), places, comparison.warnings)
-    if outputs:
-        say(f"Decision: {comparison.decision}")
+    emit_report(comparison, places, comparison.warnings, verbose)
     sys.exit(0 if comparison.approved else 1)

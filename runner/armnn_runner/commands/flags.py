@@ -1,11 +1,14 @@
 """The flags that several commands share."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from armnn_golden.errors import GoldenError
+from armnn_golden.files.project import FILE_NAME, PROJECT_VARIABLE
 from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
@@ -26,11 +29,29 @@ def group(*flags: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def _use_project(context: click.Context, parameter: click.Parameter, folder: str | None) -> None:
+    if folder:
+        if not Path(folder, FILE_NAME).is_file():
+            raise GoldenError(f"{folder}: has no {FILE_NAME}")
+        os.environ[PROJECT_VARIABLE] = os.path.abspath(folder)
+
+
 front_end = group(
     click.option(
         "--delegate",
         metavar="PATH",
         help="Your build's folder, or its libarmnnDelegate.so; replaces a target's.",
+    ),
+    click.option(
+        "--external-delegate", metavar="LIB.so", help="Another TFLite delegate, named by --backend."
+    ),
+    click.option(
+        "--project",
+        type=click.Path(exists=True, file_okay=False),
+        callback=_use_project,
+        expose_value=False,
+        metavar="DIR",
+        help="The folder of armnn-golden.toml; default: the nearest above.",
     ),
     click.option("--pyarmnn", is_flag=True, help="Use PyArmNN and Arm NN's TFLite parser."),
     click.option(
@@ -66,7 +87,10 @@ target = group(
     ),
 )
 store = click.option(
-    "--store", type=FILE, metavar="DIR", help="Default: that of armnn-golden.toml, else the built-in one."
+    "--store",
+    type=FILE,
+    metavar="DIR",
+    help="Or built-in. Default: that of armnn-golden.toml, else the built-in one.",
 )
 goldens = group(
     store, click.option("--goldens", metavar="VERSION", help="A number or tag; default: the newest.")
@@ -81,6 +105,9 @@ select = click.option(
 policy = click.option(
     "--policy", type=FILE, metavar="F", help="Tolerance rules to add to the default policy."
 )
+verbose = click.option(
+    "-v", "--verbose", is_flag=True, help="Also show provenance, and what needs no action."
+)
 plan_format = click.option("--format", "form", type=click.Choice(["text", "markdown"]), default="text")
 expectations = group(
     click.option("--expectations", type=FILE, metavar="F", help="Known failures; default: the target's own."),
@@ -90,7 +117,17 @@ expectations = group(
 
 def request_of(given: Mapping[str, Any], **more: Any) -> RunRequest:
     """From the flags of `target`, `goldens` and `policy`; `more` are further fields."""
-    names = ("target", "delegate", "pyarmnn", "backends", "timeout", "store", "goldens", "policy")
+    names = (
+        "target",
+        "delegate",
+        "external_delegate",
+        "pyarmnn",
+        "backends",
+        "timeout",
+        "store",
+        "goldens",
+        "policy",
+    )
     return RunRequest(
         options=parse_options(given["options"]),
         check_memory=given["check_memory"],
@@ -104,3 +141,20 @@ def open_goldens(folder: Path | None, version: str | None) -> tuple[Store, Manif
     manifest = found.version(version)
     say(f"Goldens: {found}, {manifest}")
     return found, manifest
+
+
+def refuse_target_flags(request: RunRequest, *others: str) -> None:
+    """For a command that was given --run. `others` are further flags that it was given, and cannot take."""
+    given = {
+        "--target": request.target is not None,
+        "--delegate": request.delegate is not None,
+        "--external-delegate": request.external_delegate is not None,
+        "--pyarmnn": request.pyarmnn,
+        "--option": request.options,
+        "--timeout": request.timeout,
+        "--check-memory": request.check_memory,
+    }
+    if named := [*(flag for flag, is_given in given.items() if is_given), *others]:
+        raise GoldenError(
+            f"--run works from the file and runs no Arm NN, so it cannot take {', '.join(named)}"
+        )

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import click
 
+from armnn_golden.messages import printable, say
 from armnn_golden.policy import load_policy
 from armnn_runner import history
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import destinations, emit, report_flags
 from armnn_runner.history.content import history_of
+from armnn_runner.history.wording import answer
 from armnn_runner.runs.runfile import files_of
 
 
@@ -36,3 +38,5 @@ def command(
     places = destinations(form, outputs, history.FORMATS, [*inputs, policy])
     found = history_of(runs, load_policy(policy) if policy else None, by_cpu)
     emit(partial(history.render, found), places, found.policy.warnings())
+    if outputs:
+        say(printable(" ".join(answer(found)).strip()))

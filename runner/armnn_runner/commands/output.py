@@ -2,14 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.atomic import write_atomically
 from armnn_golden.messages import printable, say
+from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect
+from armnn_runner.reports.formats import text
+from armnn_runner.verdicts.gate import Verdict
+
+if TYPE_CHECKING:
+    from armnn_runner.signoff.compare import Comparison
 
 _SUFFIXES = {
     "json": [".json"],
@@ -75,3 +82,17 @@ def emit(render: Callable[[str], str], places: Destinations, warnings: Sequence[
             say(f"Report: {output}")
         else:
             click.echo(rendered[form], nl=False)
+
+
+def emit_report(
+    subject: "Verdict | Comparison", places: Destinations, warnings: Sequence[str], verbose: bool
+) -> None:
+    """A file gets the whole report. A terminal gets the short one, or after files only the answer."""
+    is_short = places.get(None) == "text" and not verbose
+    emit(
+        lambda form: text.render(subject, verbose=False) if is_short else reports.render(subject, form),
+        places,
+        warnings,
+    )
+    if None not in places:
+        say(text.answer(subject).rstrip())

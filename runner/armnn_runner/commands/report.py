@@ -3,7 +3,6 @@
 import gc
 import sys
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import click
@@ -11,7 +10,7 @@ import click
 from armnn_golden.policy import load_policy
 from armnn_runner import reports
 from armnn_runner.commands import flags
-from armnn_runner.commands.output import destinations, emit, report_flags
+from armnn_runner.commands.output import destinations, emit_report, report_flags
 from armnn_runner.runs.runfile import files_of, read_run
 from armnn_runner.verdicts.gate import decide
 
@@ -26,8 +25,11 @@ _FORMATS = (*reports.FORMATS, "expectations")
 )
 @click.argument("path", type=flags.FILE, metavar="RUN.h5")
 @flags.policy
+@flags.verbose
 @report_flags(_FORMATS)
-def command(path: Path, policy: Path | None, form: str | None, outputs: Sequence[Path]) -> None:
+def command(
+    path: Path, policy: Path | None, verbose: bool, form: str | None, outputs: Sequence[Path]
+) -> None:
     """Show a stored run, or judge it under another policy. The target is not needed.
 
     Exits 0 if every result is right or expected, and 1 if not. Writing expectations exits 0.
@@ -40,5 +42,5 @@ def command(path: Path, policy: Path | None, form: str | None, outputs: Sequence
     warnings = list(verdict.warnings)
     if "expectations" in forms and not verdict.run.finished:
         warnings.append(f"{path} is unfinished, so these expectations lack the cases that never ran")
-    emit(partial(reports.render, verdict), places, warnings)
+    emit_report(verdict, places, warnings, verbose)
     sys.exit(0 if verdict.passed or forms == {"expectations"} else 1)

@@ -7,11 +7,13 @@ from typing import Any
 
 import click
 
-from armnn_golden.messages import say, shown_progress
+from armnn_golden.case import check_id
+from armnn_golden.messages import Warn, ignore, say, shown_progress
+from armnn_golden.patterns import EXACTLY
 from armnn_runner.commands import flags
 from armnn_runner.execution.execute import execute
 from armnn_runner.execution.request import chosen_expectations, parse_shard
-from armnn_runner.reports.formats.text import render
+from armnn_runner.reports.formats import text
 from armnn_runner.runs.run import Run, core_libraries
 from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.verdicts.gate import decide
@@ -19,23 +21,23 @@ from armnn_runner.verdicts.gate import decide
 _FAILURES_SHOWN = 20
 
 
-def _announce(run: Run, replaced: bool) -> None:
+def _announce(replaced: bool, tell: Warn, run: Run) -> None:
     environment = run.environment
     armnn = environment.armnn["release"] or f"ABI {environment.armnn['version']}"
     emulated = ", emulated" if environment.emulated else ""
     checked = ", freed memory unmapped" if environment.check_memory else ""
     runtime = f"Arm NN {armnn}" if front_end_named(environment.front_end).is_armnn else "no Arm NN"
     parts = f"{runtime}, {environment.front_end}, {environment.interpreter}{emulated}{checked}"
-    say(f"Target: {environment.target} ({parts})")
+    tell(f"Target: {environment.target} ({parts})")
     if replaced:
         cores = core_libraries(environment.armnn["libraries"])
-        say(f"Loaded: {', '.join(cores) or 'no libarmnn; it is linked into the delegate, or absent'}")
+        tell(f"Loaded: {', '.join(cores) or 'no libarmnn; it is linked into the delegate, or absent'}")
     for warning in environment.warnings:
         say(f"Warning: {warning}")
     for backend, cause in environment.left_out.items():
-        say(f"Left out {backend}: {cause}")
+        tell(f"Left out {backend}: {cause}")
     if run.records:
-        say(f"Resuming after {len(run.records)} results")
+        tell(f"Resuming after {len(run.records)} results")
 
 
 @click.command(
@@ -46,6 +48,7 @@ def _announce(run: Run, replaced: bool) -> None:
 @flags.target
 @flags.goldens
 @flags.select
+@click.option("--case", "cases", multiple=True, metavar="ID", help="Only the case with exactly this id.")
 @flags.policy
 @flags.expectations
 @click.option("--require-delegation", is_flag=True, help="Fail on any operator that is left to TFLite.")
@@ -53,7 +56,10 @@ def _announce(run: Run, replaced: bool) -> None:
 @click.option("-j", "jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Workers at once.")
 @click.option("--shard", metavar="I/N", help="Only the I-th of N shares of the cases, from 1.")
 @click.option("--repeat", type=click.IntRange(1), metavar="N", help="Run and time each case N times.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first unexpected result.")
 @click.option("--resume", is_flag=True, help="Finish the interrupted run that -o names.")
+@flags.verbose
+@click.option("-q", "--quiet", is_flag=True, help="Show only the answer, and any warning.")
 @click.option("-o", "--output", type=flags.FILE, metavar="RUN.h5", help="Keep the run in this file.")
 def command(**given: Any) -> None:
     """Run goldens on an Arm NN, and judge the results.
@@ -64,7 +70,8 @@ def command(**given: Any) -> None:
     gc.disable()
     request = flags.request_of(
         given,
-        patterns=given["patterns"],
+        patterns=[*given["patterns"], *(EXACTLY + check_id(each) for each in given["cases"])],
+        fail_fast=given["fail_fast"],
         expectations=chosen_expectations(given["expectations"], given["no_expectations"]),
         require_delegation=given["require_delegation"],
         label=given["label"],
@@ -74,14 +81,20 @@ def command(**given: Any) -> None:
         resume=given["resume"],
         output=given["output"],
     )
-    say(f"Goldens: {request.golden_store}, {request.manifest}")
-    with shown_progress() as progress:
-        run = execute(request, started=partial(_announce, replaced=bool(request.delegate)), progress=progress)
+    tell = ignore if given["quiet"] else say
+    tell(f"Goldens: {request.golden_store}, {request.manifest}")
+    with shown_progress(is_logged=not given["quiet"]) as progress:
+        run = execute(request, started=partial(_announce, bool(request.delegate), tell), progress=progress)
     verdict = decide(run)
     for warning in verdict.warnings:
         if warning not in run.environment.warnings:
             say(f"Warning: {warning}")
     if request.output:
-        say(f"Run file: {request.output}")
-    click.echo(render(verdict, _FAILURES_SHOWN), nl=False)
+        tell(f"Run file: {request.output}")
+    shown = (
+        text.answer(verdict)
+        if given["quiet"]
+        else text.render(verdict, _FAILURES_SHOWN, verbose=given["verbose"])
+    )
+    click.echo(shown, nl=False)
     sys.exit(0 if verdict.passed else 1)

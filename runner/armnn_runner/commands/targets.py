@@ -13,7 +13,7 @@ from armnn_runner.execution.open_target import describe_armnn, probe_backend, pr
 from armnn_runner.execution.probe import Probe, probe_per_channel
 from armnn_runner.targets import install
 from armnn_runner.targets.connection import WorkerConnection, WorkerLost
-from armnn_runner.targets.lookup import BASELINE, find_target, known_targets
+from armnn_runner.targets.lookup import BASELINE, backends_to_try, find_target, known_targets
 from armnn_runner.targets.options import backend_names, parse_options
 from armnn_runner.targets.target import Target
 
@@ -73,7 +73,7 @@ def list_command() -> None:
 def _check(target: Target, asked: Sequence[str]) -> bool:
     with closing(WorkerConnection(target)) as worker:
         hello, machine = worker.hello, worker.hello.machine
-        probes = [probe_backend(worker, backend) for backend in asked or target.front_end.backends]
+        probes = [probe_backend(worker, backend) for backend in backends_to_try(target, asked)]
         working = [probe.backend for probe in probes if not probe.problem]
         convolutions = {backend: probe_per_channel(probe_runner(worker, backend)) for backend in working}
         armnn = describe_armnn(worker, probes)
@@ -117,18 +117,25 @@ def _findings(probe: Probe, convolution: Probe | None) -> Iterator[str]:
 @click.argument("name", required=False)
 @flags.front_end
 def check_command(
-    name: str | None, delegate: str | None, pyarmnn: bool, backends: Sequence[str], options: Sequence[str]
+    name: str | None,
+    external_delegate: str | None,
+    delegate: str | None,
+    pyarmnn: bool,
+    backends: Sequence[str],
+    options: Sequence[str],
 ) -> None:
     """Prove each backend of a target, or of every target, by running a model on it.
 
     Exits 1 if no backend works, if one that --backend names does not, or if the interpreter breaks one.
     Exits 2 if a target does not start.
     """
-    names: Sequence[str | None] = [name] if name or delegate or pyarmnn else [*known_targets()] or [None]
+    names: Sequence[str | None] = (
+        [name] if name or delegate or pyarmnn or external_delegate else [*known_targets()] or [None]
+    )
     working, lost = True, []
     for each in names:
         try:
-            target = find_target(each, delegate, pyarmnn, parse_options(options))
+            target = find_target(each, delegate, pyarmnn, parse_options(options), external_delegate)
             working &= _check(target, backend_names(backends))
         except WorkerLost as error:
             lost.append(str(error))

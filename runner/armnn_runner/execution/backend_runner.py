@@ -16,6 +16,7 @@ from armnn_runner.targets.memory import OutOfMemory
 from armnn_runner.verdicts.judge import Result, drift_limits, judge
 from armnn_runner.worker import wire
 from armnn_runner.worker.messages import Answer, Batch, Cost, Death, Problem, StageAnswer, Task
+from armnn_runner.worker.stepwise.graph import read_graphs
 
 if TYPE_CHECKING:
     from armnn_runner.worker.messages import Stage
@@ -95,6 +96,9 @@ class BackendRunner:
         blank = Record(entry, self.backend, goldens_of(case))
         bounds = [limit.worst for limit in drift_limits(blank, self.policy, self.options)]
         seconds = self.timeout or self._default_timeout(case)
+        calls_subgraphs = not CALLING_OPERATORS.isdisjoint(case.operators)
+        # No delegate then sees the main subgraph, and would take another for it.
+        is_kept_off = calls_subgraphs and read_graphs(case.model)[0].is_kept_off
         task = Task(
             case.model,
             case.inputs,
@@ -102,8 +106,8 @@ class BackendRunner:
             seconds,
             case.outputs,
             bounds,
-            len(case.operators),
-            calls_subgraphs=not CALLING_OPERATORS.isdisjoint(case.operators),
+            0 if is_kept_off else len(case.operators),
+            calls_subgraphs=calls_subgraphs,
         )
         return PreparedCase(blank, task)
 

@@ -20,6 +20,13 @@ def _requirements(table: Table) -> dict[str, float]:
     return {key: limit for key, limit in found.items() if limit < math.inf}
 
 
+def _is_stored(model: bytes, store: Store, manifest: Manifest, name: str) -> bool:
+    """A manifest before format 3 does not name the file that a suite was made from."""
+    if sha256 := manifest.sources[name].get("sha256"):
+        return bool(hashlib.sha256(model).hexdigest() == sha256)
+    return any(case.model == model for case in store.suite(manifest, name).cases())
+
+
 def declared_models(store: Store, manifest: Manifest, selection: Selection) -> dict[str, dict[str, Any]]:
     """Fields of `UserModel`, by suite. A file that is not here, as on a board, is not stale."""
     project, found = find_project(), {}
@@ -35,6 +42,7 @@ def declared_models(store: Store, manifest: Manifest, selection: Selection) -> d
                 f"{FILE_NAME} declares {name}, which has no goldens; run 'armnn-golden update-goldens'"
             )
         if "file" in table and (file := project.path("file", table)).is_file():
-            is_stale = hashlib.sha256(file.read_bytes()).hexdigest() != manifest.sources[name].get("sha256")
+            is_stale = not _is_stored(file.read_bytes(), store, manifest, name)
+            declared["arguments"] = [] if is_stale else [str(file)]
             declared["stale"] = table.text("file") if is_stale else ""
     return found

@@ -1,11 +1,13 @@
 """Describes what a run is made on, before any case runs."""
 
 import datetime
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from armnn_golden import __version__
 from armnn_golden.case import Entry
+from armnn_golden.messages import PROGRAM_VARIABLE
 from armnn_golden.storage.goldenfile import GoldenFile
 from armnn_runner.execution.open_target import OpenTarget, describe_armnn
 from armnn_runner.execution.request import RunRequest
@@ -52,6 +54,8 @@ def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
         library=target.library or "",
         warnings=list(_warnings(request, opened, core_libraries(armnn["libraries"]))),
         check_memory=request.check_memory is True,
+        folder=os.getcwd(),
+        bundle=os.path.dirname(os.environ.get(PROGRAM_VARIABLE, "")),
         checks_each_model=request.check_memory is None,
         models={
             entries[0].suite: recorded_model(

@@ -1,6 +1,6 @@
 """Carries out a request from start to run file, or from where an earlier attempt stopped."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from armnn_runner.execution.environment import blank_run
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.execution.request import RunRequest, protect
 from armnn_runner.execution.scheduler import observe
+from armnn_runner.runs.record import Record
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import (
     Journal,
@@ -21,6 +22,7 @@ from armnn_runner.runs.runfile import (
     set_journal_aside,
     write_run,
 )
+from armnn_runner.verdicts.gate import Gate
 
 
 def execute(
@@ -55,7 +57,7 @@ def execute(
         if journal:
             stack.callback(journal.close)
         started(run)
-        total = len(run.due) * len(opened.backends)
+        total, gate = len(run.due) * len(opened.backends), Gate.of(run.environment)
         progress("Running", len(records), total)
         try:
             for found in stack.enter_context(closing(observe(opened, workers, run, chosen))):
@@ -63,6 +65,8 @@ def execute(
                     journal.append(found)
                 records.update((record.key, record) for record in found)
                 progress("Running", len(records), total)
+                if request.fail_fast and _has_objection(found, opened, gate):
+                    break
             if output:
                 write_run(output, run)
         except (GoldenError, KeyboardInterrupt) as error:
@@ -76,6 +80,10 @@ def execute(
         if journal:
             journal.path.unlink()
     return run
+
+
+def _has_objection(records: Sequence[Record], opened: OpenTarget, gate: Gate) -> bool:
+    return any(gate.rule(opened.runner(each.backend).judge(each)).objection for each in records)
 
 
 def _earlier(run: Run, output: Path) -> Run:

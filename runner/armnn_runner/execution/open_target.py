@@ -9,6 +9,7 @@ from typing import Any
 from armnn_golden.backends import KNOWN
 from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import program
 from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import nearest
 from armnn_runner.execution.backend_runner import BackendRunner, Lessons
@@ -20,7 +21,7 @@ from armnn_runner.targets import install
 from armnn_runner.targets.abi import release_of
 from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.targets.front_end import DELEGATE, PYARMNN
-from armnn_runner.targets.lookup import find_target, known_targets
+from armnn_runner.targets.lookup import backends_to_try, find_target, known_targets
 from armnn_runner.targets.options import backend_names, options_for
 from armnn_runner.targets.target import Target
 from armnn_runner.verdicts.judge import Result
@@ -52,7 +53,7 @@ def probe_runner(worker: WorkerConnection, backend: str) -> BackendRunner:
 
 def probe_backend(worker: WorkerConnection, backend: str) -> Probe:
     found = probe(probe_runner(worker, backend))
-    if found.usable and worker.target.front_end.takes_library:
+    if found.usable and worker.target.front_end is DELEGATE:
         _prove_armnn(worker)
     if found.kind == "no_backend" and backend not in KNOWN and (meant := _meant(worker, backend)):
         raise GoldenError(f"unknown backend {backend!r}; did you mean '{meant}'?")
@@ -65,7 +66,8 @@ def _prove_armnn(worker: WorkerConnection) -> None:
     if probe(probe_runner(worker, _MADE_UP_BACKEND)).usable:
         raise GoldenError(
             f"{worker.found_target.library} is not Arm NN's delegate: it runs a model on the made-up backend "
-            f"{_MADE_UP_BACKEND}, which Arm NN refuses; name libarmnnDelegate.so or its build's folder"
+            f"{_MADE_UP_BACKEND}, which Arm NN refuses; name libarmnnDelegate.so or its build's folder, "
+            "or test this one with --external-delegate"
         )
 
 
@@ -87,7 +89,7 @@ class OpenTarget:
         self.worker, self.settings = worker, replace(settings, target=worker.found_target)
         self._lessons: dict[tuple[int, str], Lessons] = {}
         asked = backend_names(settings.backends)
-        probes = [probe_backend(worker, backend) for backend in asked or settings.target.front_end.backends]
+        probes = [probe_backend(worker, backend) for backend in backends_to_try(settings.target, asked)]
         self.probes = {each.backend: each for each in probes if each.usable}
         self.left_out = {each.backend: each.problem for each in probes if not each.usable}
         if not self.probes or (asked and self.left_out):
@@ -97,13 +99,13 @@ class OpenTarget:
             probe(replace(probe_runner(worker, self.backends[0]), unmapped=True))
 
     def _refusal(self, failed: Probe, asked: Sequence[str]) -> GoldenError:
-        usual = self.settings.target.front_end.backends
+        usual = self.settings.target.backends
         others = [b for b in usual if asked and b not in asked and probe_backend(self.worker, b).usable]
         working = ", ".join(backend_names([*self.probes, *others])) or "none"
         name = self.settings.target.name
         return GoldenError(
             f"backend {failed.backend} does not work in target {name}: {failed.problem} "
-            f"(backends that work: {working}); see 'armnn-golden targets check {self.settings.target.flags}'"
+            f"(backends that work: {working}); see '{program()} targets check {self.settings.target.flags}'"
         )
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 
 from armnn_golden.case import Case
 from armnn_runner.execution.backend_runner import BackendRunner
-from armnn_runner.targets.front_end import FrontEnd
+from armnn_runner.targets.front_end import EXTERNAL, FrontEnd
 from armnn_runner.verdicts.judge import Result
 from armnn_runner.worker.messages import Problem
 
@@ -108,7 +108,9 @@ def _diagnose(result: Result, problem: Problem | None, front_end: FrontEnd) -> t
     if result.status == "pass":
         return "", ""
     remedy = _REMEDIES.get(result.record.backend, _VENDORS_REMEDY)
-    if not front_end.is_armnn:
+    if front_end is EXTERNAL:
+        remedy = "check its options, its driver and its device, and that it is built for this interpreter"
+    elif not front_end.is_armnn:
         remedy = "use an interpreter that is built with it, such as ai-edge-litert"
     if problem and problem.kind == "no_backend" and not front_end.is_armnn:
         return problem.text, "leave out --backend"

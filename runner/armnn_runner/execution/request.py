@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,10 @@ class RunRequest:
 
     target: str | None = None
     delegate: str | os.PathLike[str] | None = None
+    external_delegate: str | os.PathLike[str] | None = None
     pyarmnn: bool = False
+    plain_tflite: bool = False
+    """Takes only the target's Python, with TFLite's default delegate."""
     backends: Sequence[str] = ()
     options: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
@@ -46,6 +49,7 @@ class RunRequest:
     repeat: int = 0
     jobs: int = 1
     resume: bool = False
+    fail_fast: bool = False
     output: Path | None = None
 
     def __post_init__(self) -> None:
@@ -60,7 +64,9 @@ class RunRequest:
 
     @cached_property
     def settings(self) -> RunSettings:
-        target = find_target(self.target, self.delegate, self.pyarmnn, self.options)
+        target = find_target(self.target, self.delegate, self.pyarmnn, self.options, self.external_delegate)
+        if self.plain_tflite:
+            target = replace(target.with_plain_tflite(), options=self.options)
         return RunSettings(target, self.backends, load_policy(self.policy), self.timeout, self.check_memory)
 
     @cached_property

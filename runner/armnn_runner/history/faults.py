@@ -1,4 +1,4 @@
-"""Joins the cases and lanes that have one cause and one story into a fault."""
+"""Joins the cases and lanes that broke together, or that have one cause and one story, into a fault."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from armnn_golden.messages import listed
 from armnn_runner.history.grid import Grid, Lane
 from armnn_runner.history.track import STATES, BadPeriod, State, Track
-from armnn_runner.reports.findings import operator_of
+from armnn_runner.reports.findings import operator_of, subjects
 from armnn_runner.verdicts.judge import RIGHT, WRONG
 
 Tracks = Mapping[Lane, Mapping[str, Track]]
@@ -68,14 +67,27 @@ class Incident:
 
     @property
     def name(self) -> str:
-        return listed(self.operators, 3)
+        return subjects(self.operators, 3)
+
+    @cached_property
+    def symptoms(self) -> list[str]:
+        """A line for each way in which its cases fail, if there are several."""
+        groups = defaultdict(list)
+        for member in self.members:
+            groups[member.periods[-1].cause.key].append(member)
+        lines = (
+            f"{subjects((operator_of(each.track.case) for each in alike), 3)}: "
+            f"{alike[0].periods[-1].cause.text}"
+            for alike in groups.values()
+        )
+        return list(lines) if len(groups) > 1 else []
 
     @property
     def cause(self) -> str:
         """Where the cases' numbers differ, the first case's are marked as an example."""
         text = self.latest.cause.text
         is_shared = all(member.periods[-1].cause.text == text for member in self.members)
-        return text if is_shared else f"for example, {text}"
+        return text if is_shared else f"for example: {text}"
 
 
 def faults_of(grid: Grid, tracks: Tracks) -> list[Incident]:
@@ -84,7 +96,9 @@ def faults_of(grid: Grid, tracks: Tracks) -> list[Incident]:
     groups = defaultdict(list)
     for member in _members(tracks):
         story = tuple(_in_releases(period, grid) for period in member.periods)
-        groups[member.periods[0].cause.key, story].append(member)
+        # What broke in one run, and fared alike since, most likely has one change behind it.
+        came_later = member.periods[-1].last_good is not None
+        groups[None if came_later else member.periods[0].cause.key, story].append(member)
 
     def gravity(fault: Incident) -> tuple[int, bool, int, int, str]:
         began = grid.runs[fault.latest.first_bad].row

@@ -64,7 +64,7 @@ def _fault(fault: Incident) -> dict[str, Any]:
             {
                 **lane._asdict(),
                 "cases": [each.track.case.id for each in fault.members if each.lane == lane],
-                "periods": list(map(_period, member.periods)),
+                "spells": list(map(_period, member.periods)),
             }
             for lane, member in fault.lanes.items()
         ],

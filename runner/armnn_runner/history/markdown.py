@@ -15,6 +15,7 @@ def render(history: History) -> str:
 
 def _head(history: History) -> Iterator[Section]:
     yield section("titles", [f"# {history.title}"], rank=DECISION)
+    yield section("answers", map(escape, filter(None, wording.answer(history))), rank=DECISION)
     totals = (f"{group.heading}: {wording.size(faults)}" for group, faults in wording.grouped(history))
     yield bullet_section("totals", totals, rank=DECISION)
     yield section("notes", (f"> **Note:** {escape(note)}" for note in history.notes))
@@ -31,7 +32,7 @@ def _head(history: History) -> Iterator[Section]:
 
 
 def _faults(history: History) -> Iterator[Section]:
-    head = ["Operator", "Cases", "Diagnosis", "When", "Where"]
+    head = ["Operator", "Cases", "Cause", "When", "Where"]
     for group, faults in wording.grouped(history):
         rows = (
             [each.name, listed(each.cases, 2), each.cause, wording.story(history, each), wording.reach(each)]

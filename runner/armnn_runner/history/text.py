@@ -31,6 +31,7 @@ def _faults(history: History) -> Iterator[str]:
             yield f"  {fault.name}, {counted(len(fault.cases), 'case')}: {fault.cause}"
             yield f"    {wording.story(history, fault)}"
             yield f"    {wording.reach(fault)}"
+            yield from (f"    - {line}" for line in fault.symptoms)
             yield f"    {listed(fault.cases, wording.NAMED_CASES)}"
 
 
@@ -57,3 +58,6 @@ def _foot(history: History) -> Iterator[str]:
     yield from (f"{group.heading}: {wording.size(faults)}" for group, faults in wording.grouped(history))
     if not history.faults:
         yield "No case was wrong, or lost Arm NN's support."
+    else:
+        found, advice = wording.answer(history)
+        yield from filter(None, [found, advice and f"Next: {advice}"])

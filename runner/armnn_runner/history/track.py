@@ -127,7 +127,12 @@ class Track:
 
     def _is_bad(self, change: Change, visit: Visit) -> None:
         run, cause, period = visit.run, _cause(change, visit), self.current
-        if not period:
+        if period and period.state == "unsteady":
+            # Whoever bisects needs the start of the present failure, not that of the first.
+            last_right = max(earlier for earlier, status in self.statuses.items() if status in RIGHT)
+            period = BadPeriod(run, last_right, cause, run)
+            self.periods.append(period)
+        elif not period:
             was_right = _is_comparable(change) and change.base and change.base.status in RIGHT
             period = BadPeriod(run, self.basis.run if self.basis and was_right else None, cause, run)
             self.periods.append(period)
@@ -165,5 +170,5 @@ def _cause(change: Change, visit: Visit) -> Diagnosis:
     known = visit.gate.rule(result).expected or " ".join(each.summary for each in visit.known.met_by(result))
     text = known or symptom(result) or change.note
     if result.status not in WRONG:
-        text, known = f"no longer run by Arm NN: {text}", ""
+        text, known = f"no longer run by the backend: {text}", ""
     return Diagnosis(text, fault_key(operator_of(result.record.case), text, bool(known)))

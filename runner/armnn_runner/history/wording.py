@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from os.path import commonpath
 from typing import NamedTuple
 
 from armnn_golden.messages import counted, listed
@@ -10,13 +11,14 @@ from armnn_runner.history.content import History, Unsteady
 from armnn_runner.history.faults import Incident
 from armnn_runner.history.grid import Lane, PlacedRun
 from armnn_runner.history.track import BadPeriod, State
-from armnn_runner.reports.findings import Tone
+from armnn_runner.reports.findings import Tone, subjects
 from armnn_runner.reports.scorecard import FIGURES, UNMEASURED
 from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, Status
 from armnn_runner.verdicts.scorecard import Scorecard
 
 NAMED_CASES = 5
+_LABEL = 17
 _EARLIER_PERIODS = 2
 _ENDINGS: Mapping[State, str] = {
     "unsteady": "right in {}, but that is the same build",
@@ -51,6 +53,39 @@ def grouped(history: History) -> list[tuple[Group, list[Incident]]]:
         return _BROKEN if fault.state == "open" and fault.is_regression else _GROUPS[fault.state]
 
     return [(key, list(faults)) for key, faults in groupby(history.faults, group)]
+
+
+def answer(history: History) -> tuple[str, str]:
+    """What has broken, and what to do about it."""
+    broken = [fault for fault in history.faults if fault.state == "open" and fault.is_regression]
+    if not broken:
+        failing = [fault for fault in history.faults if fault.state == "open"]
+        rest = f"; still failing from before: {size(failing)}" if failing else ""
+        return f"Nothing that was right is failing now{rest}.", ""
+    release, newest = history.grid.release, broken[0]
+    assert newest.latest.last_good is not None
+    good, bad = release(newest.latest.last_good), release(newest.latest.first_bad)
+    return (
+        f"Broken now: {size(broken)}. "
+        f"The newest, in {newest.name}, was last right in {good} and is bad from {bad}.",
+        f"Bisect between {good} and {bad}, with 'armnn-golden run --case {newest.cases[0]}'.",
+    )
+
+
+def short_labels(releases: Sequence[str]) -> list[str]:
+    """For an axis. A long one keeps the part that tells it from the others."""
+    shared = len(commonpath(list(releases))) if len(releases) > 1 else 0
+
+    def short(label: str) -> str:
+        start = min(shared - _LABEL // 2, len(label) - _LABEL)
+        part = label[max(start, 0) :]
+        return "…" * (start > 0) + part[:_LABEL] + "…" * (len(part) > _LABEL)
+
+    return list(map(short, releases))
+
+
+def operators_of(faults: Sequence[Incident]) -> str:
+    return subjects((operator for fault in faults for operator in fault.operators), 5)
 
 
 def size(faults: Sequence[Incident]) -> str:
@@ -115,11 +150,10 @@ def _besides(history: History, before: int | None, after: int) -> str:
 
 def _period(history: History, period: BadPeriod) -> str:
     release = history.grid.release
-    parts = [
-        f"first bad in {release(period.first_bad)}{_besides(history, period.last_good, period.first_bad)}"
-    ]
+    start = release(period.first_bad) + _besides(history, period.last_good, period.first_bad)
+    parts = [f"first bad in {start}"]
     if period.last_good is not None:
-        parts.insert(0, f"right in {release(period.last_good)}")
+        parts = [f"last right in {release(period.last_good)}", f"bad from {start}"]
     if period.worse:
         parts.append(f"worse in {listed(map(release, period.worse), 3)}")
     if period.cause_since != period.first_bad:

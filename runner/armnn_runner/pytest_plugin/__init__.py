@@ -9,6 +9,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("armnn-golden", "golden cases on Arm NN").addoption
     add("--armnn-target", metavar="NAME", help="run each golden case on this target, as a test")
     add("--armnn-delegate", metavar="LIB.so", help="likewise, on this delegate")
+    add("--armnn-external-delegate", metavar="LIB.so", help="likewise, on another TFLite delegate")
     add("--armnn-pyarmnn", action="store_true", help="likewise, through PyArmNN and its parser")
     add("--armnn-timeout", metavar="SECONDS", type=float, help="for a load or a step")
     add("--armnn-check-memory", action="store_true", default=None, help="run only with freed memory unmapped")
@@ -26,7 +27,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "armnn_case: a golden case that --armnn-target adds")
-    names_a_build = any(config.getoption(name) is not None for name in ("armnn_target", "armnn_delegate"))
+    names_a_build = any(
+        config.getoption(name) is not None
+        for name in ("armnn_target", "armnn_delegate", "armnn_external_delegate")
+    )
     if names_a_build or config.getoption("armnn_pyarmnn"):
         from armnn_runner.pytest_plugin.cases import CaseSession
         from armnn_runner.pytest_plugin.gather import Gatherer

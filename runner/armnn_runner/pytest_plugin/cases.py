@@ -18,6 +18,7 @@ from armnn_runner.execution.open_target import OpenTarget, open_target
 from armnn_runner.execution.request import RunRequest
 from armnn_runner.execution.scheduler import first_samples
 from armnn_runner.pytest_plugin.options import request_of
+from armnn_runner.reports.commands import workaround_for
 from armnn_runner.reports.details import Details
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import header_frame, records_frame
@@ -159,7 +160,9 @@ class _Case(pytest.Item):
             (result,) = owner.opened.results(cases, self.backend, costed=is_costed)
         self.result, ruling = result, owner.gate.rule(result)
         if ruling.objection:
-            pytest.fail(owner.objection(result, owner.gate), pytrace=False)
+            remedy = workaround_for(result, owner.run.environment)
+            advice = f"\n  to put it right: {remedy}" if remedy else ""
+            pytest.fail(owner.objection(result, owner.gate) + advice, pytrace=False)
         if result.status in WRONG:
             pytest.xfail(f"{result.status}: {ruling.expected}")
         if result.status != "pass":

@@ -17,6 +17,7 @@ def request_of(config: pytest.Config) -> RunRequest:
     return RunRequest(
         target=given.armnn_target,
         delegate=given.armnn_delegate,
+        external_delegate=given.armnn_external_delegate,
         pyarmnn=given.armnn_pyarmnn,
         backends=given.armnn_backend,
         options=parse_options(given.armnn_option),

@@ -19,9 +19,11 @@ from armnn_runner.reports.findings import (
     Row,
     Tone,
     group,
+    subjects,
     symptom,
 )
 from armnn_runner.reports.gaps import gaps
+from armnn_runner.reports.next_step import next_step
 from armnn_runner.reports.scorecard import Card, comparison_card, loss_line, run_card
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.signoff.change import KINDS, Change
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
 _REASONS = {
     "regressed": "Wrong where the base was right",
     "new_failure": "Wrong where the base ran nothing",
-    "lost_support": "No longer run by Arm NN",
+    "lost_support": "No longer run by the backend",
     "slower": "Slower",
     "not_compared": "In the base, but not shown to work in the candidate",
     "still_failing": "Still failing after a waiver has expired",
@@ -94,6 +96,11 @@ class Report:
         return group(
             row for row in self.rows if row.tone == "blocking" or row.kind not in ("pass", "unchanged")
         )
+
+    @cached_property
+    def next_step(self) -> tuple[str, str]:
+        """What to do, and the command for that if there is one."""
+        return next_step(self.findings, self.environments[-1], self.good, self.is_comparison)
 
     @cached_property
     def counts(self) -> dict[str, dict[str, int]]:
@@ -161,13 +168,14 @@ def _worst_first(cards: Iterable[Card]) -> list[Card]:
 
 
 def _reach(rows: Sequence[Row]) -> Iterator[str]:
-    """Says how many of the blocking cases beside the user's models concern those."""
-    others = [row for row in rows if row.tone == "blocking" and not row.is_users]
-    if others and any(row.is_users for row in rows):
-        near = [row for row in others if row.models]
-        models = listed((model for row in near for model in row.models), 5)
-        share = f", {len(near):,} of them of a known fault whose trigger is in {models}" if near else ""
-        yield f"Outside your models: {counted(len(others), 'blocking case')}{share}."
+    """Says how the blocking cases bear on the user's models."""
+    blocking = [row for row in rows if row.tone == "blocking" and row.kind != "missing"]
+    if blocking and any(row.is_users for row in rows):
+        if not any(row.is_users for row in blocking):
+            yield "No blocking case is one of your own models."
+        if near := [row for row in blocking if row.models]:
+            models = listed((model for row in near for model in row.models), 5)
+            yield f"The known faults of {counted(len(near), 'built-in case')} can also reach {models}."
 
 
 def _of_run(verdict: Verdict) -> Report:
@@ -177,8 +185,10 @@ def _of_run(verdict: Verdict) -> Report:
     by_suite = _by_suite(rows) if verdict.scorecards else {}
     tones = Counter(row.tone for row in rows)
     problems = list(map(sentence, verdict.problems))
-    if tones["blocking"]:
-        reasons = [f"{counted(tones['blocking'], 'unexpected result')}.", *_reach(rows)]
+    if unexpected := [row for row in rows if row.tone == "blocking" and row.kind != "missing"]:
+        first = group(unexpected)[0].first
+        lead = f"{counted(len(unexpected), 'unexpected result')}, first {first.name}: {first.cause}"
+        reasons = [sentence(lead), *_reach(rows)]
     else:
         reasons = ["Every result is right, untested or expected."] if verdict.passed else []
     if tones["failing"]:
@@ -245,7 +255,7 @@ def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator
     blocking = [row for row in rows if row.tone == "blocking"]
     for meaning in (_OWN_MODEL, _REASONS["regressed"], _WORSE, *list(_REASONS.values())[1:]):
         if operators := Counter(row.operator for row in blocking if _meaning(row) == meaning):
-            names = listed((name for name, _ in operators.most_common()), 3)
+            names = subjects((name for name, _ in operators.most_common()), 3)
             yield f"{meaning}: {counted(operators.total(), 'case')} of {names}."
     yield from _reach(rows)
     if waived := sum(row.tone == "waived" for row in rows) + sum(
@@ -260,7 +270,7 @@ def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator
         (row, each.speed_up) for row, each in zip(rows, comparison.outcomes, strict=True) if each.speed_up
     ]
     if speed_ups:
-        names, most = listed((row.operator for row, _ in speed_ups), 3), max(each for _, each in speed_ups)
+        names, most = subjects((row.operator for row, _ in speed_ups), 3), max(each for _, each in speed_ups)
         yield f"Faster, by up to {most:.1f} times: {counted(len(speed_ups), 'case')} of {names}."
     for use in comparison.waivers:
         if use.lapsed:

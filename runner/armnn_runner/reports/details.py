@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from armnn_golden.policy import Policy
+from armnn_runner.reports.commands import rerun_command, workaround_for
 from armnn_runner.reports.content import Report
 from armnn_runner.reports.findings import Row
-from armnn_runner.reports.rerun import rerun_command
 from armnn_runner.runs.models import UserModel
 from armnn_runner.runs.recorded_policy import parts_of
 from armnn_runner.runs.run import Environment
@@ -22,6 +22,7 @@ class Details:
     """Ours, and the lines of Arm NN's message."""
     failures: Sequence[Failure]
     command: str
+    workaround: str = ""
 
     def lines(self) -> Iterator[str]:
         yield from self.remarks
@@ -34,6 +35,8 @@ class Details:
                 yield f"  {place(element)}: {values}"
         if self.command:
             yield f"rerun: {self.command}"
+        if self.workaround:
+            yield f"to put it right: {self.workaround}"
 
 
 def place(element: Element) -> str:
@@ -91,4 +94,4 @@ def details(report: Report, row: Row) -> Details:
     found = shown_failures(result, report.policy, environment)
     policy = _policy_to_rerun(result, report.policy, environment)
     command = rerun_command(environment, result.record, policy, row.kind == "lost_support")
-    return Details(remarks, found, command)
+    return Details(remarks, found, command, workaround_for(result, environment))

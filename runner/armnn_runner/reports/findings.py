@@ -9,7 +9,7 @@ from armnn_golden.case import Entry
 from armnn_golden.messages import counted, listed
 from armnn_runner.runs.record import DEATHS
 from armnn_runner.signoff.change import KINDS
-from armnn_runner.verdicts.judge import UNTESTED, Result, Status
+from armnn_runner.verdicts.judge import RIGHT, UNTESTED, WRONG, Result, Status
 from armnn_runner.verdicts.symptom import cause_of, without_details
 
 # How a result bears on the decision, worst first.
@@ -19,7 +19,7 @@ HEADINGS: Mapping[Tone, str] = {
     "blocking": "Blocking",
     "waived": "Waived",
     "failing": "Known failures",
-    "untested": "Not run by Arm NN",
+    "untested": "Not run by the backend",
     "improved": "Improved",
     "right": "Right",
 }
@@ -32,12 +32,30 @@ _STATUSES: tuple[Status, ...] = ("mismatch", "crash", "timeout", "flaky", "error
 _RANKS: Mapping[str, int] = {word: rank for rank, word in enumerate((*KINDS, *_STATUSES))}
 
 
+_WHOLE = "models in "
+
+
+def is_of_whole_models(name: str) -> bool:
+    """For a name that `operator_of` gave."""
+    return name.startswith(_WHOLE)
+
+
+def subjects(names: Iterable[str], most: int) -> str:
+    """Lists the operators, and then the suites of whole models apart from them."""
+    names = list(names)
+    suites = [name.removeprefix(_WHOLE).rstrip("/") for name in names if is_of_whole_models(name)]
+    operators = listed((name for name in names if not is_of_whole_models(name)), most)
+    return ", and ".join(
+        filter(None, [operators, f"whole models ({listed(suites, most)})" if suites else ""])
+    )
+
+
 def operator_of(case: Entry) -> str:
     """A model of several operators goes by its suite, in words that cannot be taken for an operator."""
     operators, suite = case.operators, case.suite
     if len(set(operators)) == 1:
         return operators[0]
-    return suite.upper() if suite.upper() in operators else f"models in {suite}/"
+    return suite.upper() if suite.upper() in operators else f"{_WHOLE}{suite}/"
 
 
 class Row(NamedTuple):
@@ -72,6 +90,11 @@ class Row(NamedTuple):
         return operator_of(self.case)
 
     @property
+    def was_right(self) -> bool:
+        """Whether a wrong result replaces a right one."""
+        return bool(self.base and self.result and self.base.status in RIGHT and self.result.status in WRONG)
+
+    @property
     def statuses(self) -> str:
         after = self.result.status if self.result else "absent"
         return f"{self.base.status} -> {after}" if self.base else after
@@ -88,7 +111,7 @@ class Finding:
 
     @property
     def operators(self) -> str:
-        return listed((row.operator for row in self.rows), 3)
+        return subjects((row.operator for row in self.rows), 3)
 
     @property
     def backends(self) -> str:
@@ -108,7 +131,7 @@ class Finding:
     @property
     def summary(self) -> str:
         line = f"{self.first.kind}: {self.operators} on {self.backends}, {counted(len(self.rows), 'case')}"
-        line += f" (its trigger is in {self.models})" if self.models else ""
+        line += f" (can also reach {self.models})" if self.models else ""
         return f"{line}: {self.cause}" if self.cause else line
 
 
@@ -149,24 +172,25 @@ def fault_key(operator: str, cause: str, names_fault: bool) -> tuple[str, str]:
 
 
 def group(rows: Iterable[Row]) -> list[Finding]:
-    """By tone; then the user's own models, what they use, and the rest; then the worst first."""
+    """By tone, and then by what a user loses: their own models, what was right, and the rest."""
     groups = defaultdict(list)
     for row in rows:
         names_fault = row.known and row.tone != "untested" and row.kind != "lost_support"
         key = fault_key(row.operator, row.cause, names_fault)
-        groups[row.tone, row.kind, row.waiver, row.is_users, key].append(row)
+        groups[row.tone, row.kind, row.waiver, row.is_users, row.was_right, key].append(row)
     # A finding's example is then a case that concerns the user.
     findings = (Finding(sorted(rows, key=lambda row: not row.models)) for rows in groups.values())
     return sorted(findings, key=_gravity)
 
 
-def _gravity(finding: Finding) -> tuple[int, int, int, int, int, str]:
+def _gravity(finding: Finding) -> tuple[int, bool, bool, bool, int, int, int, str]:
     row, last = finding.first, len(_RANKS)
     status = _RANKS.get(row.result.status, last) if row.result else last
-    distance = 0 if row.is_users else 1 if row.models else 2
     return (
         TONES.index(row.tone),
-        distance,
+        not row.is_users,
+        not row.was_right,
+        not row.models,
         _RANKS.get(row.kind, last),
         status,
         -len(finding.rows),

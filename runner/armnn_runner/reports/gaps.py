@@ -18,7 +18,11 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[s
     """`environments` are the run's, or the base's and the candidate's."""
     backends = list(dict.fromkeys(row.backend for row in rows))
     for backend in backends:
-        yield from _not_run(backend, [row for row in rows if row.backend == backend])
+        yield from _not_run(
+            backend,
+            [row for row in rows if row.backend == backend],
+            front_end_named(environments[-1].front_end).is_armnn,
+        )
     right = (row.result for row in rows if row.result and row.result.status in RIGHT)
     if alone := sum(result.reference != "agrees" for result in right):
         yield (
@@ -44,16 +48,17 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[s
         yield from _not_timed(rows, *environments)
 
 
-def _not_run(backend: str, rows: Sequence[Row]) -> Iterator[str]:
+def _not_run(backend: str, rows: Sequence[Row], is_armnn: bool) -> Iterator[str]:
     idle = [row for row in rows if not row.result or row.result.status in (*UNTESTED, "missing")]
-    runtime = "LiteRT's delegate" if backend == XNNPACK else "Arm NN"
+    runtime = "Arm NN" if is_armnn else "LiteRT's delegate" if backend == XNNPACK else "The delegate"
     # The two kinds are counted apart, as the totals count them.
     accepted = sum(row.tone == "untested" for row in idle)
     if accepted:
         yield f"{runtime} did not run {accepted:,} of {counted(len(rows), 'case')} on {backend}."
     if objected := len(idle) - accepted:
         also = "also " if accepted else ""
-        yield f"Of the blocking or waived cases, {runtime} {also}did not run {objected:,} on {backend}."
+        subject = runtime.replace("The ", "the ")
+        yield f"Of the blocking or waived cases, {subject} {also}did not run {objected:,} on {backend}."
     ran = Counter(row.operator for row in rows) - Counter(row.operator for row in idle)
     if operators := sorted({row.operator for row in idle} - ran.keys()):
         yield f"On {backend} it ran no case of {listed(operators, 30)}."

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from armnn_golden.patterns import as_flag
 from armnn_runner.runs.run import Environment, core_libraries
 from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.targets.options import options_for
@@ -86,7 +87,7 @@ def _condition(text: str) -> _Cell:
 
 def selected_cases(environment: Environment) -> str:
     """Empty if the run is of all cases."""
-    chosen = [f"-k {pattern}" for pattern in environment.selection]
+    chosen = list(map(as_flag, environment.selection))
     if environment.shard:
         chosen.append("shard {}/{}".format(*environment.shard))
     return ", ".join(chosen)
@@ -111,6 +112,7 @@ def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell
     cores = [_library(environment, path) for path in core_libraries(armnn["libraries"])]
     abi = f"ABI {armnn['version']}"
     store = f"store {goldens['store']}" if goldens["store"] else "built-in store"
+    version = "made for this check" if environment.is_of_check else f"{store}, version {goldens['version']}"
     options = options_for(environment.options, backends[0]) if len(backends) == 1 else environment.options
     architecture = f"{'emulated ' if environment.emulated else ''}{machine['architecture']}"
     cells = {
@@ -130,7 +132,7 @@ def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell
             f"{machine['host']}: {architecture}, {machine['cpu']}, kernel {machine['kernel']}"
         ),
         # One store can lie in two folders.
-        "Goldens": _Cell(f"{store}, version {goldens['version']} ({goldens['hash'][:12]})", goldens["hash"]),
+        "Goldens": _Cell(f"{version} ({goldens['hash'][:12]})", goldens["hash"]),
         "Cases": _condition(selected_cases(environment) or "all"),
         "Run": _Cell(environment.created),
         "Tool": _Cell(environment.tool),
@@ -139,7 +141,7 @@ def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell
         cells |= {
             "Arm NN": _Cell("none"),
             "libarmnn": _Cell("none"),
-            "Library": _Cell("the interpreter's own"),
+            "Library": cells["Library"] if environment.library else _Cell("the interpreter's own"),
         }
     return cells
 
@@ -150,6 +152,8 @@ def facts(sides: Sequence[tuple[Environment, Sequence[str]]]) -> list[Fact]:
     table = []
     for name in columns[0]:
         cells = [column[name] for column in columns]
+        if name in ("Arm NN", "libarmnn") and all(cell.text == "none" for cell in cells):
+            continue
         confounds = len({cell.condition for cell in cells}) > 1
         table.append(Fact(name, tuple(cell.text for cell in cells), confounds))
     models = [environment.user_models for environment, _ in sides]

@@ -23,14 +23,14 @@ _NOTABLE, _NOTABLE_IF_TIMED_ONCE = 1.25, 2.0
 _RUN_VERDICTS: dict[Tone, str] = {
     "blocking": "failed",
     "failing": "known failure",
-    "untested": "not all run by Arm NN",
+    "untested": "not all run by the backend",
     "right": "passed",
 }
 _CHANGE_VERDICTS: dict[Tone, str] = {
     "blocking": "reject",
     "waived": "waived",
     "failing": "still failing",
-    "untested": "not all run by Arm NN",
+    "untested": "not all run by the backend",
     "improved": "improved",
     "right": "approve",
 }

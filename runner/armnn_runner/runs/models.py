@@ -31,6 +31,8 @@ class UserModel(NamedTuple):
     """By the keys of armnn-golden.toml."""
     stale: str = ""
     """Its declared file, if that is not the model that the goldens were made of."""
+    arguments: Sequence[str] = ()
+    """The words that give its file, and any samples, to a command. Empty if only the store has it."""
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "UserModel":
@@ -49,6 +51,7 @@ class UserModel(NamedTuple):
             samples=int(values.get("samples", 0)),
             requires={str(key): float(limit) for key, limit in values.get("requires", {}).items()},
             stale=str(values.get("stale", "")),
+            arguments=list(map(str, values.get("arguments", ()))),
         )
 
     def class_name(self, index: int | None) -> str | None:
@@ -71,7 +74,7 @@ def is_sample(case: Entry | Case) -> bool:
     return bool(case.sample or _SAMPLE.search(case.id))
 
 
-def is_as_shipped(case: Entry) -> bool:
+def is_as_shipped(case: Entry | Case) -> bool:
     """Whether a case is a user's model itself: a sample, or its samples in sequence."""
     return is_sample(case) or case.id.endswith((f"/{SEQUENCE}", f"-{SEQUENCE}"))
 

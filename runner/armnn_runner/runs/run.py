@@ -74,6 +74,15 @@ class Environment:
     """A `UserModel` for each suite that is one."""
     checks_each_model: bool = False
     """Whether each model was to run once more, with freed memory unmapped."""
+    folder: str = ""
+    """From which the run was started, and from which its relative paths count."""
+    bundle: str = ""
+    """The folder of the bundle that made it, if one did."""
+
+    @property
+    def is_of_check(self) -> bool:
+        """Whether `check` made it, from goldens that were not kept."""
+        return bool(self.goldens["version"] == 0)
 
     @cached_property
     def user_models(self) -> Mapping[str, UserModel]:

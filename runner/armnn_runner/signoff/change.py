@@ -65,6 +65,8 @@ class Change(NamedTuple):
     """It is as in the base, and serious only because its waiver has expired."""
     speed_up: float | None = None
     """How many times faster its inference is, if the base would count as `slower` than it."""
+    is_of_changed_model: bool = False
+    """Whether it pairs one sample's results on two versions of a user's model."""
 
     @property
     def entry(self) -> Entry:

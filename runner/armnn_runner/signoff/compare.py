@@ -9,6 +9,7 @@ from typing import Literal
 
 from armnn_golden.backends import slip_of
 from armnn_golden.errors import GoldenError
+from armnn_golden.patterns import Selection
 from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import spell
 from armnn_runner.runs.file_content import FileContent, read_toml
@@ -18,7 +19,7 @@ from armnn_runner.signoff import latency, pairing
 from armnn_runner.signoff.change import Change, Standard
 from armnn_runner.signoff.inputs import Input, inputs
 from armnn_runner.signoff.models import Loss, ModelChange, model_changes
-from armnn_runner.signoff.own_models import with_own_models_held
+from armnn_runner.signoff.own_models import changed_models, with_own_models_held
 from armnn_runner.signoff.waivers import Waiver, WaiverUse, parse_waivers, waive
 from armnn_runner.verdicts.gate import dying
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED
@@ -72,9 +73,11 @@ class Comparison:
     def decision(self) -> Literal["approve", "reject"]:
         return "approve" if self.approved else "reject"
 
-    @property
+    @cached_property
     def same_build(self) -> bool:
-        return self.base.environment.build() == self.candidate.environment.build()
+        """Not if one of the user's models has changed, since that is then what is being signed off."""
+        is_same = self.base.environment.build() == self.candidate.environment.build()
+        return is_same and not changed_models(self.base, self.candidate)
 
     @property
     def policies_differ(self) -> bool:
@@ -111,7 +114,7 @@ def compare(
     timed_alike = base.environment.check_memory == candidate.environment.check_memory
     standard = Standard(policy, candidate.environment, swing if timed_alike else None, base.environment)
     changes = list(pairing.changes(base, candidate, dict(pairs), standard))
-    changes = list(with_own_models_held(changes, candidate.models))
+    changes = list(with_own_models_held(changes, base, candidate))
     models, losses = model_changes(changes, {**base.models, **candidate.models}, standard)
     outcomes, losses, uses = waive(changes, losses, waivers or (), today)
     problems = list(_problems(base, candidate, pairs, outcomes))
@@ -134,6 +137,31 @@ def sign_off(
         backends=backends,
     )
     return replace(comparison, policy_file=policy_file, waivers_file=waivers_file)
+
+
+def selected(base: Run, candidate: Run, selection: Selection) -> tuple[Run, Run]:
+    """The runs as if they had been made with -k."""
+    if not selection.typed:
+        return base, candidate
+    if any(len(run.due) < len(run.cases) for run in (base, candidate)):
+        raise GoldenError("-k cannot select from a shard; join the shards with 'merge'")
+
+    def narrowed(run: Run) -> Run:
+        cases = [case for case in run.cases if selection.match(case.id)]
+        models = {
+            suite: model
+            for suite, model in run.environment.models.items()
+            if suite in {c.suite for c in cases}
+        }
+        environment = replace(
+            run.environment, selection=[*run.environment.selection, *selection.typed], models=models
+        )
+        return replace(run, environment=environment, cases=cases)
+
+    runs = narrowed(base), narrowed(candidate)
+    if not any(run.cases for run in runs):
+        raise GoldenError(f"no case of either run matches {selection}")
+    return runs
 
 
 def refuse_same_build(comparison: Comparison, remedy: str) -> None:
@@ -188,11 +216,12 @@ def _problems(
     for old_backend, backend in backends:
         if backend in candidate.environment.dies_at_exit and old_backend not in base.environment.dies_at_exit:
             yield f"in the candidate, {dying(backend)}"
+    changed = changed_models(base, candidate)
     pairs = (
         (old.status, new.status)
         for _, _, kind, old, new, *_ in outcomes
         if old and new and kind != "not_compared" and old.status != "missing"
-        if old.record.case.content_hash == new.record.case.content_hash
+        if old.record.case.content_hash == new.record.case.content_hash or new.record.case.suite in changed
     )
     first = next(pairs, None)
     if first is None:

@@ -85,7 +85,9 @@ def _model_change(
     pairs = [
         _Pair(each.base, each.candidate)
         for each in samples
-        if each.base and each.candidate and _is_one_question(each.base, each.candidate)
+        if each.base
+        and each.candidate
+        and (_is_one_question(each.base, each.candidate) or each.is_of_changed_model)
     ]
     losses, remarks = [], []
     if base and candidate and len(pairs) < len(samples):
@@ -93,7 +95,11 @@ def _model_change(
     if base and candidate and pairs:
         tolerances = list(_tolerances(pairs, standard))
         findings: dict[LossKind, tuple[bool, str]] = {
-            "accuracy": _accuracy(pairs, max(tolerances, key=lambda each: each.accuracy_share)),
+            "accuracy": _accuracy(
+                pairs,
+                max(tolerances, key=lambda each: each.accuracy_share),
+                base.sha256 != candidate.sha256 and bool(base.sha256),
+            ),
             "memory": _memory(
                 base, candidate, min(tolerances, key=lambda each: each.memory_growth), standard
             ),
@@ -172,18 +178,24 @@ def chance_of(lost: int, gained: int) -> float:
     return min(1.0, 2 * tail / (1 << changed))
 
 
-def _accuracy(pairs: Sequence[_Pair], tolerance: Tolerance) -> tuple[bool, str]:
-    """Whether it is a loss, and the figures if it is below the share."""
+def _accuracy(pairs: Sequence[_Pair], tolerance: Tolerance, is_another_model: bool) -> tuple[bool, str]:
+    """Whether it is a loss, and the figures if it is below the share, or of another model."""
     marks = [
-        tuple(map(metrics.is_correct, pair)) for pair in pairs if metrics.has_label(pair.candidate.record)
+        (metrics.predicted(old) == new.record.case.label, metrics.is_correct(new))
+        for old, new in pairs
+        if metrics.has_label(new.record)
     ]
     both, lost, gained = (marks.count(each) for each in ((True, True), (True, False), (False, True)))
     before, after = both + lost, both + gained
-    if not before or after / before >= tolerance.accuracy_share:
+    is_within = not before or after / before >= tolerance.accuracy_share
+    if is_within and not (is_another_model and marks):
         return False, ""
     chance = chance_of(lost, gained)
-    fall = f"accuracy falls from {before / len(marks):.1%} to {after / len(marks):.1%}"
+    verb = "falls" if after < before else "goes"
+    fall = f"accuracy {verb} from {before / len(marks):.1%} to {after / len(marks):.1%}"
     counts = f"{lost:,} of {len(marks):,} samples are lost and {gained:,} gained"
+    if is_within:
+        return False, f"{fall}: {counts} (p = {chance:.2g})"
     if chance >= _SIGNIFICANCE:
         return False, f"{fall}, which can be chance: {counts} (p = {chance:.2g}); more samples would tell"
     odds = "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"

@@ -57,7 +57,15 @@ XNNPACK = FrontEnd(
     interpreters=("ai_edge_litert", "tflite_runtime", "tensorflow"),
     is_armnn=False,
 )
-FRONT_ENDS = {each.name: each for each in (DELEGATE, PYARMNN, XNNPACK)}
+EXTERNAL = FrontEnd(
+    "external",
+    takes_library=True,
+    falls_back=True,
+    remedies={**DELEGATE.remedies, "wrong_library": "name a library that TFLite's load_delegate takes"},
+    backends=(),
+    is_armnn=False,
+)
+FRONT_ENDS = {each.name: each for each in (DELEGATE, PYARMNN, XNNPACK, EXTERNAL)}
 
 
 def front_end_named(name: str) -> FrontEnd:

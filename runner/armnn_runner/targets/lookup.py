@@ -3,21 +3,23 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from armnn_golden.backends import KNOWN
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.project import Project, find_project
 from armnn_golden.files.tomlfile import Table
+from armnn_golden.messages import PROGRAM_VARIABLE
 from armnn_golden.spelling import spell, suggest
 from armnn_runner.targets import install
-from armnn_runner.targets.front_end import DELEGATE, FRONT_ENDS, PYARMNN, XNNPACK, FrontEnd
+from armnn_runner.targets.front_end import DELEGATE, EXTERNAL, FRONT_ENDS, PYARMNN, XNNPACK, FrontEnd
 from armnn_runner.targets.install import cache
 from armnn_runner.targets.options import BACKENDS_PATH, checked_options
 from armnn_runner.targets.target import Target
 
-_KEYS = ("front_end", "library", "python", "options", "emulated", "expectations")
+_KEYS = ("front_end", "library", "python", "options", "emulated", "expectations", "backend")
 BASELINE = Target(XNNPACK.name, XNNPACK, flags=XNNPACK.name)
 """It is always there, and is no Arm NN, so it is never taken unless it is named."""
 
@@ -26,7 +28,7 @@ def _declared(project: Project, name: str, table: Table) -> Target:
     front_end = _front_end(table)
     typed_options = table.options("options")
     try:
-        options = checked_options(typed_options)
+        options = checked_options(typed_options, front_end is not EXTERNAL)
     except GoldenError as error:
         table.fail(str(error))
     target = Target(
@@ -37,8 +39,11 @@ def _declared(project: Project, name: str, table: Table) -> Target:
         options=options,
         emulated=table.flag("emulated"),
         expectations=project.path("expectations", table) if "expectations" in table else None,
-        flags=shlex.quote(name),
+        flags=shlex.join([name, "--project", str(project.folder)]),
+        backend=table.text("backend").strip(),
     )
+    if target.backend and front_end is not EXTERNAL:
+        table.fail("'backend' names an external delegate; for Arm NN, give --backend")
     if target.library and _is_here(target, target.library, project.folder):
         return replace(target, library=str(project.path("library", table)))
     return target
@@ -99,7 +104,7 @@ def _named(name: str) -> Target:
     if found := name if name in targets else spell(name, targets):
         return targets[found]
     release = name.lower().removesuffix("-arm64")
-    if release in install.NAMES:
+    if release in install.NAMES and PROGRAM_VARIABLE not in os.environ:
         arch = " --arch arm64" if release != name.lower() else ""
         raise GoldenError(
             f"target {name} is not installed; run 'armnn-golden targets install {release}{arch}'"
@@ -110,9 +115,13 @@ def _named(name: str) -> Target:
 def _only() -> Target:
     targets = known_targets()
     if len(targets) != 1:
-        choices = (
-            f"--target {' | '.join(targets)}" if targets else "'armnn-golden targets install armnn-23.08'"
+        # A bundle cannot install one.
+        remedy = (
+            "a declared target"
+            if PROGRAM_VARIABLE in os.environ
+            else "'armnn-golden targets install armnn-23.08'"
         )
+        choices = f"--target {' | '.join(targets)}" if targets else remedy
         raise GoldenError(
             f"say which Arm NN to use: --delegate PATH, --pyarmnn, or {choices}; "
             f"--target {BASELINE.name} runs without Arm NN"
@@ -120,13 +129,54 @@ def _only() -> Target:
     return next(iter(targets.values()))
 
 
+def _external(library: str, host: Target, options: Mapping[str, str]) -> Target:
+    """`host` lends its Python and its machine, and nothing of its Arm NN."""
+    if not library or _is_here(host, library, Path()):
+        if not Path(library).expanduser().is_file():
+            raise GoldenError(
+                f"{library!r} is no file; --external-delegate takes a delegate's shared library"
+            )
+        library = os.path.abspath(os.path.expanduser(library))
+    return Target(
+        os.path.basename(library),
+        EXTERNAL,
+        library,
+        host.python,
+        checked_options(options, is_armnn=False),
+        host.emulated,
+        flags=f"{host.flags} --external-delegate {shlex.quote(library)}".strip(),
+    )
+
+
+def backends_to_try(target: Target, asked: Sequence[str]) -> Sequence[str]:
+    names = asked or target.backends
+    if target.front_end is EXTERNAL and len(names) != 1:
+        raise GoldenError("give the external delegate one name for its results, as in --backend Teflon")
+    if target.front_end is EXTERNAL and names[0].lower() in (
+        name.lower() for name in KNOWN if name != XNNPACK.backends[0]
+    ):
+        raise GoldenError(
+            f"{names[0]} is a backend of Arm NN's; give the external delegate a name of its own"
+        )
+    return names
+
+
 def find_target(
     name: str | None = None,
     delegate: str | os.PathLike[str] | None = None,
     pyarmnn: bool = False,
     options: Mapping[str, str] = {},
+    external: str | os.PathLike[str] | None = None,
 ) -> Target:
-    """Without any of the three, the only target that there is."""
+    """Without a name or a front end, the only target that there is."""
+    if external is not None:
+        if delegate is not None or pyarmnn:
+            raise GoldenError(
+                "--external-delegate takes the place of Arm NN; leave out --delegate and --pyarmnn"
+            )
+        return _external(
+            os.fspath(external), Target(EXTERNAL.name) if name is None else _named(name), options
+        )
     # An unset shell variable must not quietly test another build.
     if name == "" or delegate == "":
         raise GoldenError(f"the {'target' if name == '' else 'delegate'} that was given is an empty name")
@@ -159,4 +209,6 @@ def find_target(
         # A run does not record it among the options, but the target is not found again without it.
         option = shlex.quote(f"{BACKENDS_PATH}={options[BACKENDS_PATH]}")
         target = replace(target, flags=f"{target.flags} --option {option}")
-    return replace(target, options={**target.options, **checked_options(options)})
+    return replace(
+        target, options={**target.options, **checked_options(options, target.front_end is not EXTERNAL)}
+    )

@@ -12,11 +12,12 @@ BACKENDS_PATH = "dynamic-backends-path"
 _ABI_OF_24_11 = 34
 
 
-def checked_options(options: Mapping[str, str]) -> dict[str, str]:
+def checked_options(options: Mapping[str, str], is_armnn: bool = True) -> dict[str, str]:
+    """Another delegate's pass through as they are."""
     checked = {}
     for key, value in options.items():
         scope, _, name = key.strip().rpartition(":")
-        if name.lower() == "backends":
+        if is_armnn and name.lower() == "backends":
             raise GoldenError(
                 "the option 'backends' is refused, since a list lets Arm NN fall back unseen; use --backend"
             )
@@ -24,7 +25,7 @@ def checked_options(options: Mapping[str, str]) -> dict[str, str]:
             backend = scope and unconfirmed_backend_name(scope)
         except GoldenError as error:
             raise GoldenError(f"option {key!r} names an {error}") from None
-        checked[f"{backend}:{name}" if backend else name] = checked_value(name, value)
+        checked[f"{backend}:{name}" if backend else name] = checked_value(name, value) if is_armnn else value
     return checked
 
 

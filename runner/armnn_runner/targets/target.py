@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from armnn_runner.targets.front_end import DELEGATE, FrontEnd
+from armnn_runner.targets.front_end import DELEGATE, XNNPACK, FrontEnd
 from armnn_runner.targets.transport import Transport
 
 
@@ -25,6 +25,17 @@ class Target:
     """The words that name it to `targets check`: its name, --delegate LIB, or both."""
     plug_ins_are_default: bool = False
     """Whether `dynamic-backends-path` was set for another delegate than `library`."""
+    backend: str = ""
+    """The name that a project has given to an external delegate."""
+
+    @property
+    def backends(self) -> tuple[str, ...]:
+        """Those that are tried when none is named."""
+        return (self.backend,) if self.backend else self.front_end.backends
+
+    def with_plain_tflite(self) -> "Target":
+        """The same Python on the same machine, with TFLite's default delegate."""
+        return Target(XNNPACK.name, XNNPACK, python=self.python, emulated=self.emulated, flags=XNNPACK.name)
 
     @property
     def transport(self) -> Transport:

@@ -238,6 +238,16 @@ def _status(
     return attempt.outcome
 
 
+def gives_right_answers(result: Result, policy: Policy, options: Mapping[str, str]) -> bool:
+    """Whoever computed them: TFLite may have run all of the model."""
+    attempt = result.attempt
+    if result.status != "unsupported" or not attempt or attempt.outcome != "ran":
+        return result.status in RIGHT
+    if result.record.is_stepwise and any(each != SAME for each in attempt.to_golden):
+        return not _why_unchecked(attempt, result.operators)
+    return within(attempt.to_golden, limits(result.record, policy, options))
+
+
 def judge_run(run: Run, policy: Policy) -> list[Result]:
     """A result for each due case on each backend, whether it ran or not."""
     options = {backend: options_for(run.environment.options, backend) for backend in run.environment.backends}

@@ -14,6 +14,12 @@ from armnn_runner.verdicts.judge import WRONG, Result
 _CUT = re.compile(r"[/-]op-(\d+(?:\.\d+)*)-")
 
 
+def path_of_cut(case_id: str) -> list[int]:
+    """Empty for a case that was not cut from a model."""
+    cut = _CUT.search(case_id)
+    return list(map(int, cut[1].split("."))) if cut else []
+
+
 def measured_release(front_end: str, release: str) -> str:
     """Upstream has fixed little, so a release that nobody measured is taken to be as the newest that was,
     unless it is older than all of them."""
@@ -90,8 +96,8 @@ def _suspects(result: Result, graphs: Sequence[Sequence[Profile]]) -> Iterator[S
         return graphs[path[-2] if len(path) > 1 else 0][path[-1]]
 
     attempt = result.attempt
-    if cut := _CUT.search(result.record.case.id):
-        yield [at(list(map(int, cut[1].split("."))))]
+    if path := path_of_cut(result.record.case.id):
+        yield [at(path)]
     elif result.wrong_operators or any(each.operators for each in result.wrong_stretches):
         yield from ([at(each.measured.path)] for each in result.wrong_operators)
         yield from ([graphs[0][index] for index in each.operators] for each in result.wrong_stretches)

@@ -192,7 +192,9 @@ class Child:
         if tflite is None:
             raise ImportError("the target's Python has no TFLite interpreter; install one there")
         if self._checker is None:
-            reference = Reference(tflite, self._batch.backend, self._batch.options)
+            reference = Reference(
+                tflite, self._batch.backend, self._batch.options, self._runtimes.setup.front_end
+            )
             self._checker = Checker(self._task.model, load, reference)
         self._enter(state, "load")
         steps, state.stepwise = self._checker.check(self._task, lambda: self._enter(state, "invoke"))

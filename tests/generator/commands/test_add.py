@@ -28,7 +28,8 @@ def _files(folder):
 def test_add_then_run_then_replace(cli, armnn, model, tmp_path):
     first = cli("add", model).stderr
     assert "Created armnn-golden.toml" in first
-    assert first.endswith("built-in cases. To bring those in: armnn-golden update-goldens --builtin --yes\n")
+    assert "built-in cases. To bring those in: armnn-golden update-goldens --builtin --yes\n" in first
+    assert first.endswith("Next: armnn-golden run\n")
     store = Store(tmp_path / "goldens")
     assert str(tmp_path) not in store.version_path(1).read_text()
     cli("run", "--target", armnn.name, "--require-delegation", "-o", "run.h5")

@@ -51,7 +51,7 @@ def test_pyarmnn_gets_its_plug_ins_from_the_printed_command(cli):
     )
     assert "/" not in text
     assert json.loads((cli.folder / "bug/case.json").read_text())["options"] == {}
-    assert "Arm NN threw" in run(cli, *command).stdout
+    assert "The backend threw" in run(cli, *command).stdout
     assert "--option dynamic-backends-path=..." in run(cli, *command[:2]).stdout
 
 

@@ -61,7 +61,7 @@ def test_wrong_values_exit_1_and_the_reference_is_right(wrong):
 def test_an_exception_of_arm_nn_exits_1(cli, target):
     code, shown = run(*reproducer(cli, target, THROWS, "throws", "--backend=CpuRef"))
     assert code == 1
-    assert "Arm NN threw" in shown
+    assert "The backend threw" in shown
 
 
 DAMAGE = {

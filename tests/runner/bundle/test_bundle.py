@@ -144,11 +144,16 @@ def test_the_bundles_policy_and_expectations_apply_by_default(cli, board, bundle
     board.run(bundle, *board.armnn, "-k", "lstm/*", "--no-expectations", code=1)
 
 
-def test_shipped_expectations_are_left_out_where_they_cover_nothing(cli, board, tmp_path):
+def test_a_bundle_has_the_projects_targets_and_no_expectations_that_cover_nothing(
+    cli, board, armnn, tmp_path
+):
     write_store(tmp_path / "own", [relu("mine/sample-0")])
-    board.run(
-        make_bundle(cli, "mine", "--arch=x86_64", "--store=own", "--expectations=armnn-23.08"), *board.armnn
+    (tmp_path / "armnn-golden.toml").write_text(
+        f"[targets.mine]\npython = ['ssh', 'board', 'python3']\nlibrary = '{armnn.library}'\n"
+        + "".join(f"options.{name} = '{value}'\n" for name, value in armnn.options.items())
     )
+    bundle = make_bundle(cli, "mine", "--arch=x86_64", "--store=own", "--expectations=armnn-23.08")
+    board.run(bundle, "--target", "mine")
 
 
 def test_a_board_can_check_its_backends_and_show_a_run(board, bundle):

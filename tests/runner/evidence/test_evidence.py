@@ -318,3 +318,10 @@ def test_a_run_from_the_api_is_named_by_the_hash_of_its_file(armnn):
     inputs = json.loads(decided.render("json"))["inputs"]
     assert [each["sha256"] for each in inputs[:2]] == [sha256("real.h5")] * 2
     assert verify(Path("real.zip"), SIGNERS).approved
+
+
+def test_the_api_verifies_and_refuses_as_the_command_does():
+    verified = armnn_golden.verify("evidence.zip", SIGNERS)
+    assert verified and verified.signers == ["release@example.com"]
+    with pytest.raises(GoldenError):
+        armnn_golden.verify(repacked({**members(), "waivers.toml": b""}.items()), SIGNERS)

@@ -66,7 +66,7 @@ def as_json(history):
 
 
 def courses(history):
-    periods = (period for fault in as_json(history)["faults"] for period in fault["places"][0]["periods"])
+    periods = (period for fault in as_json(history)["faults"] for period in fault["places"][0]["spells"])
     return sorted(
         ((each["last_good"], each["first_bad"], each["state"], each["since"]) for each in periods),
         key=lambda course: course[1],
@@ -151,7 +151,7 @@ def test_a_looser_class_in_the_goldens_fixes_nothing(history):
 def test_a_fault_that_grows_or_changes_its_cause_says_when(history):
     grown = add(attempts=(attempt(output=spoilt(70, 30)),))
     text = render(history(series("pass", "mismatch", grown, "crash")), "text")
-    assert "right in r0, first bad in r1, worse in r2, r3, with this cause since r3\n" in text
+    assert "last right in r0, bad from r1, worse in r2, r3, with this cause since r3\n" in text
 
 
 def test_cases_that_come_and_go(history):
@@ -189,7 +189,7 @@ def boards():
 def test_a_fault_is_one_over_boards_and_says_how_the_others_fare(history):
     found = history([*boards(), release(7, add("error", backend="GpuAcc"), host="a")])
     fault = as_json(found)["faults"][0]
-    assert [(each["board"], each["periods"][0]["first_bad"]) for each in fault["places"]] == [
+    assert [(each["board"], each["spells"][0]["first_bad"]) for each in fault["places"]] == [
         ("a", 4),
         ("b", 5),
     ]
@@ -270,6 +270,38 @@ def test_a_models_figures_are_plotted(history, open_page):
     # The third run has other samples.
     assert [each for each in accuracy.locator("g path").get_attribute("d") if each in "ML"] == list("MLM")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_a_fault_that_came_back_leads_with_its_present_start(history):
+    text = render(history(series("pass", "pass", "mismatch", "pass", "pass", "mismatch", "mismatch")), "text")
+    assert "Bisect between r4 and r5" in text.splitlines()[-1]
+
+
+def test_what_one_change_broke_is_one_fault(history):
+    cases = {"add/one": "mismatch", "pad/one": "crash", "mean/one": "error"}
+    found = history([release(0, *map(record, cases)), release(1, *map(record, cases, cases.values()))])
+    assert len(as_json(found)["faults"]) == 1
+
+
+def test_the_page_answers_first_and_keeps_its_search(history, open_page):
+    def nightly(day, host, *records):
+        return release(day, *records, host=host, label=f"nightly-build-2026-12-{day:02}")
+
+    runs = [nightly(1, "rock", add()), nightly(2, "rock", add("mismatch"))]
+    runs += [nightly(day, "pi", record("pad/one", "crash")) for day in (1, 2)]
+    page = open_page(render(history(runs), "html"), viewport={"width": 375, "height": 667})
+    expect(page.locator("#next")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#releases")).to_contain_text("12-02")
+    page.get_by_label("Search").fill("rock")
+    page.reload()
+    expect(page.locator(".finding:visible b")).to_have_text(["ADD"])
+    page.emulate_media(media="print")
+    expect(page.locator("#narrowed")).to_be_visible()
+
+
+def test_the_api_gives_the_same(history, tmp_path):
+    wanted = as_json(history(series("pass", "crash")))
+    assert armnn_golden.history(tmp_path / "0.h5", tmp_path / "1.h5").faults == wanted["faults"]
 
 
 def test_half_pixel_resize_is_wrong_in_both_parsers_and_fixed_in_the_delegate(cli, open_page):

@@ -26,10 +26,8 @@ def test_runs_of_one_build_say_so_first(form):
 
 def test_the_command_says_it_too_when_the_report_goes_to_a_file(cli):
     write_run(cli.folder / "run.h5", run(add()))
-    assert (
-        "same build"
-        in cli("compare", "run.h5", "run.h5", "--allow-same-build", "-o", "a.html").stderr.splitlines()[0]
-    )
+    said = cli("compare", "run.h5", "run.h5", "--allow-same-build", "-o", "a.html").stderr
+    assert "same build" in said.partition("APPROVE: ")[2].splitlines()[1]
 
 
 def test_other_options_or_another_delegate_do_not_hide_an_old_libarmnn():

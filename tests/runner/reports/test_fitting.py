@@ -62,7 +62,7 @@ def test_one_huge_message_crowds_out_no_finding(message):
 
 def test_a_history_keeps_its_totals_and_its_runs(tmp_path):
     paths = [tmp_path / "old.h5", tmp_path / "new.h5"]
-    for path, made in zip(paths, (passing(), throwing("wrong shape " * 30)), strict=True):
+    for path, made in zip(paths, [throwing("wrong shape " * 30)] * 2, strict=True):
         write_run(path, made)
     text = history.render(history_of(paths), "markdown")
     lost, total = cut(text, "faults under")

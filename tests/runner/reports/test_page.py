@@ -78,14 +78,14 @@ def filters(page):
 def test_a_reader_finds_the_decision_and_each_failure(show):
     page = show(sign_off())
     sections = page.eval_on_selector_all("section", "all => all.map((each) => each.id).join(' ')")
-    assert sections == "decision totals facts gaps findings matrix results waivers sign"
+    assert sections == "decision next findings totals facts gaps matrix results waivers sign"
     assert texts(page, "#decision h2") == ["Reject"]
     assert texts(page, ".finding summary b") == ["ADD", "MEAN", "PAD"]
     assert page.locator(".finding[open] .map .level3").first.bounding_box()["width"] > 0
     page.click("[data-operator=ADD][data-backend=CpuAcc]")
     assert cases(page) == ["add/one", "add/two"]
     row(page, "add/two").click()
-    assert "--backend CpuAcc -k 'add/tw[o]'" in page.inner_text("#results .command")
+    assert "run --case add/two --target board --backend CpuAcc " in page.inner_text("#results .command")
     assert texts(page, "#results .values tr:nth-child(2) td") == ["step 1 [0, 0]", "0.7", "0.1", "0.1"]
 
 
@@ -178,7 +178,9 @@ def test_the_rerun_command_judges_as_the_page_does_and_can_be_copied(show, tmp_p
         page.press("[name=search]", "Control+V")
         command = page.input_value("[name=search]")
         assert command == page.inner_text(".finding .command")
-        assert "--store goldens --goldens cdcdcdcdcdcd --policy 'strict rules.toml' --check-memory" in command
+        assert (
+            f"--check-memory --policy '{tmp_path}/strict rules.toml' --store {tmp_path}/goldens " in command
+        )
         assert "loose" not in command
 
 
@@ -207,7 +209,7 @@ def test_each_row_gives_its_own_cause_and_each_heading_one_count(show):
     assert "left to TFLite: PAD, CONV_2D" in page.inner_text("#results .details")
 
     totals = dict(zip(texts(page, "#totals a span"), texts(page, "#totals b"), strict=True))
-    assert totals == {"Blocking": "3", "Not run by Arm NN": "2", "Right": "2"}
+    assert totals == {"Blocking": "3", "Not run by the backend": "2", "Right": "2"}
     assert totals.keys() & set(texts(page, ".group h3")) == {"Blocking"}
     gaps = texts(page, "#gaps li")
     assert "Arm NN did not run 2 of 7 cases on CpuRef." in gaps
@@ -328,3 +330,24 @@ def test_a_scorecard_fits_a_phone_and_a_sample_is_found_by_its_file(show):
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert cases(page) == [f"{suite}/sample-3"]
     assert page.title() != "owned"
+
+
+@pytest.mark.parametrize("size", [{"width": 375, "height": 667}, {"width": 1280, "height": 720}])
+def test_the_first_screen_has_the_decision_its_first_reason_and_the_next_step(show, size):
+    comparison = sign_off()
+    for subject in (comparison, decide(comparison.candidate)):
+        page = show(subject, viewport=size)
+        for part in ("#decision h2", "#decision li", "#next .command"):
+            expect(page.locator(part).first).to_be_in_viewport(ratio=1)
+        assert "add/one" in page.inner_text("#next")
+
+
+def test_an_expected_failure_says_so_in_words(show):
+    listed = '[[expect]]\ncases = ["add/two"]\nstatus = "mismatch"\nreason = "Known."\n'
+    made = run(
+        record("add/one", "mismatch"),
+        record("add/two", "mismatch"),
+        expectations={"sources": [("known.toml", listed)], "suites": ["add"]},
+    )
+    page = show(decide(made))
+    assert "blocks" in row(page, "add/one").inner_text() and "known" in row(page, "add/two").inner_text()

@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from armnn_golden.patterns import Selection
+from armnn_golden.patterns import EXACTLY, Selection
 from armnn_runner.reports import FORMATS, render
+from armnn_runner.reports.commands import rerun_command
 from armnn_runner.reports.content import report_of
 from armnn_runner.reports.formats.picture import error_map
 from armnn_runner.reports.formats.text import render as render_text
-from armnn_runner.reports.rerun import rerun_command
 from armnn_runner.runs.file_content import FileContent
 from armnn_runner.runs.runfile import write_run
 from armnn_runner.signoff.compare import compare
@@ -174,7 +174,7 @@ def test_the_rerun_command_is_one_command_whatever_the_run_file_says(flags, tmp_
 def test_the_rerun_command_selects_only_its_case(case):
     made = run(record(case))
     words = shlex.split(rerun_command(made.environment, made.records[case, "CpuRef"]))
-    selection = Selection([words[words.index("-k") + 1]])
+    selection = Selection([EXACTLY + words[words.index("--case") + 1]])
     assert [selection.match(each) for each in (case, f"{case}0", f"logical_{case}")] == [True, False, False]
 
 
@@ -268,12 +268,9 @@ def test_junit_keeps_to_what_jenkins_allows(comparison):
 
 @pytest.mark.parametrize(
     ("store", "shown"),
-    [("{}/here/goldens", "goldens"), ("{}/beside", "../beside"), ("{}/absent", None), ("/board/store", None)],
+    [("goldens", "/team/goldens"), ("../beside", "/beside"), ("/b/s", "/b/s"), ("", "built-in")],
 )
-def test_the_rerun_command_names_a_store_nearby_relatively(store, shown, tmp_path, monkeypatch):
-    for name in ("here", "beside"):
-        (tmp_path / name).mkdir()
-    monkeypatch.chdir(tmp_path / "here")
-    made = run(record("add/one"), goldens={"store": store.format(tmp_path), "version": 1, "hash": "ab"})
+def test_the_rerun_command_names_its_store_from_any_folder(store, shown):
+    made = run(record("add/one"), folder="/team", goldens={"store": store, "version": 1, "hash": "ab"})
     words = shlex.split(rerun_command(made.environment, made.records["add/one", "CpuRef"]))
-    assert words[words.index("--store") + 1] == (shown or store.format(tmp_path))
+    assert words[words.index("--store") + 1] == shown

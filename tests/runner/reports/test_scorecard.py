@@ -33,9 +33,10 @@ def test_a_finding_names_a_model_only_if_that_has_its_trigger():
         ("add/a-int8", ""),
         ("conv_2d/grouped-2-float32", ""),
     ]
-    assert report.reasons[1].endswith(
-        "3 blocking cases, 1 of them of a known fault whose trigger is in pets."
-    )
+    assert report.reasons[1:] == [
+        "No blocking case is one of your own models.",
+        "The known faults of 1 built-in case can also reach pets.",
+    ]
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -1,5 +1,6 @@
 """Which policy judges two runs."""
 
+import os
 import shlex
 
 import pytest
@@ -48,7 +49,7 @@ def test_the_stricter_limit_holds_whichever_side_has_it(other):
         text = render(compared(add(), NUDGED, *sides), "text")
         assert "relative = 1e-07, absolute = 0 (strict.toml, rule 1)" in text
         words = shlex.split(text.partition("rerun: ")[2].splitlines()[0])
-        assert words[words.index("--policy") + 1] == "strict.toml"
+        assert words[words.index("--policy") + 1] == os.path.abspath("strict.toml")
 
 
 def test_limits_are_compared_and_not_keys():

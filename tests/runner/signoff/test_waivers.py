@@ -111,7 +111,7 @@ def test_a_draft_loads_only_when_completed_and_then_approves(cli):
     sides = "compare", "old.h5", "new.h5", "--allow-same-build"
     draft = cli(*sides, "--format", "waivers", code=1).stdout
     assert [(each["change"], each["cases"]) for each in tomli.loads(draft)["waive"]] == [
-        ("regressed", ["add/one", "add/two"]),
+        ("regressed", ["add/*"]),
         ("regressed", ["mean/one"]),
         ("lost_support", ["pad/one"]),
         ("not_compared", ["abs/gone"]),

@@ -11,6 +11,7 @@ import numpy as np
 from armnn_golden.diff import SAME, comparable, identical
 from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
 from armnn_runner.execution.examining.twin import beside_twin, why_not
+from armnn_runner.runs.models import is_as_shipped
 from armnn_runner.runs.record import Attempt, Golden, Record, TwinCheck
 from armnn_runner.targets.memory import OutOfMemory
 from armnn_runner.verdicts.operators import judge_operators
@@ -30,13 +31,13 @@ def with_stepwise_checks(
     # A child gets only one model, so that a fault which damages memory harms no other.
     for _, group in itertools.groupby(records, key=lambda record: cases[record.case.id].task.model):
         alike = list(group)
-        due = [(cases[r.case.id], r.attempts[-1]) for r in alike if _is_due(r, runner)]
+        due = [(cases[r.case.id], r.attempts[-1]) for r in alike if _is_due(r)]
         answers = {case.blank.case.id: answer for case, answer in _measured(runner, due)}
         done += [_with(runner, cases[r.case.id], r, answers.get(r.case.id)) for r in alike]
     return done
 
 
-def _is_due(record: Record, runner: BackendRunner) -> bool:
+def _is_due(record: Record) -> bool:
     case, attempt = record.case, record.attempts[-1]
     goldens = [golden.values for golden in record.goldens]
     # A user's one float operator is measured too, so that a large element excuses no small one.
@@ -49,7 +50,7 @@ def _is_due(record: Record, runner: BackendRunner) -> bool:
     if not (record.is_stepwise or is_users_float) or all(each == SAME for each in attempt.to_golden):
         return False
     return (
-        attempt.used_backend
+        (attempt.used_backend or is_as_shipped(case))
         and len(attempt.outputs) == len(goldens)
         and all(map(comparable, attempt.outputs, goldens))
     )

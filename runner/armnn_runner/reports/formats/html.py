@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 from armnn_golden.messages import counted, listed, printable
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.details import details, place
-from armnn_runner.reports.findings import HEADINGS, TONES, Row
+from armnn_runner.reports.findings import HEADINGS, TONES, Row, is_of_whole_models, subjects
 from armnn_runner.reports.formats import picture
 from armnn_runner.verdicts.gate import Verdict
 from armnn_runner.verdicts.judge import Result
@@ -43,7 +43,7 @@ def templates(*packages: str) -> jinja2.Environment:
         finalize=_finalize,
     )
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    pages.filters.update(counted=counted, listed=listed, printable=printable, prose=_prose)
+    pages.filters.update(counted=counted, listed=listed, subjects=subjects, printable=printable, prose=_prose)
     pages.filters.update(
         place=place, error_map=picture.error_map, gauge=picture.gauge, operator_bars=picture.operator_bars
     )
@@ -89,11 +89,16 @@ def _explained(report: Report) -> set[int]:
     return set(map(id, rows[:_MOST_DETAILS]))
 
 
-def _matrix(report: Report) -> list[tuple[str, list[Counter[str]]]]:
+def _matrix(report: Report) -> list[tuple[str, list[tuple[str, list[Counter[str]]]]]]:
+    """Two tables of operators, and one of whole models, each with its heading."""
     cells: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: {b: Counter() for b in report.counts})
     for row in report.rows:
         cells[row.operator][row.backend][row.tone] += 1
-    return [(operator, list(cells[operator].values())) for operator in sorted(cells)]
+    rows = [(operator, list(cells[operator].values())) for operator in sorted(cells)]
+    operators = [row for row in rows if not is_of_whole_models(row[0])]
+    half, whole = (len(operators) + 1) // 2, [row for row in rows if is_of_whole_models(row[0])]
+    tables = [("", operators[:half]), ("", operators[half:]), ("Whole models", whole)]
+    return [(heading, part) for heading, part in tables if part]
 
 
 def _milliseconds(result: Result) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from armnn_golden.case import DTYPES
 from armnn_golden.policy import Policy
 from armnn_runner.reports.caveats import alerts, blind_spots, of_comparison
+from armnn_runner.reports.commands import workaround_for
 from armnn_runner.reports.details import shown_failures
 from armnn_runner.runs.models import UserModel, is_sample
 from armnn_runner.runs.run import Environment
@@ -79,6 +80,7 @@ def _result(result: Result, policy: Policy, environment: Environment) -> dict[st
         "message": result.unchecked or (result.attempt.message if result.attempt else ""),
         "failures": [] if clean else list(map(_failure, shown_failures(result, policy, environment))),
         "stepwise": _stepwise(result),
+        "workaround": workaround_for(result, environment) or None,
         "timing": timing and {name: list(map(_number, each)) for name, each in timing._asdict().items()},
         "host": record.host,
         "sample": record.case.sample or None,

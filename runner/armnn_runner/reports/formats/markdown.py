@@ -70,6 +70,9 @@ def _head(report: Report) -> Iterator[Section]:
     yield section("alerts", (f"> **{escape(alert)}**" for alert in report.alerts), rank=DECISION)
     yield section("titles", [f"# {escape(report.title)}: {report.decision}"], rank=DECISION)
     yield bullet_section("reasons", report.reasons, rank=DECISION)
+    advice, command = report.next_step
+    steps = [f"**Next:** {escape(advice)}"] * bool(advice) + [code_block([command])] * bool(command)
+    yield section("next steps", ["\n\n".join(steps)] * bool(steps), rank=DECISION)
     yield section("notes", (f"> **Note:** {escape(caveat)}" for caveat in report.caveats))
     yield section("scorecards", _scorecards(report), lead=["## Your models"])
     kinds = list(dict.fromkeys(kind for counts in report.counts.values() for kind in counts))
@@ -101,7 +104,7 @@ def _findings(report: Report) -> Iterator[Section]:
     for tone, group in itertools.groupby(report.findings, lambda finding: finding.first.tone):
         findings, heading = list(group), report.finding_headings[tone]
         head = ["Change" if report.is_comparison else "Status", "Operator", "Backend", "Cases", "Cause"]
-        head += ["Used in"] if any(each.models for each in findings) else []
+        head += ["Can also reach"] if any(each.models for each in findings) else []
         rows = (
             [each.first.kind, each.operators, each.backends, len(each.rows), each.cause, each.models]
             for each in findings

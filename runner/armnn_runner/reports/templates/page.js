@@ -6,6 +6,7 @@ const FIELDS = [
   "id", "operator", "operators", "backend", "kind", "status", "statuses",
   "time", "host", "tone", "finding", "cause", "note", "waiver",
 ];
+const STANDINGS = { blocking: "blocks", waived: "waived", failing: "known" };
 const SEARCHED = ["id", "operator", "operators", "backend", "kind", "statuses", "host", "cause", "note", "waiver"];
 const TITLES = {
   id: "Case",
@@ -49,6 +50,11 @@ function addProse(parent, text, className) {
 
 function addCell(line, result, key) {
   const cell = add(line, "td");
+  // Colour alone would not tell a known failure from one that blocks.
+  if (key === "kind" && result.tone in STANDINGS) {
+    add(cell, "span", result.kind, "tag");
+    return add(cell, "span", STANDINGS[result.tone], "note");
+  }
   if (key !== "cause") return add(cell, "span", result[key], key === "kind" ? "tag" : key);
   addProse(cell, result.cause, "cause");
   if (result.note) addProse(cell, result.note, "note long");

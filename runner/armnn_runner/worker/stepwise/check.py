@@ -42,7 +42,8 @@ class Checker:
         self._delegated = self._check.delegated
         self._target.reset()
         self._reference.kernels.reset()
-
+        self._reference.tuned.reset()
+        self._states = {self._graphs[0]: task.state}
         main, twin = self._graphs[0], None
         exposed = [*main.outputs, *main.inner]
         if main.inner and not self._check.apart:
@@ -69,12 +70,12 @@ class Checker:
             if not around:
                 self._renew_deadline()
             operands = [_value(graph, values, index) for index in operator.inputs]
-            call = Call(graph, operator, operands, {} if around else self._task.state)
+            call = Call(graph, operator, operands, self._states.get(graph, {}))
             given = None if shown is None else [shown.get(index) for index in operator.outputs]
             try:
                 outputs = self._outputs(call, given, (*around, number))
             except (Unchecked, RuntimeError, ValueError) as error:
-                if given is None or number in self._delegated or operator.name in _CALLING:
+                if given is None or around or number in self._delegated or operator.name in _CALLING:
                     raise Unchecked(f"operator {number} {operator.name}: {error}") from error
                 # TFLite ran it, so nothing of the backend's goes unchecked.
                 self._skipped.add(number)
@@ -91,6 +92,9 @@ class Checker:
         if operator.outputs and call.graph.fixed.issuperset(operator.outputs):
             # An error of the target's here shows in the operator that reads the result.
             return self._reference.kernels.run(call).outputs
+        kept_off = self._kept_off(call, given, path) if operator.name == "IF" else None
+        if kept_off is not None:
+            return kept_off
         if operator.name in _CALLING and given is not None and not self._check.nested:
             self._variables.clear()
             self._skipped.add(path[0])
@@ -101,7 +105,9 @@ class Checker:
                 if ours is not None and theirs is not None:
                     self._note(call, path, position, ours, as_they_are([theirs])[0], delegated=True)
             return [ours if ours is not None else theirs for ours, theirs in zip(given or results, results)]
-        if given is None:
+        if call.graph.is_kept_off and (given is None or any(each is None for each in given)):
+            given, delegated = self._reference.tuned.run(call).outputs, False
+        elif given is None:
             outputs, delegated = self._target.run(call)
             given = list(map(with_plain_bools, outputs))
         if any(each is None or each.dtype.kind == "c" for each in given):
@@ -123,6 +129,18 @@ class Checker:
                 )
             )
         self._errors[path, position].add(given, wanted, self._step)
+
+    def _kept_off(self, call: Call, given: Sequence[Any] | None, path: Path) -> Sequence[Any] | None:
+        """For an IF that only keeps operators off the delegate: those are measured by what it gave."""
+        number, other = (call.operator.options.number(field) for field in range(2))
+        graph = self._graphs[number]
+        if number != other or not graph.is_kept_off:
+            return None
+        state = zip(graph.inputs, call.operator.inputs[1:])
+        self._states[graph] = {inner: call.state[outer] for inner, outer in state if outer in call.state}
+        shown = None if given is None else dict(zip(graph.outputs, given))
+        values = self._follow(graph, dict(zip(graph.inputs, call.operands[1:])), shown, (*path, number))
+        return [values[index] for index in graph.outputs]
 
     def _called(self, call: Call, path: Path) -> Sequence[Any]:
         """A subgraph has no twin, since its caller fixes its outputs. So its operators run one by one."""

@@ -60,9 +60,9 @@ class Reference:
     """Computes in float even what is quantized, and rounds nothing. So it is right where TFLite's quantized
     kernels are not, and it knows a tie."""
 
-    def __init__(self, tflite: TfLite, backend: str, options: Mapping[str, str]) -> None:
-        self.kernels, self._tuned = AloneRunner(partial(_load, tflite)), AloneRunner(tflite.host)
-        self._rounds_hybrid_inputs = backend == "XNNPACK"
+    def __init__(self, tflite: TfLite, backend: str, options: Mapping[str, str], front_end: str) -> None:
+        self.kernels, self.tuned = AloneRunner(partial(_load, tflite)), AloneRunner(tflite.host)
+        self._rounds_hybrid_inputs = front_end in ("xnnpack", "external")
         self._may_halve = is_on(options, FP16)
         self._may_use_bfloat16 = backend == "CpuAcc" and is_on(options, "enable-fast-math")
 
@@ -104,7 +104,7 @@ class Reference:
 
     def _in_floats(self, call: Call) -> list[Array]:
         result = in_numpy.computed(call)
-        runner = self._tuned if call.operator.name in _BY_TUNED_KERNELS else self.kernels
+        runner = self.tuned if call.operator.name in _BY_TUNED_KERNELS else self.kernels
         return runner.run(call, in_floats=True).outputs if result is None else [result]
 
     def _finished(self, call: Call, result: Array, tensor: Tensor) -> Expected:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from armnn_golden.case import Array
 
 ABSENT = -1
+KEPT_OFF = b"VALIDATION:"
+"""TFLite applies no delegate to a subgraph whose name starts so."""
 FLOAT32 = 0
 TANH = 4
 """As a fused activation."""
@@ -94,6 +96,7 @@ class Operator(NamedTuple):
 class Graph:
     def __init__(self, table: Table, buffers: list[Table], codes: list[Table]) -> None:
         self.table = table
+        self.is_kept_off = table.vector(4, "u1").tobytes().startswith(KEPT_OFF)
         self.tensors = [_tensor(each, buffers) for each in table.tables(0)]
         self.inputs: list[int] = table.vector(1).tolist()
         self.outputs: list[int] = table.vector(2).tolist()

@@ -39,7 +39,7 @@ target output 0: 2 of 12 elements are off the golden by up to 0.6
   limit 1.2e-05, from relative = 1e-05 (default policy, rule 1), absolute = 0 (no rule)
   step 1 [0, 0]: target 0.7, golden 0.1, reference 0.1
   step 1 [0, 1]: target 0.3, golden 0.2, reference 0.2
-rerun: armnn-golden run --target board --backend CpuRef -k 'add/on[e]' --option number-of-threads=4 --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --case add/one --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.add" name="add/two" time="0.000">
       <failure type="regressed" message="regressed (pass -&gt; mismatch): wrong values">regressed (pass -&gt; mismatch): wrong values
@@ -48,13 +48,13 @@ target output 0: 2 of 12 elements are off the golden by up to inf
   limit 1.2e-05, from relative = 1e-05 (default policy, rule 1), absolute = 0 (no rule)
   step 1 [0, 0]: target nan, golden 0.1, reference 0.1
   step 1 [0, 1]: target -inf, golden 0.2, reference 0.2
-rerun: armnn-golden run --target board --backend CpuRef -k 'add/tw[o]' --option number-of-threads=4 --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --case add/two --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.gelu" name="gelu/one" time="0.000">
       <failure type="lost_support" message="lost_support (pass -&gt; unsupported): the delegate leaves it to TFLite">lost_support (pass -&gt; unsupported): the delegate leaves it to TFLite
 host: one
 left to TFLite: GELU, GELU
-rerun: armnn-golden run --target board --backend CpuRef -k 'gelu/on[e]' --option number-of-threads=4 --repeat 3 --require-delegation --no-expectations</failure>
+rerun: armnn-golden run --case gelu/one --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --require-delegation --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.mean" name="mean/one" time="0.000">
       <skipped message="regressed (pass -&gt; crash): SIGSEGV at invoke: waived: No model of ours has MEAN.">regressed (pass -&gt; crash): SIGSEGV at invoke: waived: No model of ours has MEAN.</skipped>
@@ -69,7 +69,7 @@ rerun: armnn-golden run --target board --backend CpuRef -k 'gelu/on[e]' --option
       <failure type="slower" message="slower (pass -&gt; pass): inference takes 20.2 ms, 2.00 times the base's 10.1 ms, with 0.3 ms of noise; slower = 1.25, slower_ms = 0.5 (default policy, rule 1)">slower (pass -&gt; pass): inference takes 20.2 ms, 2.00 times the base's 10.1 ms, with 0.3 ms of noise; slower = 1.25, slower_ms = 0.5 (default policy, rule 1)
 inference takes 20.2 ms, 2.00 times the base's 10.1 ms, with 0.3 ms of noise; slower = 1.25, slower_ms = 0.5 (default policy, rule 1)
 host: one
-rerun: armnn-golden run --target board --backend CpuRef -k 'tanh/on[e]' --option number-of-threads=4 --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --case tanh/one --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.tile" name="tile/one" time="0.000" />
     <testcase classname="CpuRef.abs" name="abs/one" time="0.000">

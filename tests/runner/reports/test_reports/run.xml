@@ -28,7 +28,7 @@ target output 0: 2 of 12 elements are off the golden by up to 0.6
   limit 1.2e-05, from relative = 1e-05 (default policy, rule 1), absolute = 0 (no rule)
   step 1 [0, 0]: target 0.7, golden 0.1, reference 0.1
   step 1 [0, 1]: target 0.3, golden 0.2, reference 0.2
-rerun: armnn-golden run --target board --backend CpuRef -k 'add/on[e]' --option number-of-threads=4 --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --case add/one --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.add" name="add/two" time="0.000">
       <failure type="mismatch" message="mismatch: wrong values">mismatch: wrong values
@@ -37,7 +37,7 @@ target output 0: 2 of 12 elements are off the golden by up to inf
   limit 1.2e-05, from relative = 1e-05 (default policy, rule 1), absolute = 0 (no rule)
   step 1 [0, 0]: target nan, golden 0.1, reference 0.1
   step 1 [0, 1]: target -inf, golden 0.2, reference 0.2
-rerun: armnn-golden run --target board --backend CpuRef -k 'add/tw[o]' --option number-of-threads=4 --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --case add/two --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.gelu" name="gelu/one" time="0.000">
       <skipped message="unsupported: the delegate leaves it to TFLite">unsupported: the delegate leaves it to TFLite</skipped>
@@ -46,7 +46,7 @@ rerun: armnn-golden run --target board --backend CpuRef -k 'add/tw[o]' --option 
       <failure type="crash" message="crash: SIGSEGV at invoke">crash: SIGSEGV at invoke
 host: one
 SIGSEGV at invoke
-rerun: armnn-golden run --target board --backend CpuRef -k 'mean/on[e]' --option number-of-threads=4 --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --case mean/one --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.pad" name="pad/one" time="0.000">
       <skipped message="mismatch: It pads with 0.">mismatch: It pads with 0.</skipped>
@@ -57,7 +57,7 @@ host: one
 reference output 0: 1 of 12 elements are off the golden by up to 4.9
   limit 1.2e-05, from relative = 1e-05 (default policy, rule 1), absolute = 0 (no rule)
   step 1 [0, 0]: target 0.1, golden 0.1, reference 5.0
-rerun: armnn-golden run --target board --backend CpuRef -k 'sum/on[e]' --option number-of-threads=4 --repeat 3 --no-expectations</failure>
+rerun: armnn-golden run --case sum/one --target board --backend CpuRef --option number-of-threads=4 --store built-in --repeat 3 --no-expectations</failure>
     </testcase>
     <testcase classname="CpuRef.tanh" name="tanh/one" time="0.040" />
     <testcase classname="CpuRef.tile" name="tile/one" time="0.000">

@@ -1,0 +1,130 @@
+"""Words what `check` found, for one screen."""
+
+from collections.abc import Iterator, Sequence
+
+from armnn_golden.messages import counted, listed, printable
+from armnn_runner.reports.commands import workaround_command
+from armnn_runner.reports.findings import symptom
+from armnn_runner.reports.scorecard import FIGURES
+from armnn_runner.targets.front_end import front_end_named
+from armnn_runner.verdicts.gate import Verdict
+from armnn_runner.verdicts.judge import RIGHT, WRONG, Result
+from armnn_runner.verdicts.known_faults import KnownFaults
+
+_WRITTEN = {field: written for _, field, written in FIGURES}
+_COSTS = {"for an inference": "inference_ms", "to load": "load_ms", "at its peak": "peak_memory_mb"}
+_REASON = "not supported by armnn:"
+_NAMED, _MOST_REASONS = 6, 3
+
+
+def answer(verdict: Verdict, model: str) -> str:
+    return "".join(f"{printable(line)}\n" for line in _lines(verdict, model))
+
+
+def _state(results: Sequence[Result]) -> str:
+    if any(each.status in WRONG for each in results):
+        return "wrong"
+    return "right" if all(each.status in RIGHT for each in results) else "not tested"
+
+
+def _lines(verdict: Verdict, model: str) -> Iterator[str]:
+    environment = verdict.run.environment
+    by_backend = {
+        b: [each for each in verdict.results if each.record.backend == b] for b in environment.backends
+    }
+    states = {backend: _state(results) for backend, results in by_backend.items()}
+    groups = {state: [b for b in states if states[b] == state] for state in ("wrong", "not tested", "right")}
+    summary = ", and ".join(
+        f"{state} on {' and '.join(backends)}" for state, backends in groups.items() if backends
+    )
+    yield f"{model} is {summary} ({environment.target})."
+    for backend, results in by_backend.items():
+        yield from ("", f"{backend}: {states[backend]}")
+        yield from (f"  {name:22}{text}" for name, text in _facts(verdict, results))
+    yield ""
+    yield from (f"Note: {note}" for note in _notes(verdict))
+    failed = next((each for each in verdict.results if each.status in WRONG), None)
+    failed = failed or next(
+        (each for each in verdict.results if each.attempt and each.attempt.outcome == "refused"), None
+    )
+    if failed:
+        yield f"Next, to put it right: {workaround_command(environment, failed.record)}"
+    elif verdict.passed:
+        yield "Next: add --tune to find its fastest options, or gate it in CI with 'armnn-golden add'."
+    else:
+        yield "Next: try another backend, or ship it on plain TFLite."
+
+
+def _facts(verdict: Verdict, results: Sequence[Result]) -> Iterator[tuple[str, str]]:
+    environment, first = verdict.run.environment, results[0]
+    card = verdict.scorecards[first.record.case.suite, first.record.backend]
+    if failures := [each for each in results if each.status not in RIGHT]:
+        failed = max(failures, key=lambda each: each.status in WRONG)
+        yield (
+            "Result",
+            f"{failed.status} in {len(failures)} of {counted(len(results), 'case')}: {symptom(failed)}",
+        )
+        if operator := _first_wrong(failed):
+            yield "First wrong operator", operator
+        for fault in KnownFaults(environment).met_by(failed):
+            yield "Known fault", f"{fault.summary} ({fault.id})"
+    runtime = "Arm NN" if front_end_named(environment.front_end).is_armnn else first.record.backend
+    if card.delegated_operators is not None:
+        nested = max(each.attempt.nested for each in results if each.attempt)
+        inside = f", and {nested} inside branches and loops" if nested else ""
+        yield (
+            f"Ran on {runtime}",
+            f"{card.delegated_operators} of {counted(card.operators or 0, 'operator')}{inside}",
+        )
+    if partial := next((each for each in results if each.fallback), None):
+        operators = enumerate(partial.record.case.operators)
+        yield (
+            "Left to TFLite",
+            listed((f"{n} {name}" for n, name in operators if n not in partial.delegated), _NAMED),
+        )
+        yield from (("  because", reason) for reason in _reasons(partial))
+    if card.accuracy is not None and card.reference_accuracy is not None:
+        write = _WRITTEN["accuracy"]
+        yield "Accuracy", f"{write(card.accuracy)}; the reference's is {write(card.reference_accuracy)}"
+    costs = [(words, field) for words, field in _COSTS.items() if getattr(card, field) is not None]
+    measured = ", ".join(f"{_WRITTEN[field](getattr(card, field))} {words}" for words, field in costs)
+    yield "Time and memory", measured or "not measured"
+
+
+def _first_wrong(result: Result) -> str:
+    operators = result.record.case.operators
+    if result.wrong_operators:
+        return result.wrong_operators[0].measured.place
+    together = next((each.operators for each in result.wrong_stretches if each.operators), ())
+    if result.attempt and result.attempt.fails_from is not None:
+        together = (result.attempt.fails_from,)
+    elif len(operators) == 1 and result.status in WRONG:
+        together = (0,)
+    return " with ".join(f"{index} {operators[index]}" for index in together)
+
+
+def _reasons(result: Result) -> list[str]:
+    """Arm NN logs why it declines an operator that it has."""
+    lines = result.attempt.message.splitlines() if result.attempt else []
+    logged = dict.fromkeys(line.partition(_REASON)[2].strip() for line in lines if _REASON in line)
+    if set(result.fallback) == {"IF"}:
+        return ["no delegate takes an IF, which is also how a workaround keeps an operator off"]
+    return list(logged)[:_MOST_REASONS] or [
+        "the delegate has no such operator for these operands, and logs no more"
+    ]
+
+
+def _notes(verdict: Verdict) -> Iterator[str]:
+    if not any(case.sample or case.label is not None for case in verdict.run.cases):
+        yield "its samples were random; real ones, given as --inputs, test it better."
+    for model in verdict.run.models.values():
+        if model.left_out:
+            yield f"a custom operator kept these from being tested: {listed(model.left_out, _NAMED)}."
+    if any(card.state == "kept" for card in verdict.scorecards.values()):
+        yield "its state was kept from call to call; if your product resets it, give --reset-state."
+    if verdict.run.environment.emulated:
+        yield "the target is emulated, so it was not timed, and real hardware may differ."
+    for cause in dict.fromkeys(each.record.memory_unchecked for each in verdict.results):
+        if cause:
+            yield f"a use after free could go unseen: {cause}."
+    yield from verdict.backend_problems if all(each.status in RIGHT for each in verdict.results) else ()
