@@ -89,12 +89,19 @@ def measure_builtin(target: Target, folder: Path, rounds: int) -> dict[str, floa
         seconds([*command, "--no-expectations"], statuses=[1]) for _ in range(rounds)
     )
     verdict = decide(read_run(output))
-    checked = medians({"run": checked_run_command(target, builtin_store().root, output)}, rounds)["run"]
+    plain: Command = [*TOOL, "run", "--target", target.name, "--store", builtin_store().root]
+    commands: dict[str, Command] = {
+        "plain": plain,
+        "unchecked": [*plain, "--no-check-memory"],
+        "two jobs": checked_run_command(target, builtin_store().root, output),
+    }
+    times = medians(commands, rounds)
     return {
         "builtin_cases": len(verdict.results),
         "builtin_failures": sum(result.status in WRONG for result in verdict.results),
         "builtin_seconds": expected,
-        "builtin_check_ratio": checked / expected,
+        "builtin_check_ratio": times["plain"] / times["unchecked"],
+        "builtin_check_ratio_two_jobs": times["two jobs"] / expected,
         "builtin_unexpected_seconds": unexpected,
     }
 

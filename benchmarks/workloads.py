@@ -31,6 +31,8 @@ def passing_cases(target: Target) -> list[Case]:
     store = builtin_store()
     known = own_expectations(target, store.version())
     cases = [case for case in stored_cases(store) if case.steps == 1 and not case.state]
+    # A bare interpreter lacks these custom operators.
+    cases = [case for case in cases if not any(name.endswith("Pool3D") for name in case.operators)]
     cases = [case for case in cases if not (known and known.about(Record(case.entry(), "CpuRef"), ""))]
     with open_target(RunSettings(target, ["CpuRef"])) as opened:
         results = zip(cases, opened.results(cases, "CpuRef"), strict=True)

@@ -3,6 +3,7 @@
 import fnmatch
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 _WILDCARD = re.compile(r"[*?\[]")
 _MATCHES_NOTHING = "(?!)"
@@ -15,10 +16,13 @@ class Patterns:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self.patterns = tuple(patterns)
-        self._match = re.compile("|".join(fnmatch.translate(p) for p in patterns) or _MATCHES_NOTHING).match
+
+    @cached_property
+    def _expression(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(fnmatch.translate, self.patterns)) or _MATCHES_NOTHING)
 
     def match(self, case_id: str) -> bool:
-        return self._match(case_id) is not None
+        return self._expression.match(case_id) is not None
 
     def may_match_suite(self, suite: str) -> bool:
         """False if no case of the suite can match, so that its file need not be read."""

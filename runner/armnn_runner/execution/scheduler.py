@@ -5,12 +5,11 @@ import queue
 import threading
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence, Set
-from itertools import zip_longest
+from contextlib import closing
 
 from armnn_golden.case import Case, Entry
 from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
 from armnn_runner.execution.environment import Chosen
-from armnn_runner.execution.examining import ahead
 from armnn_runner.execution.examining.memory_check import one_of_each_model
 from armnn_runner.execution.examining.observe import observe_cases
 from armnn_runner.execution.open_target import OpenTarget
@@ -24,7 +23,13 @@ from armnn_runner.verdicts.judge import WRONG, Result
 
 # Enough cases that forking a child for them costs little, and few enough to spread well.
 _BATCH_CASES = 512
+_BATCHES_FOR_A_WORKER = 8
 _BATCH_BYTES = 16 << 20
+# Fewer cases do not pay for starting a worker.
+_FEWEST_FOR_A_SPARE = 48
+_BYTES_FOR_A_SPARE = 2 << 30
+# A GPU or an NPU may not serve two processes at once.
+_SHARED_BACKENDS = {"CpuRef", "CpuAcc"}
 
 _Batch = list[tuple[Entry, Case]]
 
@@ -54,11 +59,8 @@ class BatchPasses:
         self._gate, self._repeat, self._costed, self._checked = gate, repeat, costed, checked
         self._references: dict[str, Attempt | None] = {}
 
-    def records(
-        self, runner: BackendRunner, batch: _Batch, *, is_last: bool, second: WorkerConnection | None = None
-    ) -> Iterator[list[Record]]:
+    def records(self, runner: BackendRunner, batch: _Batch, *, is_last: bool) -> Iterator[list[Record]]:
         """`is_last` says that no other backend follows."""
-        self._second = second if runner.backend in ahead.BACKENDS else None
         prepared = {entry.id: runner.prepare(entry, case) for entry, case in batch}
         cases = list(prepared.values())
         found = (
@@ -66,15 +68,8 @@ class BatchPasses:
             if self._repeat > 1
             else self._once(runner, cases, self._checked, is_last)
         )
-        postponed: list[Record] = []
         for records in found:
-            if self._second:
-                # A time is taken only once the second worker rests.
-                postponed += [record for record in records if record.case.id in self._costed]
-                records = [record for record in records if record.case.id not in self._costed]
             yield [self._with_cost(runner, prepared[record.case.id], record) for record in records]
-        if postponed:
-            yield [self._with_cost(runner, prepared[record.case.id], record) for record in postponed]
 
     def _repeated(self, runner: BackendRunner, cases: Sequence[PreparedCase]) -> Iterator[list[Record]]:
         # Pass after pass, so that a case's repeats differ in process and moment as two runs would.
@@ -95,7 +90,7 @@ class BatchPasses:
             case._replace(reference=answer) for case in cases if (answer := known.get(case.blank.case.id))
         ]
         for group in (unanswered, answered):
-            for records in observe_cases(runner, group, checked, self._is_expected, self._second):
+            for records in observe_cases(runner, group, checked, self._is_expected):
                 # Beside each time the reference has to run again, as the gauge of the machine's speed.
                 if not (is_last or runner.timed):
                     known.update((each.case.id, _sound_reference(runner.judge(each))) for each in records)
@@ -119,24 +114,43 @@ def first_samples(run: Run) -> set[str]:
     return set({case.suite: case.id for case in samples}.values())
 
 
+def _gets_a_spare(opened: OpenTarget, run: Run, cases: int) -> bool:
+    """Whether a lone worker gets help with the memory check and the stepwise check, from an idle core."""
+    hello, environment = opened.worker.hello, run.environment
+    has_checks = bool(environment.checks_each_model or run.models) and not environment.repeat
+    has_room = hello.cores > 1 and hello.free_bytes >= _BYTES_FOR_A_SPARE
+    return (
+        has_checks and has_room and cases >= _FEWEST_FOR_A_SPARE and set(opened.backends) <= _SHARED_BACKENDS
+    )
+
+
 def observe(
     opened: OpenTarget, workers: Sequence[WorkerConnection], run: Run, chosen: Chosen
 ) -> Generator[list[Record], None, None]:
     """Yields, as they come, the records that `run` lacks."""
+    wanted = {case.id for case in run.due for b in opened.backends if (case.id, b) not in run.records}
+    if len(workers) > 1 or not _gets_a_spare(opened, run, len(wanted)):
+        yield from _spread(opened, workers, run, chosen, wanted)
+        return
+    with closing(opened.settings.start_worker()) as spare:
+        # What is timed has the machine to itself.
+        timed = wanted & first_samples(run)
+        yield from _spread(opened, workers, run, chosen, timed)
+        yield from _spread(opened, [*workers, spare], run, chosen, wanted - timed)
+
+
+def _spread(
+    opened: OpenTarget, workers: Sequence[WorkerConnection], run: Run, chosen: Chosen, wanted: set[str]
+) -> Iterator[list[Record]]:
     done, repeat, gate = set(run.records), run.environment.repeat, Gate.of(run.environment)
-    wanted = {case.id for case in run.due for backend in opened.backends if (case.id, backend) not in done}
-    length = min(math.ceil(_BATCH_CASES / max(repeat, 1)), math.ceil(len(wanted) / len(workers)))
+    shares = len(workers) * (_BATCHES_FOR_A_WORKER if len(workers) > 1 and len(wanted) > _BATCH_CASES else 1)
+    length = min(math.ceil(_BATCH_CASES / max(repeat, 1)), math.ceil(len(wanted) / shares))
     batches, reading = _batches(chosen, wanted, length), threading.Lock()
     costed = first_samples(run)
     checked = one_of_each_model(run.due) if run.environment.checks_each_model else set()
     found: queue.SimpleQueue[list[Record] | BaseException | None] = queue.SimpleQueue()
 
-    # Only the memory check and the stepwise check give the first worker enough to do.
-    wants_more = (checked or run.models) and not repeat and set(opened.backends) & set(ahead.BACKENDS)
-    gets_more = wants_more and ahead.has_room(opened.worker.hello, len(workers), len(wanted))
-    second_workers = [opened.settings.start_worker() for _ in workers] if gets_more else []
-
-    def drive(worker: WorkerConnection, second: WorkerConnection | None) -> None:
+    def drive(worker: WorkerConnection) -> None:
         try:
             timed = repeat > 0 and not worker.emulated
             while True:
@@ -148,17 +162,13 @@ def observe(
                 for backend in opened.backends:
                     runner = opened.runner(backend, worker, timed=timed)
                     due = [pair for pair in batch if (pair[0].id, backend) not in done]
-                    is_last = backend == opened.backends[-1]
-                    for records in passes.records(runner, due, is_last=is_last, second=second):
+                    for records in passes.records(runner, due, is_last=backend == opened.backends[-1]):
                         found.put(records)
         except BaseException as error:
             found.put(error)
         found.put(None)
 
-    threads = [
-        threading.Thread(target=drive, args=pair, daemon=True)
-        for pair in zip_longest(workers, second_workers)
-    ]
+    threads = [threading.Thread(target=drive, args=[worker], daemon=True) for worker in workers]
     for thread in threads:
         thread.start()
     try:
@@ -167,10 +177,10 @@ def observe(
                 if isinstance(item, BaseException):
                     raise item
                 yield item
-    finally:
-        for worker in (*workers, *second_workers):
+    except BaseException:
+        for worker in workers:
             worker.interrupt()
+        raise
+    finally:
         for thread in threads:
             thread.join()
-        for worker in second_workers:
-            worker.close()

@@ -1,7 +1,10 @@
 """What a batch asks of a real worker."""
 
+import os
+
 import pytest
 
+import armnn_golden
 from armnn_runner.execution.open_target import RunSettings, open_target
 from armnn_runner.execution.scheduler import BatchPasses
 from armnn_runner.verdicts.gate import Gate
@@ -27,3 +30,16 @@ def test_the_reference_runs_once_unless_it_gauges_a_time(armnn, monkeypatch, tim
             assert result.attempt.to_reference
             assert len(record.timing.reference) == 2 if timed else record.timing is None
     assert (stages.count("target"), stages.count("reference")) == (4, references)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs an idle core")
+def test_an_idle_core_shares_the_checks_and_changes_no_result(armnn, monkeypatch):
+    started, start = [], RunSettings.start_worker
+    monkeypatch.setattr(RunSettings, "start_worker", lambda self: started.append(self) or start(self))
+    found = []
+    for check_memory, workers in ((False, 1), (None, 2)):
+        started.clear()
+        report = armnn_golden.run(armnn.name, select=["add/*", "abs/*"], check_memory=check_memory)
+        assert report and len(started) == workers
+        found.append({each["case"]: each["status"] for each in report.results})
+    assert found[0] == found[1]
