@@ -162,8 +162,8 @@ def test_a_full_disk_keeps_the_results_so_far(cli, words, unbroken, tmp_path):
 
 
 def test_a_lost_ssh_connection_is_no_fault_of_arm_nn(cli, armnn, ssh, words, start, unbroken, tmp_path):
-    # The shell records the id of the process that then becomes ssh.
-    python = ["sh", "-c", 'echo $$ > client; exec "$@"', "sh", *ssh, *armnn.python]
+    # The shell records the id of the first process that becomes ssh.
+    python = ["sh", "-c", '[ -e client ] || echo $$ > client; exec "$@"', "sh", *ssh, *armnn.python]
     (tmp_path / "armnn-golden.toml").write_text(
         f"[targets.board]\nlibrary = {json.dumps(armnn.library)}\npython = {json.dumps(python)}\n"
         f"options.dynamic-backends-path = {json.dumps(armnn.options['dynamic-backends-path'])}"

@@ -68,10 +68,11 @@ class Search:
 
         def has_time() -> bool:
             so_far = self.summary()
-            found = f"{len(so_far.new)} new and {len(so_far.known)} known findings in {so_far.tried:,} graphs"
+            found = f"{len(so_far.new)} new and {len(so_far.known)} known findings"
             share = so_far.tried / scope.count if scope.count else so_far.seconds / scope.seconds
             if share < 1:
-                progress(f"{found}; per cent done", int(100 * share), 100)
+                done = (so_far.tried, scope.count) if scope.count else (so_far.seconds, scope.seconds)
+                progress(f"{found} ({'graphs' if scope.count else 'seconds'})", *map(int, done))
             return bool(scope.count) or share < 1
 
         while has_time() and self._tried != scope.count:

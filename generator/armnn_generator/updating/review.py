@@ -12,7 +12,7 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.messages import printable
 from armnn_runner.reports.formats.fitting import DECISION, OTHER, Section, fitted, section
 
-# A new suite replaces nothing, so beyond this many cases its count says enough.
+# Beyond this many cases, a count says enough of a new suite, and one example of a change to all of a suite.
 _LISTED = 12
 
 
@@ -24,7 +24,11 @@ def tally(changes: Sequence[GoldenEdit]) -> str:
 def _listed(plan: SuitePlan) -> Sequence[GoldenEdit]:
     added = sum(change.kind == "added" for change in plan.changes)
     is_new_suite = plan.suite is not None and added == len(plan.suite.cases)
-    return () if is_new_suite and len(plan.changes) > _LISTED else plan.changes
+    if is_new_suite and len(plan.changes) > _LISTED:
+        return ()
+    alike = {(change.kind, change.detail) for change in plan.changes}
+    is_one_change = plan.suite is not None and len(plan.changes) == len(plan.suite.cases) and len(alike) == 1
+    return plan.changes[:1] if is_one_change and len(plan.changes) > _LISTED else plan.changes
 
 
 def summary(plans: Sequence[SuitePlan]) -> str:

@@ -1,4 +1,8 @@
-"""The golden file: the cases of one suite, as HDF5."""
+"""The golden file: the cases of one suite, as HDF5. docs/reference/formats.md lists its datasets.
+
+Format 1 records no places. Format 2 may also have a `twin` for a case, which is not read, and the datasets of
+own limits, which own_limit.py describes.
+"""
 
 import hashlib
 import math

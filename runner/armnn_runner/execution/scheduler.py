@@ -17,7 +17,7 @@ from armnn_runner.runs.merge import combine
 from armnn_runner.runs.models import is_sample
 from armnn_runner.runs.record import Attempt, Record
 from armnn_runner.runs.run import Run
-from armnn_runner.targets.connection import WorkerConnection
+from armnn_runner.targets.connection import WorkerConnection, WorkerLost
 from armnn_runner.verdicts.gate import Gate
 from armnn_runner.verdicts.judge import WRONG, Result
 
@@ -136,7 +136,16 @@ def observe(
         # What is timed has the machine to itself.
         timed = wanted & first_samples(run)
         yield from _spread(opened, workers, run, chosen, timed)
-        yield from _spread(opened, [*workers, spare], run, chosen, wanted - timed)
+        team = [*workers, spare] if _has_started(spare) else workers
+        yield from _spread(opened, team, run, chosen, wanted - timed)
+
+
+def _has_started(worker: WorkerConnection) -> bool:
+    """A board may allow only one connection."""
+    try:
+        return bool(worker.hello)
+    except WorkerLost:
+        return False
 
 
 def _spread(

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from armnn_golden.messages import listed
 from armnn_golden.patterns import as_flag
 from armnn_runner.runs.run import Environment, core_libraries
 from armnn_runner.targets.front_end import front_end_named
@@ -39,6 +40,13 @@ def titles(base: Environment, candidate: Environment) -> list[str]:
     names = [title(base), title(candidate)]
     if names[0] != names[1]:
         return names
+    is_one_build = list(build_marks(base)) == list(build_marks(candidate))
+    before, after = base.user_models, candidate.user_models
+    changed = [
+        suite for suite in before if suite in after and before[suite].sha256 not in ("", after[suite].sha256)
+    ]
+    if is_one_build and changed:
+        return [f"{names[0]} with the {age} {listed(changed, 2)}" for age in ("old", "new")]
     for old, new in zip(_marks(base), _marks(candidate), strict=True):
         if old != new:
             return [f"{names[0]} ({old})", f"{names[1]} ({new})"]

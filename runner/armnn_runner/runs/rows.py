@@ -1,4 +1,16 @@
-"""A record as a row of JSON, with its tensors in a blob. The manual's page on formats describes the row."""
+"""A record as a row of JSON, with its tensors in a blob. Stored runs hold these rows, so they only grow.
+
+record     [id, backend, goldens, attempts, reference, without delegate, timing, host], then optionally an
+           object with `cost` (a `Cost`), `memory_unchecked` (a cause) and `legacy` (the format, 1 or 2, in
+           which it was measured). The attempts are Arm NN's different answers.
+golden     [tensor, quantum, largest finite magnitude], then any `OwnLimit`.
+attempt    [outcome, phase, message, delegated, unwritten, outputs, to golden, to reference], then optionally
+           the object of `_extras`. An output is null if it is the golden bit for bit.
+deviation  [worst absolute error, mean signed error]; 0 for none, and null if no tolerance can cover it.
+           Format 2 may add the largest share of an own limit.
+tensor     [NumPy's type string, shape, offset in the blob], little-endian.
+timing     null, or the seconds of each load, inference, and inference of the reference.
+"""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,12 @@
-"""Stores a run: as a journal while it lasts, and as an HDF5 run file when it ends."""
+"""Stores a run: as a journal while it lasts, and as an HDF5 run file when it ends.
+
+A run file has the JSON datasets `environment`, `cases` (each an `Entry`) and `results` (see rows.py), and the
+results' tensors in `data`. Shard I/N is due every N-th case, from the I-th.
+
+A journal is a sequence of the frames of worker/wire.py. The first is that of `header_frame`, where `replaces`
+is the SHA-256 of the run file that was there as the journal began. Each later one is a list of rows, whose
+offsets count from that frame's data. A bad frame is a torn end if no sound frame follows it.
+"""
 
 import dataclasses
 import fcntl

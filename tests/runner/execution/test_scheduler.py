@@ -1,5 +1,6 @@
 """What a batch asks of a real worker."""
 
+import json
 import os
 
 import pytest
@@ -43,3 +44,13 @@ def test_an_idle_core_shares_the_checks_and_changes_no_result(armnn, monkeypatch
         assert report and len(started) == workers
         found.append({each["case"]: each["status"] for each in report.results})
     assert found[0] == found[1]
+
+
+def test_a_board_that_allows_one_connection_needs_no_spare(cli, armnn):
+    python = json.dumps(["sh", "-c", 'mkdir taken && exec "$@"', "sh", *armnn.python])
+    (cli.folder / "armnn-golden.toml").write_text(
+        f"[targets.board]\npython = {python}\nlibrary = '{armnn.library}'\n"
+        + "".join(f"options.{name} = '{value}'\n" for name, value in armnn.options.items())
+    )
+    cli("run", "--target", "board", "-k", "add/*", "-k", "abs/*", "-o", "run.h5", code=None)
+    assert "missing" not in cli.statuses("run.h5").values()
