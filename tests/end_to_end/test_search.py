@@ -7,9 +7,14 @@ import subprocess
 
 import pytest
 
+import armnn_golden
+from armnn_generator.authoring.dtypes import boolean
 from armnn_generator.tflite.flatbuffer import read_model
+from armnn_runner.runs.record import Attempt
 from armnn_runner.targets import install
+from armnn_runner.verdicts.symptom import cause_of
 from builds import copy_build
+from user_models import Net
 
 # An unused part of an unequal SPLIT_V is wrong, and one graph in ten of this operator has one.
 SPLIT_V = ("--operator", "split_v", "--count", 60)
@@ -62,6 +67,20 @@ def test_a_fault_between_two_operators_is_found_in_float32_and_at_zero_point_0(c
         for x in (m.tensors[m.inputs[0]] for m in folds)
     }
     assert inputs == {("float32", None), ("int8", (0,))}
+
+
+def test_an_operator_that_cannot_be_parsed_has_one_symptom_wherever_it_stands(armnn):
+    def symptom(before):
+        t = Net()
+        x = t.input(3)
+        for _ in range(before):
+            x = t.relu(x)
+        truths = t.tensor([True, False, True], boolean, constant=True)
+        model = t.model(x, t.logical_and(t.input(3, dtype=boolean), truths))
+        result = armnn_golden.check(model, armnn.name).results[0]
+        return result["status"], cause_of(Attempt(result["status"], message=result["message"]))
+
+    assert symptom(1) == symptom(7) == ("error", "TfLiteArmnnDelegate: Unable to parse node:")
 
 
 def test_healthy_operators_give_nothing_and_leave_no_folder(cli, armnn):

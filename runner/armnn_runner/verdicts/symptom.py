@@ -15,6 +15,8 @@ _AROUND_THE_CAUSE = re.compile(
 # A dying process's other lines are warnings, which may be of any operator.
 _LAST_WORDS = re.compile(r"Assertion|what\(\)|^(free|malloc|realloc|munmap_chunk)\(|corrupt|^seen once")
 _VARYING = re.compile(r"0x\w+|\[[\d, ]*\]|-?\d[\d.e+-]*|'[^']*'")
+# The delegate means to append the operator's index, and drops that many characters from the start instead.
+_UNPARSED = "TfLiteArmnnDelegate: Unable to parse node:"
 _LONGEST_LINE = 1000
 
 
@@ -31,7 +33,8 @@ def cause_of(attempt: Attempt) -> str:
     lines = [line[:_LONGEST_LINE] for line in attempt.message.split("\n")]
     if attempt.outcome in ("crash", "timeout"):
         lines = list(filter(_LAST_WORDS.search, lines[1:]))
-    return _AROUND_THE_CAUSE.sub("", lines[0]).strip() if lines else ""
+    cause = _AROUND_THE_CAUSE.sub("", lines[0]).strip() if lines else ""
+    return _UNPARSED if cause and _UNPARSED.endswith(cause) else cause
 
 
 def without_details(text: str) -> str:
