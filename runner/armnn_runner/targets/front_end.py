@@ -37,7 +37,7 @@ DELEGATE = FrontEnd(
         "not_loaded": "check the path, that it is built for this machine, "
         "and that what it needs is beside it or on LD_LIBRARY_PATH",
         "wrong_library": "name Arm NN's libarmnnDelegate.so or its build's folder "
-        "(the opaque delegate is not supported yet)",
+        "(the opaque delegate is not supported)",
         "broken_build": "copy the whole build again",
         "rival_library": "take it out of LD_PRELOAD, or use a Python that does not load it",
     },

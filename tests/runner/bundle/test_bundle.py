@@ -17,6 +17,7 @@ from armnn_runner.bundle.launcher import misfit
 from armnn_runner.targets.install import host, install
 from armnn_runner.targets.install.sysroot import Sysroot
 from samples import relu, write_store
+from user_models import Net
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the boards are emulated on x86-64")
 
@@ -38,11 +39,11 @@ class Board:
         for package in packages:
             (site / package.name).symlink_to(package)
 
-    def run(self, bundle, *words, code=0):
+    def run(self, bundle, *words, code=0, **variables):
         done = subprocess.run(
             [*ISOLATE, READ_ONLY, bundle, bundle / "run", *words],
             cwd=self.folder,
-            env={"PATH": f"{self.folder}/bin:/usr/bin:/bin", "HOME": "/nonexistent"},
+            env={"PATH": f"{self.folder}/bin:/usr/bin:/bin", "HOME": "/nonexistent", **variables},
             capture_output=True,
             text=True,
         )
@@ -253,3 +254,14 @@ def test_a_bundle_checks_memory(board, bundle):
     done = board.run(bundle, *board.armnn, "-k", "gather_nd/rows-int8", "--check-memory")
     assert "freed memory unmapped" in done.stderr
     assert "1 pass" in done.stdout
+
+
+def test_a_bundle_runs_an_external_delegate(cli, board, bundle, other_delegate):
+    interpreter = next(bundle.rglob("_pywrap_tensorflow_interpreter_wrapper.so"))
+    t = Net()
+    (cli.folder / "m.tflite").write_bytes(t.model(t.conv(t.relu(t.input(1, 4, 4, 3)))))
+    cli("add", "m.tflite", "--store", "mine")
+    flags = ("--external-delegate", other_delegate, "--backend", "MyNpu", "--store", cli.folder / "mine")
+    board.run(bundle, *flags, "-o", cli.folder / "npu.h5", OTHER_INTERPRETER=interpreter)
+    results = cli.report("npu.h5")["results"]
+    assert {(each["backend"], each["status"]) for each in results} == {("MyNpu", "pass")}
