@@ -1,6 +1,6 @@
 """Trains a small classifier of drawn shapes, and writes it with pictures to test it on.
 
-The demo and the benchmark use it as a user's model. Its argument is the folder to write into.
+The demo, the guides and the benchmark use it as a user's model. Its argument is the folder to write into.
 """
 
 import math
@@ -21,7 +21,7 @@ from armnn_runner.execution.reference import Reference
 SHAPES = ("ring", "disc", "cross", "frame")
 SIZE = 24
 _CHANNELS = 32
-_TRAINING_PICTURES = 600
+_TRAINING_PICTURES, _DRAFT_PICTURES = 600, 16
 _RIDGE = 1e-3
 # Least squares aims at scores of 0 and 1, which a softmax would leave nearly equal.
 _SHARPNESS = 6
@@ -53,10 +53,10 @@ def _features(t: Builder) -> Operand:
     return t.apply(OPERATORS["RESHAPE"], x, t.indices([1, _CHANNELS]))
 
 
-def trained_model() -> bytes:
+def trained_model(count: int = _TRAINING_PICTURES) -> bytes:
     """Only the last layer is fitted. A pixel p stands for p / 255."""
     random = np.random.default_rng(0)
-    labels = np.arange(_TRAINING_PICTURES) % len(SHAPES)
+    labels = np.arange(count) % len(SHAPES)
     pictures = np.stack([picture(label, random) for label in labels.tolist()]).reshape(-1, 1, SIZE, SIZE, 1)
     t = Builder("shapes", f32)
     body = write_model(t.finish([_features(t)]).model)
@@ -85,9 +85,10 @@ def streaming_model() -> bytes:
 
 
 def write_product(folder: Path, count: int = 100) -> None:
-    """shapes.tflite, photos/ that it was not trained on, labels.csv, and streaming.tflite."""
+    """shapes.tflite, photos/ that it was not trained on, labels.csv, draft.tflite and streaming.tflite."""
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     (folder / "shapes.tflite").write_bytes(trained_model())
+    (folder / "draft.tflite").write_bytes(trained_model(_DRAFT_PICTURES))
     (folder / "streaming.tflite").write_bytes(streaming_model())
     random, rows = np.random.default_rng(1), ["file,label\n"]
     for number in range(count):
