@@ -1,7 +1,6 @@
 """A project's models, from their files to the gate, on the real 23.08 delegate."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -126,12 +125,13 @@ def test_custom_pools_and_the_interpreters_own_custom_operators_run(cli, armnn, 
 
 
 def peak_megabytes(cli, *words):
-    with subprocess.Popen(
-        [*cli.command, *map(str, words)], cwd=cli.folder, stderr=subprocess.DEVNULL
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / 1024
+    """Through a small process, since a child starts with its parent's peak, and pytest's is large."""
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", measure, *cli.command, *words], cwd=cli.folder)
+    return int(printed.split()[-1]) / 1024
 
 
 @pytest.mark.parametrize("count", [600, pytest.param(5001, marks=pytest.mark.slow)])

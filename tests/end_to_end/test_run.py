@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -147,7 +148,13 @@ def test_a_terminal_gets_a_progress_bar(cli, armnn, small_store):
         "-k",
         "gather_nd/rows-int*",
     ]
-    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, env={**os.environ, "TERM": "xterm"})
-    os.close(theirs)
-    assert b"Running" in os.read(ours, 1 << 16)
-    os.close(ours)
+    shown = b""
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=theirs, env={**os.environ, "TERM": "xterm"}
+    ):
+        os.close(theirs)
+        # A terminal gives 4 kB at a time, and ends with an error.
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                shown += chunk
+    assert b"Running" in shown
