@@ -132,6 +132,16 @@ def test_a_model_whose_twin_is_too_large_is_checked_operator_by_operator(judged,
     assert [each.operators for each in apart] == [each.operators for each in whole]
 
 
+@pytest.mark.parametrize("model", SOUND)
+def test_any_sound_model_can_be_checked_operator_by_operator(make, targets, monkeypatch, model):
+    monkeypatch.setattr(stepwise, "_LARGEST_TWIN_BYTES", 0)
+    monkeypatch.setattr(stepwise, "_is_due", lambda record: True)
+    cases = make(SOUND[model](), per_operator=False).values()
+    results = targets("delegate").results([*cases], "CpuRef")
+    assert_right(each for each in results if each.attempt.used_backend)
+    assert {(each.attempt.stepwise.problem, each.attempt.twin.problem) for each in results} == {("", "")}
+
+
 def test_so_it_is_if_an_operator_or_a_fusion_is_wrong(judged, monkeypatch):
     monkeypatch.setattr(stepwise, "_LARGEST_TWIN_BYTES", 0)
     assert {

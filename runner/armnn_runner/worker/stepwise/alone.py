@@ -102,7 +102,7 @@ def _operand(call: Call, position: int, in_floats: bool) -> Tensor | None:
     if tensor.is_variable:
         return tensor._replace(data=None)
     if values is None:
-        if tensor.data is None or tensor.is_sparse:
+        if tensor.data is None:
             raise Unchecked(f"no array holds its operand {position}")
         return tensor
     if in_floats and values.dtype == np.float32:

@@ -45,7 +45,7 @@ class Tensor(NamedTuple):
     is_variable: bool = False
     data: Array | None = None
     """The bytes of a constant."""
-    is_sparse: bool = False
+    sparsity: Table | None = None
 
     @property
     def dtype(self) -> str:
@@ -64,7 +64,7 @@ class Tensor(NamedTuple):
     @property
     def values(self) -> Array | None:
         """Of a constant that an array can hold. One without elements has no bytes in the file."""
-        if self.data is None or self.is_sparse or not self.dtype:
+        if self.data is None or self.sparsity or not self.dtype:
             return np.empty(self.shape, self.dtype) if self.dtype and 0 in self.shape else None
         return self.data.view(self.dtype).reshape(self.shape)
 
@@ -149,7 +149,7 @@ def _tensor(table: Table, buffers: list[Table]) -> Tensor:
         tuple(table.vector(0).tolist()),
         is_variable=bool(table.number(5, "b")),
         data=data if data.size else None,
-        is_sparse=bool(table.place(6)),
+        sparsity=table.table(6),
     )
     given = table.table(4)
     if given is None:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from armnn_runner.worker.stepwise import flatbuffer
-from armnn_runner.worker.stepwise.flatbuffer import WORD
+from armnn_runner.worker.stepwise.flatbuffer import WORD, Table
 from armnn_runner.worker.stepwise.graph import ABSENT, Graph, Operator, Tensor
 
 _OUTPUTS, _OPERATORS = 2, 3
+_SPARSE_INDEX_TYPES = {1: "<i4", 2: "<u2", 3: "u1"}
 
 
 def with_outputs(main: Graph, outputs: Sequence[int]) -> bytes:
@@ -68,4 +69,19 @@ def _tensor(tensor: Tensor, number: int) -> dict[int, Any]:
         3: np.frombuffer(b"t%d" % number, "u1"),
         4: {2: tensor.scales, 3: tensor.zero_points, 6: tensor.axis} if tensor.scales.size else None,
         5: int(tensor.is_variable),
+        6: _sparsity(tensor.sparsity) if tensor.sparsity else None,
     }
+
+
+def _sparsity(table: Table) -> dict[int, Any]:
+    return {0: table.vector(0), 1: table.vector(1), 2: list(map(_sparse_dimension, table.tables(2)))}
+
+
+def _sparse_dimension(table: Table) -> dict[int, Any]:
+    """Its segments and its indices each follow a field that gives their type."""
+    fields: dict[int, Any] = {0: table.number(0, "b"), 1: table.number(1)}
+    for field in (2, 4):
+        if indices := table.table(field + 1):
+            fields[field] = table.number(field, "B")
+            fields[field + 1] = {0: indices.vector(0, _SPARSE_INDEX_TYPES[fields[field]])}
+    return fields
