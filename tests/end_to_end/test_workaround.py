@@ -12,7 +12,7 @@ import pytest
 import armnn_golden
 import user_models
 import whole_models
-from armnn_generator.authoring.dtypes import f32, i8
+from armnn_generator.authoring.dtypes import boolean, f32, i8
 from armnn_generator.operators.recurrent import Cell
 from armnn_generator.tflite.flatbuffer import read_model, unpack
 from armnn_runner.targets import install
@@ -104,6 +104,16 @@ def test_a_healthy_model_is_copied(armnn):
     report = put_right(user_models.classifier())
     assert Path("fixed.tflite").read_bytes() == user_models.classifier()
     assert "right on CpuRef as it is" in report.render()
+
+
+def test_where_tflite_cannot_run_it_either_that_is_the_reason_given(cli, armnn):
+    """Arm NN fails to load the comparison, and the target's TFLite pads no bools."""
+    t = Net()
+    truths = t.equal(t.input(3, 5), t.input(5), dtype=boolean)
+    (cli.folder / "m.tflite").write_bytes(t.model(t.pad(truths, t.indices([[1, 0], [0, 1]]), dtype=boolean)))
+    said = cli("workaround", "m.tflite", "--target", armnn.name, "-o", "fixed.tflite", code=1).stdout
+    assert "BOOL is currently not supported by Pad" in said and "a failure of the target's TFLite" in said
+    assert not (cli.folder / "fixed.tflite").exists()
 
 
 def test_the_file_drops_in(armnn):

@@ -31,6 +31,8 @@ class Found:
     """Of every case on every backend, with the fix."""
     failure: Result | None
     """One that is still not right."""
+    obstacle: Result | None = None
+    """If nothing helped: how the model failed with the changes that went furthest."""
 
 
 class Finder:
@@ -41,6 +43,7 @@ class Finder:
         self._witnesses: dict[tuple[str, str], None] = {}
         """The cases and backends that have failed. Most tries run only those."""
         self._rewritten: set[Site] = set()
+        self._obstacle: Result | None = None
         self._sites = [
             Site(number, index)
             for number, graph in enumerate(original.profiles)
@@ -55,7 +58,7 @@ class Finder:
                 return found if found is unchanged or found.fix.is_equal_on_the_reference() else unchanged
             right = self._put_right(found.fix, found.failure)
             if right is None:
-                break
+                return replace(unchanged, obstacle=self._obstacle)
             found = self._proved(self._fewest(right))
         return unchanged
 
@@ -83,6 +86,7 @@ class Finder:
         while failure:
             better = self._next(fix, failure)
             if better is None:
+                self._obstacle = failure
                 return None
             fix, failure = better, self._failure(better)
         return fix

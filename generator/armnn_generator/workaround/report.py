@@ -122,6 +122,11 @@ class WorkaroundReport:
         if failure := self.found.failure:
             yield f"Found no way to put {self.model} right on {failure.record.backend}; nothing was written."
             yield f"  {failure.record.case.id}: {failure.status}: {symptom(failure)}"
+            last = self.found.obstacle or failure
+            if last is not failure:
+                yield f"  With what helped, it ends in {last.status}: {symptom(last)}"
+            if last.status == "host_error" and not last.unchecked:
+                yield "That is a failure of the target's TFLite; a newer interpreter may not have it."
             if not self.front_end.falls_back:
                 yield "PyArmNN's parser has no fallback to TFLite, so only rewrites apply, and none helped."
                 yield "An LSTM is unrolled only with --reset-state. The delegate can keep any operator off."

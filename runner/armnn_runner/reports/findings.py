@@ -162,7 +162,10 @@ def symptom(result: Result) -> str:
     if status == "unsupported" and attempt.outcome == "ran":
         return "the delegate leaves it to TFLite"
     death = attempt.message.partition("\n")[0] if attempt.outcome in DEATHS else ""
-    gist = ": ".join(filter(None, [death, cause_of(attempt)])) or status
+    gist = ": ".join(filter(None, [death, cause_of(attempt)]))
+    gist = gist or (
+        "TFLite fails alike without the delegate" if status == "host_error" else "no cause is given"
+    )
     return gist if len(gist) <= 200 else f"{gist[:197]}..."
 
 
