@@ -51,6 +51,13 @@ def test_a_model_of_which_arm_nn_ran_nothing_is_not_right(check):
     assert "is not tested on CpuRef" in check(t.model(t.gelu(t.input(4))), code=1)
 
 
+def test_nor_is_one_that_a_custom_operator_cuts_short(check, armnn):
+    said = check(whole_models.with_custom("MyOp"), code=1)
+    assert said.startswith("m.tflite is only partly tested on CpuRef") and "1 MyOp, 2 NEG" in said
+    with pytest.warns(UserWarning, match="MyOp"):
+        assert not armnn_golden.check(whole_models.with_custom("MyOp"), armnn.name)
+
+
 def test_tuning_ends_with_options_that_are_right(check):
     t = user_models.Net()
     beyond_float16 = t.model(

@@ -7,13 +7,14 @@ from armnn_runner.reports.commands import workaround_command
 from armnn_runner.reports.findings import symptom
 from armnn_runner.reports.scorecard import FIGURES
 from armnn_runner.targets.front_end import front_end_named
-from armnn_runner.verdicts.gate import Verdict
+from armnn_runner.verdicts.gate import Verdict, dying
 from armnn_runner.verdicts.judge import RIGHT, WRONG, Result
 from armnn_runner.verdicts.known_faults import KnownFaults
 
 _WRITTEN = {field: written for _, field, written in FIGURES}
 _COSTS = {"for an inference": "inference_ms", "to load": "load_ms", "at its peak": "peak_memory_mb"}
 _REASON = "not supported by armnn:"
+_STATES = ("wrong", "not tested", "only partly tested", "right")
 _NAMED, _MOST_REASONS = 6, 3
 
 
@@ -21,10 +22,16 @@ def answer(verdict: Verdict, model: str) -> str:
     return "".join(f"{printable(line)}\n" for line in _lines(verdict, model))
 
 
-def _state(results: Sequence[Result]) -> str:
+def _left_out(verdict: Verdict) -> list[str]:
+    return [operator for model in verdict.run.models.values() for operator in model.left_out]
+
+
+def _state(verdict: Verdict, results: Sequence[Result]) -> str:
     if any(each.status in WRONG for each in results):
         return "wrong"
-    return "right" if all(each.status in RIGHT for each in results) else "not tested"
+    if not all(each.status in RIGHT for each in results):
+        return "not tested"
+    return "only partly tested" if _left_out(verdict) else "right"
 
 
 def _lines(verdict: Verdict, model: str) -> Iterator[str]:
@@ -32,8 +39,8 @@ def _lines(verdict: Verdict, model: str) -> Iterator[str]:
     by_backend = {
         b: [each for each in verdict.results if each.record.backend == b] for b in environment.backends
     }
-    states = {backend: _state(results) for backend, results in by_backend.items()}
-    groups = {state: [b for b in states if states[b] == state] for state in ("wrong", "not tested", "right")}
+    states = {backend: _state(verdict, results) for backend, results in by_backend.items()}
+    groups = {state: [b for b in states if states[b] == state] for state in _STATES}
     summary = ", and ".join(
         f"{state} on {' and '.join(backends)}" for state, backends in groups.items() if backends
     )
@@ -51,6 +58,8 @@ def _lines(verdict: Verdict, model: str) -> Iterator[str]:
         yield f"Next, to put it right: {workaround_command(environment, failed.record)}"
     elif verdict.passed:
         yield "Next: add --tune to find its fastest options, or gate it in CI with 'armnn-golden add'."
+    elif groups["only partly tested"]:
+        yield "Next: what was tested is right. To test the rest, convert it with builtin operators alone."
     else:
         yield "Next: try another backend, or ship it on plain TFLite."
 
@@ -83,6 +92,9 @@ def _facts(verdict: Verdict, results: Sequence[Result]) -> Iterator[tuple[str, s
             listed((f"{n} {name}" for n, name in operators if n not in partial.delegated), _NAMED),
         )
         yield from (("  because", reason) for reason in _reasons(partial))
+    if left_out := _left_out(verdict):
+        yield "Never run", listed(left_out, _NAMED)
+        yield "  because", "the reference lacks a custom operator, on which the others depend"
     if card.accuracy is not None and card.reference_accuracy is not None:
         write = _WRITTEN["accuracy"]
         yield "Accuracy", f"{write(card.accuracy)}; the reference's is {write(card.reference_accuracy)}"
@@ -117,9 +129,6 @@ def _reasons(result: Result) -> list[str]:
 def _notes(verdict: Verdict) -> Iterator[str]:
     if not any(case.sample or case.label is not None for case in verdict.run.cases):
         yield "its samples were random; real ones, given as --inputs, test it better."
-    for model in verdict.run.models.values():
-        if model.left_out:
-            yield f"a custom operator kept these from being tested: {listed(model.left_out, _NAMED)}."
     if any(card.state == "kept" for card in verdict.scorecards.values()):
         yield "its state was kept from call to call; if your product resets it, give --reset-state."
     if verdict.run.environment.emulated:
@@ -127,4 +136,4 @@ def _notes(verdict: Verdict) -> Iterator[str]:
     for cause in dict.fromkeys(each.record.memory_unchecked for each in verdict.results):
         if cause:
             yield f"a use after free could go unseen: {cause}."
-    yield from verdict.backend_problems if all(each.status in RIGHT for each in verdict.results) else ()
+    yield from (f"{dying(backend)}." for backend in verdict.run.environment.dies_at_exit)

@@ -74,7 +74,7 @@ def weaknesses(
 ) -> Iterator[str]:
     """`outputs` are each sample's. `others` are for further inputs, or None if there were no two inputs."""
     counts = {node.outputs[-1] for node in network.model.nodes if node.operator == DETECTOR}
-    for port in (port for port in network.outputs if port.index not in counts):
+    for port in (port for port in network.outputs if port.index not in counts | network.constants):
         count = sum(is_saturated(network, port, each[port.position]) for each in outputs)
         if count and len(outputs) - count < _ENOUGH_SOUND:
             yield (

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import listed
 from armnn_runner.reports.findings import symptom
 from armnn_runner.runs.models import is_as_shipped
 from armnn_runner.runs.run import Environment, Run
@@ -129,6 +130,9 @@ def _is_tie(faster: Configuration, slower: Configuration) -> bool:
 
 
 def _notes(models: Sequence[RankedModel], environments: Sequence[Environment]) -> Iterator[str]:
+    for model in models:
+        if left_out := model.configurations[0].card.left_out:
+            yield f"In {model.suite}, a custom operator kept these from being tested: {listed(left_out, 8)}."
     if any(each.emulated or each.check_memory for each in environments):
         yield "Runs that were emulated, or made with --check-memory, are not timed and have no place."
     timed = [each for each in environments if not each.emulated]
