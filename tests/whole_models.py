@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from armnn_generator.authoring.dtypes import boolean, f32, i8, i32, u8
+from armnn_generator.authoring.dtypes import boolean, f16, f32, i8, i32, u8
 from armnn_generator.operators import OPERATORS
 from armnn_generator.operators.control_flow import _branching, _looping
 from armnn_generator.operators.pooling import pool_options
 from armnn_generator.tflite.flatbuffer import pack, write_model
 from armnn_generator.tflite.model import Model, Node, Quantization, Tensor
 from armnn_golden.case import DETECTOR
-from user_models import FLOAT, Net, _with_subgraphs, edited
+from user_models import FLOAT, Net, _with_subgraphs, edited, sparse
 
 AROUND = [[0, 0], [1, 1], [1, 1], [0, 0]]
 
@@ -178,6 +178,34 @@ def with_custom(name):
         code.customCode = name
 
     return edited(t.model(*outputs), change)
+
+
+def custom_with_half_weights():
+    """Operator 2 is custom, and operator 1 unpacks its weights."""
+    t = Net()
+    x = t.conv(t.input(1, 4, 4, 3))
+    weights = t.dequantize(t.tensor([0.5], f16, constant=True), dtype=f32)
+
+    def change(root, graph):
+        code = root.operatorCodes[graph.operators[2].opcodeIndex]
+        code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.CUSTOM
+        code.customCode = "MyOp"
+
+    return edited(t.model(t.mul(x, weights)), change)
+
+
+def sparse_weights():
+    """A layer whose weights are those of `user_models.sparse`. XNNPACK unpacks such weights itself."""
+
+    def change(root, graph):
+        code = root.operatorCodes[graph.operators[1].opcodeIndex]
+        code.builtinCode = code.deprecatedBuiltinCode = schema.BuiltinOperator.FULLY_CONNECTED
+        layer = graph.operators[1]
+        layer.inputs, layer.builtinOptions = [0, 2, -1], schema.FullyConnectedOptionsT()
+        layer.builtinOptionsType = schema.BuiltinOptions.FullyConnectedOptions
+        graph.tensors[3].shape = graph.tensors[4].shape = [2, 2]
+
+    return edited(sparse(), change)
 
 
 def _pooled(t, x):

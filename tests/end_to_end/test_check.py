@@ -58,6 +58,12 @@ def test_nor_is_one_that_a_custom_operator_cuts_short(check, armnn):
         assert not armnn_golden.check(whole_models.with_custom("MyOp"), armnn.name)
 
 
+def test_the_weights_of_a_custom_operator_go_with_it(cli):
+    (cli.folder / "m.tflite").write_bytes(whole_models.custom_with_half_weights())
+    done = cli("check", "m.tflite", "--target", "xnnpack", code=1)
+    assert "is only partly tested" in done.stdout and "does not vary" not in done.stderr
+
+
 def test_tuning_ends_with_options_that_are_right(check):
     t = user_models.Net()
     beyond_float16 = t.model(

@@ -54,7 +54,9 @@ def _lines(verdict: Verdict, model: str) -> Iterator[str]:
     failed = failed or next(
         (each for each in verdict.results if each.attempt and each.attempt.outcome == "refused"), None
     )
-    if failed:
+    if failed and _left_out(verdict):
+        yield "Next: convert it with builtin operators alone, so that a workaround can be proven."
+    elif failed:
         yield f"Next, to put it right: {workaround_command(environment, failed.record)}"
     elif verdict.passed:
         yield "Next: add --tune to find its fastest options, or gate it in CI with 'armnn-golden add'."

@@ -9,9 +9,9 @@ import numpy as np
 
 from armnn_generator.cutting.cutter import Cutter
 from armnn_generator.explain.explanation import Judged
-from armnn_generator.networks.network import has_data, read_network, type_name
+from armnn_generator.networks.network import read_network, type_name
 from armnn_generator.tflite.extract import buffer_of, promoted
-from armnn_generator.tflite.flatbuffer import operator_name, pack
+from armnn_generator.tflite.flatbuffer import has_data, operator_name, pack
 from armnn_generator.tflite.model import ABSENT
 from armnn_generator.tflite.shape_operands import STRUCTURE
 from armnn_generator.user_models.goldens import checked_cases

@@ -10,7 +10,7 @@ from flatbuffers import flexbuffers
 
 from armnn_generator.tflite import custom_options
 from armnn_generator.tflite.extract import promoted
-from armnn_generator.tflite.flatbuffer import is_custom, operator_name, pack, unpack, write_model
+from armnn_generator.tflite.flatbuffer import has_data, is_custom, operator_name, pack, unpack, write_model
 from armnn_generator.tflite.model import Model, Node
 from armnn_generator.tflite.references import called_subgraphs, integers
 from armnn_golden.case import DETECTOR
@@ -65,6 +65,23 @@ def _needs_custom(root: Any, node: Any) -> bool:
     return bool(_custom_name(root, node)) or any(_needs_custom(root, each) for each in inner)
 
 
+def _without_idle_weights(root: Any, nodes: Sequence[Any], outputs: Sequence[int]) -> list[Any]:
+    """Drops what only unpacks weights that nothing reads any more. As outputs, those would break XNNPACK."""
+    tensors = enumerate(root.subgraphs[0].tensors)
+    weights = {index for index, tensor in tensors if has_data(root, tensor)}
+    for node in nodes:
+        name = operator_name(root.operatorCodes[node.opcodeIndex])
+        if name in ("DEQUANTIZE", "DENSIFY") and weights.issuperset(integers(node.inputs)):
+            weights.update(integers(node.outputs))
+    read, kept = set(outputs), []
+    for node in reversed(nodes):
+        results = set(integers(node.outputs))
+        if not (results and results <= weights - read):
+            kept.append(node)
+            read.update(integers(node.inputs))
+    return kept[::-1]
+
+
 def without_custom(root: Any) -> Remainder:
     """The main subgraph's other operators. What they hand to one that is gone becomes an output."""
     graph = root.subgraphs[0]
@@ -79,8 +96,9 @@ def without_custom(root: Any) -> Remainder:
             handed_on += integers(node.inputs)
         else:
             kept.append(node)
-    computed = {tensor for node in kept for tensor in integers(node.outputs)}
     own = [tensor for tensor in integers(graph.outputs) if tensor not in lost]
+    kept = _without_idle_weights(root, kept, own)
+    computed = {tensor for node in kept for tensor in integers(node.outputs)}
     outputs = list(dict.fromkeys([*own, *(tensor for tensor in handed_on if tensor in computed)]))
     if computed.isdisjoint(outputs):
         raise GoldenError(

@@ -13,7 +13,7 @@ from ai_edge_litert import schema_py_generated as schema
 from armnn_generator.networks.custom import custom_operators, without_custom
 from armnn_generator.networks.oracle import operator_tolerance
 from armnn_generator.tflite.extract import promoted
-from armnn_generator.tflite.flatbuffer import pack, read_model, unpack
+from armnn_generator.tflite.flatbuffer import has_data, pack, read_model, unpack
 from armnn_generator.tflite.model import ABSENT, Model, Node, Quantization, Tensor
 from armnn_generator.tflite.references import called_subgraphs
 from armnn_golden.case import DETECTOR, DTYPE_NAMES, DTYPES, ToleranceClass
@@ -32,11 +32,6 @@ def text(raw: bytes | None) -> str:
 def type_name(tensor: Any) -> str:
     """Of a TensorT: NumPy's name where NumPy has the type."""
     return str(_TYPE_NAMES.get(tensor.type, "unknown"))
-
-
-def has_data(root: Any, tensor: Any) -> bool:
-    data = root.buffers[tensor.buffer].data
-    return data is not None and len(data) > 0
 
 
 @dataclass(frozen=True)

@@ -262,3 +262,8 @@ def write_model(model: Model) -> bytes:
     _write_graph(model, root, codes)
     root.operatorCodes = [write_code(*code) for code in codes]
     return pack(root)
+
+
+def has_data(root: Any, tensor: Any) -> bool:
+    data = root.buffers[tensor.buffer].data
+    return data is not None and len(data) > 0

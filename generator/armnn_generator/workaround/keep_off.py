@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from armnn_generator.networks.network import has_data
 from armnn_generator.tflite.extract import Numbering, tensors_of
+from armnn_generator.tflite.flatbuffer import has_data
 from armnn_generator.tflite.model import ABSENT, Node
 from armnn_generator.tflite.references import integers, with_tensors_renumbered
 from armnn_generator.workaround.editing import Editor, Site

@@ -80,6 +80,7 @@ SOUND = {
     "branch": user_models.branching,
     "fake quant": whole_models.fake_quantized,
     "sparse": user_models.sparse,
+    "sparse weights": whole_models.sparse_weights,
     "detector": lambda: whole_models.detector(f32),
 }
 
@@ -132,12 +133,15 @@ def test_a_model_whose_twin_is_too_large_is_checked_operator_by_operator(judged,
     assert [each.operators for each in apart] == [each.operators for each in whole]
 
 
+@pytest.mark.parametrize("name", ["delegate", "xnnpack"])
+@pytest.mark.parametrize("largest_twin", [0, 1 << 30])
 @pytest.mark.parametrize("model", SOUND)
-def test_any_sound_model_can_be_checked_operator_by_operator(make, targets, monkeypatch, model):
-    monkeypatch.setattr(stepwise, "_LARGEST_TWIN_BYTES", 0)
+def test_any_sound_model_can_be_checked_whole_or_apart(make, targets, monkeypatch, model, largest_twin, name):
+    """Even one whose outputs are its goldens, which is otherwise spared the check."""
+    monkeypatch.setattr(stepwise, "_LARGEST_TWIN_BYTES", largest_twin)
     monkeypatch.setattr(stepwise, "_is_due", lambda record: True)
     cases = make(SOUND[model](), per_operator=False).values()
-    results = targets("delegate").results([*cases], "CpuRef")
+    results = targets(name).results([*cases], targets(name).backends[0])
     assert_right(each for each in results if each.attempt.used_backend)
     assert {(each.attempt.stepwise.problem, each.attempt.twin.problem) for each in results} == {("", "")}
 

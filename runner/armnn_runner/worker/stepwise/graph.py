@@ -120,7 +120,9 @@ class Graph:
             is_exact = each.name in ("DEQUANTIZE", "RANGE") or CLASSES.get(each.name) == "exact"
             is_exact |= each.name in CLASSES and not any(t.is_float or t.is_quantized for t in outputs)
             follows = is_exact and fixed.issuperset(set(each.inputs) - {ABSENT})
-            if (follows or each.name in ("SHAPE", "RANK")) and set(self.outputs).isdisjoint(each.outputs):
+            if (follows or each.name in ("SHAPE", "RANK", "DENSIFY")) and set(self.outputs).isdisjoint(
+                each.outputs
+            ):
                 fixed.update(each.outputs)
         return fixed
 
