@@ -210,7 +210,7 @@ def branching():
     return pack(_with_subgraphs(main, plain.model(plain.conv(plain.input(1, 4, 4, 3))), wrapped(i8)))
 
 
-def accumulator():
+def accumulator(operator="ADD"):
     """Adds each input to a resource variable that starts at 1, as a stateful Keras layer does."""
     handle, value = Tensor("handle", np.dtype("int32"), ()), Tensor("x", FLOAT, (4,))
     named = Node("VAR_HANDLE", (), (0,), "VarHandle", {"container": "", "shared_name": "secret_total"})
@@ -218,7 +218,7 @@ def accumulator():
         Node("CALL_ONCE", (), (), "CallOnce", {"init_subgraph_index": 1}),
         named,
         Node("READ_VARIABLE", (0,), (2,)),
-        Node("ADD", (1, 2), (3,), "Add"),
+        Node(operator, (1, 2), (3,), "Add" if operator == "ADD" else ""),
         Node("ASSIGN_VARIABLE", (0, 3), ()),
     )
     main = Model((handle, value, replace(value, name="old"), replace(value, name="new")), nodes, (1,), (3,))

@@ -75,6 +75,8 @@ SOUND = {
     "hybrid": user_models.hybrid,
     "streaming": whole_models.streaming,
     "accumulator": user_models.accumulator,
+    # No delegate takes ATAN2, so the variable's handle passes from one partition to the next.
+    "handle between partitions": lambda: user_models.accumulator("ATAN2"),
     "loop": whole_models.looping,
     "float loop": lambda: whole_models.looping(f32),
     "branch": user_models.branching,

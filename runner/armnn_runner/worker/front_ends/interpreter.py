@@ -180,8 +180,13 @@ class InterpreterSession(Session):
         # ValueError: the tensor has no memory yet, or a shape or type that cannot pass anyway.
         for tensor in self._written.difference(self._outputs):
             with suppress(ValueError):
-                view = self._interpreter.tensor(tensor)()
-                view.fill(np.nan if view.dtype.kind == "f" else 0x5A)
+                # Even a view of a resource variable's handle, which passes for an object, can crash.
+                if (
+                    self._interpreter._interpreter.TensorType(tensor, *self._tflite.main_subgraph)
+                    is not np.object_
+                ):
+                    view = self._interpreter.tensor(tensor)()
+                    view.fill(np.nan if view.dtype.kind == "f" else 0x5A)
         for position, (tensor, golden) in enumerate(zip(self._outputs, self._task.goldens)):
             if tensor in self._written:
                 poisoned[position] = poison(golden[step, ...])
