@@ -95,6 +95,10 @@ def megabytes(size: int) -> str:
     return f"{size / 1e6:,.1f} MB"
 
 
+def milliseconds(value: float) -> str:
+    return f"{value:,.0f} ms" if value >= 100 else f"{value:.3g} ms"
+
+
 def sentence(text: str) -> str:
     is_name = "." in text.partition(" ")[0].rstrip(".")
     return (text if is_name else text[:1].upper() + text[1:]) + ("" if text.endswith(".") else ".")

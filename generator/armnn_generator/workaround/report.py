@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from armnn_generator.workaround.editing import Site
 from armnn_generator.workaround.finding import Found
 from armnn_generator.workaround.fix import Remedy
-from armnn_golden.messages import counted, listed, printable
+from armnn_golden.messages import counted, listed, milliseconds, printable
 from armnn_runner.reports.findings import symptom
 from armnn_runner.targets.front_end import FrontEnd
 
@@ -166,8 +166,8 @@ def _speed(backend: str, times: Times) -> Iterator[str]:
     if times.fixed is None:
         yield f"It was not timed on {backend}, as under emulation or --check-memory."
         return
-    original = "does not run" if times.original is None else f"takes {times.original:.3g} ms"
-    tflite = "" if times.tflite is None else f", and plain TFLite takes {times.tflite:.3g} ms"
-    yield f"Inference takes {times.fixed:.3g} ms on {backend}; there the original {original}{tflite}."
+    original = "does not run" if times.original is None else f"takes {milliseconds(times.original)}"
+    tflite = "" if times.tflite is None else f", and plain TFLite takes {milliseconds(times.tflite)}"
+    yield f"Inference takes {milliseconds(times.fixed)} on {backend}; there the original {original}{tflite}."
     if times.tflite is not None and times.tflite * _NOTABLE < times.fixed:
         yield f"Plain TFLite is faster, by {times.fixed / times.tflite:.1f} times: consider shipping on it."

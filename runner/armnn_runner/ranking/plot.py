@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from armnn_golden.messages import milliseconds
 from armnn_runner.ranking.content import RankedModel
 
 # The area that holds the points, in the units of the SVG.
@@ -61,11 +62,11 @@ def plot_of(model: RankedModel) -> Plot | None:
             x(decade),
             y(quality),
             str(each.place or "wrong"),
-            f"{each.name}: {time:.3g} ms, {written(quality)}",
+            f"{each.name}: {milliseconds(time)}, {written(quality)}",
             not each.reason,
         )
         for (each, time), decade, quality in zip(timed, decades, qualities, strict=True)
     ]
-    across = [(x(decade), f"{10**decade:.3g} ms") for decade in (left, (left + right) / 2, right)]
+    across = [(x(decade), milliseconds(10**decade)) for decade in (left, (left + right) / 2, right)]
     up = [(y(quality), written(quality)) for quality in (low, (low + high) / 2, high)]
     return Plot("Accuracy" if has_accuracy else "Signal to noise", across, up, points)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from armnn_golden.messages import counted, listed, sentence
+from armnn_golden.messages import counted, listed, milliseconds, sentence
 from armnn_runner.reports.findings import TONES, Row, Tone
 from armnn_runner.runs.models import is_sample
 from armnn_runner.verdicts.judge import Result
@@ -77,10 +77,6 @@ def _share(value: float) -> str:
     return f"{min(max(value, 0.001), 0.999) if 0 < value < 1 else value:.1%}"
 
 
-def _amount(unit: str) -> Callable[[float], str]:
-    return lambda value: f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
-
-
 def _decibels(value: float) -> str:
     return f"{value:.0f} dB" if math.isfinite(value) else "exact" if value > 0 else "no signal"
 
@@ -93,8 +89,8 @@ FIGURES: Sequence[tuple[str, str, Callable[[float], str]]] = (
     ("Pixel agreement", "pixel_agreement", _share),
     ("Box agreement", "box_agreement", _share),
     ("Signal to noise", "snr_db", _decibels),
-    ("Load", "load_ms", _amount("ms")),
-    ("Inference", "inference_ms", _amount("ms")),
+    ("Load", "load_ms", milliseconds),
+    ("Inference", "inference_ms", milliseconds),
     ("Peak memory", "peak_memory_mb", lambda value: f"{value:,.1f} MB"),
 )
 _ALWAYS_SHOWN = ("load_ms", "inference_ms", "peak_memory_mb")

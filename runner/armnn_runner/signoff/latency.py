@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from statistics import median
 
+from armnn_golden.messages import milliseconds
 from armnn_golden.policy import Tolerance
 from armnn_runner.runs.record import Record, Timing
 from armnn_runner.runs.run import Environment
@@ -39,8 +40,9 @@ def plain_slowdown(base: Cost, candidate: Cost, tolerance: Tolerance) -> str:
     ):
         return ""
     return (
-        f"inference takes at best {candidate.fastest * 1e3:.3g} ms, {candidate.fastest / base.fastest:.2f} "
-        f"times the base's {base.fastest * 1e3:.3g} ms; {tolerance.rule('slower')}"
+        f"inference takes at best {milliseconds(candidate.fastest * 1e3)}, "
+        f"{candidate.fastest / base.fastest:.2f} times the base's {milliseconds(base.fastest * 1e3)}; "
+        f"{tolerance.rule('slower')}"
     )
 
 
@@ -75,6 +77,7 @@ def slowdown(base: Timing, candidate: Timing, tolerance: Tolerance, swing: float
     if not (usual > 0 and gap > allowed and best > swing * min(before)):
         return ""
     return (
-        f"inference takes {median(after) * 1e3:.3g} ms, {median(after) / usual:.2f} times the base's "
-        f"{usual * 1e3:.3g} ms, with {noise * 1e3:.2g} ms of noise; {tolerance.rule('slower', 'slower_ms')}"
+        f"inference takes {milliseconds(median(after) * 1e3)}, {median(after) / usual:.2f} times the base's "
+        f"{milliseconds(usual * 1e3)}, with {noise * 1e3:.2g} ms of noise; "
+        f"{tolerance.rule('slower', 'slower_ms')}"
     )
