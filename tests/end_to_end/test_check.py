@@ -8,6 +8,7 @@ import pytest
 import armnn_golden
 import user_models
 import whole_models
+from armnn_generator.authoring.dtypes import i8
 from with_metadata import COLOURS, colour_classifier, photos, with_metadata
 
 SCREEN = 24
@@ -62,6 +63,13 @@ def test_the_weights_of_a_custom_operator_go_with_it(cli):
     (cli.folder / "m.tflite").write_bytes(whole_models.custom_with_half_weights())
     done = cli("check", "m.tflite", "--target", "xnnpack", code=1)
     assert "is only partly tested" in done.stdout and "does not vary" not in done.stderr
+
+
+def test_right_answers_beside_a_wrong_reference_are_in_doubt(check):
+    """The target's TFLite 2.14 gets this SUM wrong."""
+    t = user_models.Net(i8)
+    said = check(t.model(t.sum(t.input(3, 9, 2, span=(0, 3)), t.indices([0]))), code=1)
+    assert said.startswith("m.tflite is in doubt on CpuRef") and "has drifted from the golden" in said
 
 
 def test_tuning_ends_with_options_that_are_right(check):

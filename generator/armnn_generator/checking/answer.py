@@ -14,7 +14,7 @@ from armnn_runner.verdicts.known_faults import KnownFaults
 _WRITTEN = {field: written for _, field, written in FIGURES}
 _COSTS = {"for an inference": "inference_ms", "to load": "load_ms", "at its peak": "peak_memory_mb"}
 _REASON = "not supported by armnn:"
-_STATES = ("wrong", "not tested", "only partly tested", "right")
+_STATES = ("wrong", "not tested", "in doubt", "only partly tested", "right")
 _NAMED, _MOST_REASONS = 6, 3
 
 
@@ -26,11 +26,21 @@ def _left_out(verdict: Verdict) -> list[str]:
     return [operator for model in verdict.run.models.values() for operator in model.left_out]
 
 
+def _doubts(verdict: Verdict, results: Sequence[Result]) -> list[str]:
+    """What fails a backend although its answers are right."""
+    backend = results[0].record.backend
+    objections = [verdict.rulings[each.record.key].objection for each in results if each.status in RIGHT]
+    dies = [dying(backend)] if backend in verdict.run.environment.dies_at_exit else []
+    return [*dict.fromkeys(filter(None, objections)), *dies]
+
+
 def _state(verdict: Verdict, results: Sequence[Result]) -> str:
     if any(each.status in WRONG for each in results):
         return "wrong"
     if not all(each.status in RIGHT for each in results):
         return "not tested"
+    if _doubts(verdict, results):
+        return "in doubt"
     return "only partly tested" if _left_out(verdict) else "right"
 
 
@@ -60,6 +70,8 @@ def _lines(verdict: Verdict, model: str) -> Iterator[str]:
         yield f"Next, to put it right: {workaround_command(environment, failed.record)}"
     elif verdict.passed:
         yield "Next: add --tune to find its fastest options, or gate it in CI with 'armnn-golden add'."
+    elif groups["in doubt"]:
+        yield "Next: its answers are right. To settle the doubt, try another build of what that names."
     elif groups["only partly tested"]:
         yield "Next: what was tested is right. To test the rest, convert it with builtin operators alone."
     else:
@@ -79,6 +91,7 @@ def _facts(verdict: Verdict, results: Sequence[Result]) -> Iterator[tuple[str, s
             yield "First wrong operator", operator
         for fault in KnownFaults(environment).met_by(failed):
             yield "Known fault", f"{fault.summary} ({fault.id})"
+    yield from (("Doubt", doubt) for doubt in _doubts(verdict, results))
     runtime = "Arm NN" if front_end_named(environment.front_end).is_armnn else first.record.backend
     if card.delegated_operators is not None:
         nested = max(each.attempt.nested for each in results if each.attempt)
@@ -138,4 +151,3 @@ def _notes(verdict: Verdict) -> Iterator[str]:
     for cause in dict.fromkeys(each.record.memory_unchecked for each in verdict.results):
         if cause:
             yield f"a use after free could go unseen: {cause}."
-    yield from (f"{dying(backend)}." for backend in verdict.run.environment.dies_at_exit)

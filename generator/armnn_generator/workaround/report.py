@@ -123,7 +123,7 @@ class WorkaroundReport:
             yield f"Found no way to put {self.model} right on {failure.record.backend}; nothing was written."
             yield f"  {failure.record.case.id}: {failure.status}: {symptom(failure)}"
             last = self.found.obstacle or failure
-            if last is not failure:
+            if (last.status, symptom(last)) != (failure.status, symptom(failure)):
                 yield f"  With what helped, it ends in {last.status}: {symptom(last)}"
             if last.status == "host_error" and not last.unchecked:
                 yield "That is a failure of the target's TFLite; a newer interpreter may not have it."
