@@ -23,7 +23,7 @@ from armnn_runner.verdicts.judge import WRONG, Result
 
 # Enough cases that forking a child for them costs little, and few enough to spread well.
 _BATCH_CASES = 512
-_BATCHES_FOR_A_WORKER = 8
+_BATCHES_FOR_A_WORKER, _MODEL_BATCHES_FOR_A_WORKER, _FEWEST_IN_A_BATCH = 8, 16, 4
 _BATCH_BYTES = 16 << 20
 # Fewer cases do not pay for starting a worker.
 _FEWEST_FOR_A_SPARE = 48
@@ -148,12 +148,21 @@ def _has_started(worker: WorkerConnection) -> bool:
         return False
 
 
+def _batch_length(run: Run, cases: int, workers: int) -> int:
+    length = math.ceil(cases / workers)
+    if workers > 1 and run.models:
+        # A sample can take a thousand times as long as the operator that was cut from it.
+        length = min(length, max(length // _MODEL_BATCHES_FOR_A_WORKER, _FEWEST_IN_A_BATCH))
+    elif workers > 1 and cases > _BATCH_CASES:
+        length = math.ceil(length / _BATCHES_FOR_A_WORKER)
+    return min(length, math.ceil(_BATCH_CASES / max(run.environment.repeat, 1)))
+
+
 def _spread(
     opened: OpenTarget, workers: Sequence[WorkerConnection], run: Run, chosen: Chosen, wanted: set[str]
 ) -> Iterator[list[Record]]:
     done, repeat, gate = set(run.records), run.environment.repeat, Gate.of(run.environment)
-    shares = len(workers) * (_BATCHES_FOR_A_WORKER if len(workers) > 1 and len(wanted) > _BATCH_CASES else 1)
-    length = min(math.ceil(_BATCH_CASES / max(repeat, 1)), math.ceil(len(wanted) / shares))
+    length = _batch_length(run, len(wanted), len(workers))
     batches, reading = _batches(chosen, wanted, length), threading.Lock()
     costed = first_samples(run)
     checked = one_of_each_model(run.due) if run.environment.checks_each_model else set()
