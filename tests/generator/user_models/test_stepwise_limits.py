@@ -112,6 +112,17 @@ def test_enlarged_rounding_is_no_fault(judged, model, name):
     assert result.reference == "agrees"
 
 
+def test_large_inputs_to_an_lstm_excuse_its_rounding_and_no_more(make, targets):
+    """Such as pixels of 0 to 255. Against float64, TFLite then errs about as much as Arm NN."""
+    t = user_models.Net()
+    x, *operands, options = user_models.Cell(leading=(1, 28), features=64, units=20, warm=False)(t)
+    model = t.model(t.neg(t.unidirectional_sequence_lstm(x, *operands, **options)))
+    samples = np.random.default_rng(0).uniform(0, 255, (20, *x.shape)).astype(np.float32)
+    cases = make(model, inputs=list(samples))
+    results = targets("delegate").results([*cases.values()], "CpuRef")
+    assert [each.record.case.id for each in results if each.status != "pass"] == ["m/sequence"]
+
+
 @pytest.mark.parametrize("operator", ["NEG", "SUM", "LRN", "TANH", "ELU", "MUL", "PRELU", "BATCH_MATMUL"])
 def test_a_wrong_reference_blames_no_arm_nn(make, targets, operator):
     opened = targets("delegate")

@@ -34,6 +34,9 @@ _CLAMPS = {1: (0, np.inf), 2: (-1, 1), 3: (0, 6)}
 _LEAST_SHARE = 0.1
 # A Winograd convolution computes a tile at once, so an element has a share in its neighbours' error.
 _TILE, _NEIGHBOURS_SHARE = 7, 0.25
+_LSTMS = ("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM")
+# Large inputs make large sums in an LSTM's gates. A limit of 1e-5 of this share is one rounding of those.
+_GATE_SHARE = 0.01
 _HYBRID_STEPS = 127
 _BFLOAT16_STEPS = 256
 
@@ -131,6 +134,8 @@ class Reference:
             return np.zeros(())
         if name in CURVES:
             return np.asarray(np.minimum(largest(values), 1))
+        if name in _LSTMS:
+            return np.asarray(np.maximum(largest(values), _GATE_SHARE * _gate_terms(call)))
         if name not in (*SUMS, "RESIZE_BILINEAR"):
             return largest(values)
         terms = self._terms(call, call.operands)
@@ -163,6 +168,12 @@ def _load(tflite: TfLite, task: Task) -> Session:
     except ValueError:
         # Older releases have no reference kernel for some operators, such as ELU.
         return tflite.host(task)
+
+
+def _gate_terms(call: Call) -> float:
+    """The largest sum of the sizes of the terms that an LSTM's input gives to a gate."""
+    x, *weights = (np.abs(each) for each in call.operands[:5] if each is not None)
+    return max(float(largest(x @ each.T)) for each in weights)
 
 
 def _halved(values: Array | None) -> Array | None:
