@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import numpy as np
 import pytest
 
 import armnn_golden
@@ -41,6 +42,13 @@ def test_a_right_model_gets_its_accuracy_and_its_cost(cli, check):
     said = check(model, "--inputs", "photos", "--labels", "photos", code=0)
     assert said.startswith("m.tflite is right on CpuRef")
     assert "100.0%" in said and "4 of 4 operators" in said and "ms for an inference" in said
+
+
+def test_it_says_that_pixels_in_an_array_are_not_scaled(cli, armnn):
+    (cli.folder / "m.tflite").write_bytes(colour_classifier(8))
+    np.save(cli.folder / "pixels.npy", np.arange(192, dtype=np.uint8).reshape(8, 8, 3))
+    words = ("check", "m.tflite", "--target", armnn.name, "--inputs", "pixels.npy")
+    assert "unscaled" in cli(*words).stderr and "unscaled" not in cli(*words, "--normalize", "0,255").stderr
 
 
 def test_it_says_what_was_left_to_tflite(check):

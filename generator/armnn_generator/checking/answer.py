@@ -89,7 +89,8 @@ def _facts(verdict: Verdict, results: Sequence[Result]) -> Iterator[tuple[str, s
         )
         if operator := _first_wrong(failed):
             yield "First wrong operator", operator
-        for fault in KnownFaults(environment).met_by(failed):
+        known = KnownFaults(environment)
+        for fault in {fault.id: fault for each in failures for fault in known.met_by(each)}.values():
             yield "Known fault", f"{fault.summary} ({fault.id})"
     yield from (("Doubt", doubt) for doubt in _doubts(verdict, results))
     runtime = "Arm NN" if front_end_named(environment.front_end).is_armnn else first.record.backend

@@ -96,6 +96,10 @@ class SampleReader:
         are_pixels = [values.dtype.name for values in arrays.by_name.values()] == ["uint8"]
         if are_pixels and len(fed) == 1 and fed[0].tensor.dtype.kind == "f":
             scaling = self._pixel_scaling(fed[0])
+            if not scaling:
+                self._note(
+                    "The uint8 values reach the float input unscaled; --normalize MEAN,STD scales them"
+                )
         return self._kept(name, *bind(self._networks, arrays, self._how.steps, scaling))
 
     def _kept(self, name: str, entry: str, sample: Sample) -> NamedSample:

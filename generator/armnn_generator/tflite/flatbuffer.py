@@ -20,7 +20,6 @@ _IDENTIFIER = b"TFL3"
 _SCHEMA_VERSION = 3
 _BUFFER_ALIGNMENT = 16
 # In the table of offsets of a SubGraph, after those of its tensors and inputs.
-_OUTPUTS_SLOT = 8
 _ENUMERATIONS = {
     "fused_activation_function": schema.ActivationFunctionType,
     "mode": schema.MirrorPadMode,
@@ -75,12 +74,6 @@ def pack(root: Any) -> bytes:
     builder = _AligningBuilder(1024)
     builder.Finish(root.Pack(builder), file_identifier=_IDENTIFIER)
     return bytes(builder.Output())
-
-
-def outputs_field(content: bytes) -> int:
-    """Where the file holds the offset of the main subgraph's list of outputs."""
-    table = schema.Model.GetRootAs(content, 0).Subgraphs(0)._tab
-    return int(table.Pos + table.Offset(_OUTPUTS_SLOT))
 
 
 def is_custom(code: Any) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
-from armnn_runner.faults.declared import REFERENCE, Fault, declared_faults
+from armnn_runner.faults.declared import Fault, declared_faults
 from armnn_runner.faults.traits import SEVERAL_STEPS, Profile
 from armnn_runner.runs.models import UserModel
 from armnn_runner.runs.run import Environment
@@ -42,10 +42,6 @@ def faults_of(front_end: str, release: str, backend: str | None = None) -> list[
 
 def faults_in(environment: Environment, backend: str | None = None) -> list[Fault]:
     return faults_of(environment.front_end, environment.armnn["release"], backend)
-
-
-def reference_faults() -> list[Fault]:
-    return [fault for fault in declared_faults().values() if REFERENCE in fault.releases]
 
 
 def stray_faults_in(environment: Environment) -> list[Fault]:
