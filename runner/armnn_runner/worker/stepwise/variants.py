@@ -81,7 +81,8 @@ def _sparse_dimension(table: Table) -> dict[int, Any]:
     """Its segments and its indices each follow a field that gives their type."""
     fields: dict[int, Any] = {0: table.number(0, "b"), 1: table.number(1)}
     for field in (2, 4):
-        if indices := table.table(field + 1):
+        indices = table.table(field + 1)
+        if indices:
             fields[field] = table.number(field, "B")
             fields[field + 1] = {0: indices.vector(0, _SPARSE_INDEX_TYPES[fields[field]])}
     return fields
