@@ -26,6 +26,7 @@ from armnn_runner.api import FileName, RunReport
 from armnn_runner.api_of_many_runs import Ranking
 from armnn_runner.commands.flags import refuse_target_flags
 from armnn_runner.execution.request import RunRequest
+from armnn_runner.verdicts.gate import decide
 
 _OF_TARGET = (
     *("delegate", "external_delegate", "pyarmnn", "backends", "options"),
@@ -103,7 +104,7 @@ def check(
     """Does what `armnn-golden check` does. With `tune`, it returns a ranking."""
     spec, request = _split(model, target, given)
     with under_check(spec, request, Listener(warnings.warn)) as checked:
-        return Ranking(tuning.tune(checked, request)) if tune else RunReport(checked.verdict(request))
+        return Ranking(tuning.tune(checked, request)) if tune else RunReport(decide(checked.run(request)))
 
 
 def workaround(

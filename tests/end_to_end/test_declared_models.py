@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import user_models as models
+from whole_models import with_custom
 from with_metadata import COLOURS, colour_classifier, photos, with_metadata
 
 SHIPPED = with_metadata(colour_classifier(), (127.5, 127.5), COLOURS)
@@ -150,3 +151,16 @@ def test_a_data_set_in_one_file_gives_the_accuracy_of_its_labels(cli, armnn, tes
     cli("add", test_data / "models/lstm_f32.tflite", *words)
     (card,) = run(cli, armnn, "run.h5")["models"]
     assert card["samples"] == 60 and card["accuracy"] == card["reference_accuracy"] > 0.9
+
+
+def test_a_model_that_never_runs_whole_fails_until_its_owner_accepts_that(cli, armnn):
+    (cli.folder / "ship.tflite").write_bytes(with_custom("MyOp"))
+    cli("check", "ship.tflite", "--target", armnn.name, "--tune", code=1)
+    cli("add", "ship.tflite")
+    assert "leaves 2 operators untested" in run(cli, armnn, "a.h5", code=1)["problems"][0]
+    cli("compare", "a.h5", "a.h5", "--allow-same-build", code=1)
+    cli("rank", "a.h5", code=1)
+
+    require(cli, "max_untested_operators = 2")
+    run(cli, armnn, "b.h5")
+    assert "1 MyOp, 2 NEG" in cli("compare", "a.h5", "b.h5", "--allow-same-build").stdout

@@ -9,16 +9,13 @@ from pathlib import Path
 
 from armnn_generator.checking.subject import Subject, find_subject, with_several_calls
 from armnn_generator.user_models.spec import ModelSpec
-from armnn_golden.messages import Listener, listed
+from armnn_golden.messages import Listener
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import commit
 from armnn_runner.execution.execute import execute
 from armnn_runner.execution.reference import Reference
 from armnn_runner.execution.request import RunRequest
 from armnn_runner.runs.run import Run
-from armnn_runner.verdicts.gate import Verdict, decide
-
-_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -38,16 +35,6 @@ class ModelUnderCheck:
         }
         goldens = {**run.environment.goldens, "store": "", "version": 0}
         return replace(run, environment=replace(run.environment, goldens=goldens, models=models))
-
-    def verdict(self, request: RunRequest) -> Verdict:
-        """A model is not shown right while a part of it was never run."""
-        verdict = decide(self.run(request))
-        untested = [
-            f"a custom operator kept these from being tested: {listed(model.left_out, _NAMED)}"
-            for model in verdict.run.models.values()
-            if model.left_out
-        ]
-        return replace(verdict, backend_problems=[*verdict.backend_problems, *untested])
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from armnn_runner.execution.request import protect
 from armnn_runner.ranking.content import Ranking
 from armnn_runner.ranking.formats import render
 from armnn_runner.runs.runfile import check_unused, set_journal_aside, write_run
+from armnn_runner.verdicts.gate import decide
 
 
 @click.command(
@@ -52,7 +53,7 @@ def command(model: Path, is_tuning: bool, form: str | None, outputs: Sequence[Pa
     formats = ranking.FORMATS if is_tuning else reports.FORMATS
     places = destinations(form, [each for each in outputs if each not in run_files], formats, inputs)
     with talking() as listener, under_check(spec, request, listener) as checked:
-        found = tune(checked, request) if is_tuning else checked.verdict(request)
+        found = tune(checked, request) if is_tuning else decide(checked.run(request))
     if isinstance(found, Ranking):
         _show_ranking(found, places)
         sys.exit(0 if found.has_right_for_each else 1)

@@ -11,7 +11,13 @@ PROJECT_VARIABLE = "ARMNN_GOLDEN_PROJECT"
 """A folder to look in first. --project sets it, and so does a bundle."""
 _KEYS = ("store", "remote", "targets", "models")
 PATH_KEYS = ("file", "inputs", "labels", "expected")
-REQUIREMENT_KEYS = ("min_accuracy", "max_inference_ms", "max_memory_mb", "min_delegated_share")
+REQUIREMENT_KEYS = (
+    "min_accuracy",
+    "max_inference_ms",
+    "max_memory_mb",
+    "min_delegated_share",
+    "max_untested_operators",
+)
 _MODEL_KEYS = (
     *PATH_KEYS,
     *("normalize", "layout", "resize", "ignore_metadata", "steps", "reset_state"),

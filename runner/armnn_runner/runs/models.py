@@ -89,7 +89,11 @@ def recorded_model(source: Mapping[str, Any], file: GoldenFile) -> dict[str, Any
         for prefix, entry in samples.items()
         for case in file.cases([entry])
     }
-    return UserModel.parse(source)._asdict() | {
+    model = UserModel.parse(source)
+    # A model is not shown right while a part of it never runs, unless its owner accepts that.
+    by_default = {"max_untested_operators": 0} if model.left_out else {}
+    return model._asdict() | {
+        "requires": {**by_default, **model.requires},
         "profiles": found,
         "samples": sum(map(is_sample, file.entries)),
     }

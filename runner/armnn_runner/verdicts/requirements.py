@@ -1,7 +1,9 @@
 """Holds a user's model to what its owner requires of it. What was not measured is not met."""
 
+import math
 from collections.abc import Iterator
 
+from armnn_golden.messages import counted
 from armnn_runner.runs.models import UserModel
 from armnn_runner.verdicts.scorecard import Scorecard
 
@@ -25,6 +27,9 @@ def is_held(card: Scorecard, model: UserModel) -> bool:
 
 
 def unmet(card: Scorecard, model: UserModel) -> Iterator[str]:
+    if len(model.left_out) > (most := model.requires.get("max_untested_operators", math.inf)):
+        untested = counted(len(model.left_out), "operator")
+        yield f"a custom operator leaves {untested} untested, and max_untested_operators is {most:g}"
     for key, (field, name, form, needs) in _FIGURES.items():
         if key not in model.requires or not is_held(card, model):
             continue
