@@ -16,8 +16,8 @@ from armnn_runner.worker.stepwise.operators import ACTIVATION_FIELDS, LISTING, U
 if TYPE_CHECKING:
     from armnn_golden.case import Array
 
-# Loading costs more than running only if an operator is small, and keeping it then takes little memory.
-_KEPT_BYTES = 1 << 18
+# Loading an operator costs more than running it, so they are kept until their tensors add up to this.
+_KEPT_BYTES = 16 << 20
 _SHAPE_BYTES = 64
 
 
@@ -52,8 +52,8 @@ class AloneRunner:
     """Runs operators of one model in one way. An operator with variables keeps them until `reset`."""
 
     def __init__(self, load: Callable[[Task], Session]) -> None:
-        self._load = load
-        self._small: dict[object, tuple[Session, list[Array]]] = {}
+        self._load, self._room = load, _KEPT_BYTES
+        self._stateless: dict[object, tuple[Session, list[Array]]] = {}
         self._stateful: dict[object, tuple[Session, list[Array]]] = {}
 
     def reset(self) -> None:
@@ -66,13 +66,14 @@ class AloneRunner:
         fed = [values for tensor, values in present if tensor.data is None and values is not None]
         forms = [(t.shape, None if t.data is None else t.data[:_SHAPE_BYTES].tobytes()) for t, _ in present]
         key = call.operator.table.start, in_floats, *forms
-        kept = self._stateful if any(tensor.is_variable for tensor, _ in present) else self._small
+        kept = self._stateful if any(tensor.is_variable for tensor, _ in present) else self._stateless
         session, buffers = kept.get(key) or self._loaded(call, operands, fed, in_floats)
         for buffer, values in zip(buffers, fed):
             buffer[0] = values
         outputs = session.step(0)
-        if kept is self._stateful or sum(each.nbytes for each in (*fed, *outputs)) < _KEPT_BYTES:
-            kept[key] = session, buffers
+        size = 0 if kept is self._stateful else sum(each.nbytes for each in (*fed, *outputs))
+        if key not in kept and size <= self._room:
+            kept[key], self._room = (session, buffers), self._room - size
         return Answer(outputs, bool(session.delegated))
 
     def _loaded(

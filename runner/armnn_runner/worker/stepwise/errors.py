@@ -36,6 +36,9 @@ class Errors:
         if given.size != expected.values.size:
             self._worst = [(np.inf, 0.0, step)]
             return
+        if self._blank.quantized and _is_nearest_step(given, expected.values):
+            self._count += given.size
+            return
         self._scale = max(self._scale, float(largest(expected.sizes)))
         parts = [np.broadcast_to(each, expected.values.shape).reshape(-1) for each in expected]
         for start in range(0, given.size, _CHUNK):
@@ -57,6 +60,12 @@ class Errors:
         self._total += float(np.copysign(errors, gaps).sum())
         self._count += given.size
         return errors
+
+
+def _is_nearest_step(given: Array, wanted: Array) -> bool:
+    """Of every element, which is usual, and is seen in a fraction of the time that their errors take."""
+    gaps = np.subtract(given.reshape(wanted.shape), wanted, dtype=np.float32)
+    return bool(gaps.max(initial=0) <= 0.5 + _TIE and gaps.min(initial=0) >= -0.5 - _TIE)
 
 
 def _short(number: float) -> float:

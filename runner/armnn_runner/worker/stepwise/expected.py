@@ -106,19 +106,21 @@ class Reference:
         return found
 
     def _in_floats(self, call: Call) -> list[Array]:
-        result = in_numpy.computed(call)
-        runner = self.tuned if call.operator.name in _BY_TUNED_KERNELS else self.kernels
+        name, result = call.operator.name, in_numpy.computed(call)
+        # Without a bias, the tuned depthwise kernel crashes.
+        is_biased_depthwise = name == "DEPTHWISE_CONV_2D" and any(call.inputs[2:])
+        runner = self.tuned if name in _BY_TUNED_KERNELS or is_biased_depthwise else self.kernels
         return runner.run(call, in_floats=True).outputs if result is None else [result]
 
     def _finished(self, call: Call, result: Array, tensor: Tensor) -> Expected:
         """The fused activation is applied here, since the reference ignores a TANH."""
         activation = call.operator.activation
-        values = np.clip(result, *_CLAMPS[activation]) if activation in _CLAMPS else result
-        values = np.tanh(values) if activation == TANH else values
+        values = np.tanh(result) if activation == TANH else result
         if tensor.is_quantized:
-            scales, zero_points = tensor.quantization(values.ndim)
-            ends = np.iinfo(tensor.dtype)
-            return Expected(np.clip(values / scales + zero_points, ends.min, ends.max), np.zeros(()))
+            return Expected(
+                _in_steps(values, tensor, _CLAMPS.get(activation, (-np.inf, np.inf))), np.zeros(())
+            )
+        values = np.clip(values, *_CLAMPS[activation]) if activation in _CLAMPS else values
         if not tensor.is_float:
             return Expected(values.astype(tensor.dtype), np.zeros(()))
         sizes = self._sizes(call, values)
@@ -168,6 +170,14 @@ def _load(tflite: TfLite, task: Task) -> Session:
     except ValueError:
         # Older releases have no reference kernel for some operators, such as ELU.
         return tflite.host(task)
+
+
+def _in_steps(real: Array, tensor: Tensor, clamp: tuple[float, float]) -> Array:
+    scales, zero_points = tensor.quantization(real.ndim)
+    ends, steps = np.iinfo(tensor.dtype), np.asarray(real / scales)
+    steps += zero_points
+    low, high = (np.float32(each) / scales + zero_points for each in clamp)
+    return np.asarray(steps.clip(np.maximum(low, ends.min), np.minimum(high, ends.max), out=steps))
 
 
 def _gate_terms(call: Call) -> float:
@@ -224,7 +234,10 @@ def _real_operands(call: Call) -> list[Array | None]:
 def _real(tensor: Tensor, values: Array) -> Array:
     if tensor.is_quantized:
         scales, zero_points = tensor.quantization(values.ndim)
-        return np.asarray((values.astype(np.float32) - zero_points) * scales)
+        real = values.astype(np.float32)
+        real -= zero_points
+        real *= scales
+        return real
     return values.astype(np.float32, copy=False) if tensor.is_float else values
 
 
