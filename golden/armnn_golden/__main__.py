@@ -1,5 +1,7 @@
 """Starts the command line. Until a command is loaded, Ctrl-C ends it at once: an import cannot be unwound."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -20,6 +22,8 @@ def start(*words: str) -> None:
         if is_interruptible:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
+    # Python would search all that a long run has made for cycles, only to end.
+    atexit.register(gc.freeze)
     main([*words, *sys.argv[1:]], prog_name="armnn-golden", obj=loaded)
 
 

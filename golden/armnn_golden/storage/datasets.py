@@ -4,7 +4,10 @@ A sound HDF5 file can point at other files, or declare terabytes, and the librar
 """
 
 import json
+import os
+import posixpath
 from collections.abc import Mapping, Set
+from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -17,6 +20,8 @@ Extent = tuple[int, int]
 """The offset of a dataset's bytes from the start of the file, and their size."""
 
 _EMPTY: Extent = (0, 0)
+_ACCESS = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+_ACCESS.set_file_locking(False, ignore_when_disabled=False)
 
 
 def place_of(dataset: h5py.Dataset) -> Extent:
@@ -25,25 +30,26 @@ def place_of(dataset: h5py.Dataset) -> Extent:
     return (dataset.id.get_offset(), size) if size else _EMPTY
 
 
-def parse_places(recorded: Mapping[str, Any], file_size: int) -> dict[str, Extent]:
-    """Checks places that were read from a file."""
-    places = {}
-    for name, (offset, size) in recorded.items():
+def check_places(places: Mapping[str, Any], file_size: int, group: str) -> None:
+    """For those that were read from a file."""
+    for name, (offset, size) in places.items():
         are_integers = type(offset) is int and type(size) is int
         if not are_integers or not ((offset, size) == _EMPTY or BLOCK <= offset < offset + size <= file_size):
-            raise GoldenError(f"the recorded place of dataset {name!r} is not inside the file")
-        places[name] = offset, size
-    return places
+            raise GoldenError(f"the recorded place of dataset '{group}/{name}' is not inside the file")
+
+
+def _opened(path: Path) -> Any:
+    """A context manager. For a small file, h5py.File would take longer than all the rest."""
+    return closing(h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_RDONLY, _ACCESS))
 
 
 def locate_dataset(path: Path, name: str) -> Extent:
     """One dataset of the root group. Call it once the file's seal has been checked."""
-    with h5py.File(path, "r", locking=False) as file:
-        links = file.id.links
-        if not links.exists(name.encode()):
+    with _opened(path) as file:
+        if not file.links.exists(name.encode()):
             raise GoldenError(f"dataset {name!r} is absent")
-        _check_link(name, links.get_info(name.encode()).type)
-        return _checked_place(h5py.h5o.open(file.id, name.encode()), name, path.stat().st_size)
+        _check_link(name, file.links.get_info(name.encode()).type)
+        return _checked_place(h5py.h5o.open(file, name.encode()), name, path.stat().st_size)
 
 
 def locate_datasets(path: Path) -> dict[str, Extent]:
@@ -54,13 +60,13 @@ def locate_datasets(path: Path) -> dict[str, Extent]:
     def note(name: bytes, link: Any) -> None:
         link_types[name.decode()] = link.type
 
-    with h5py.File(path, "r", locking=False) as file:
-        file.id.links.visit(note, info=True)
+    with _opened(path) as file:
+        file.links.visit(note, info=True)
         for name, link_type in link_types.items():
             _check_link(name, link_type)
         places = {}
         for name in link_types:
-            member = h5py.h5o.open(file.id, name.encode())
+            member = h5py.h5o.open(file, name.encode())
             if not isinstance(member, h5py.h5g.GroupID):
                 places[name] = _checked_place(member, name, file_size)
         return places
@@ -90,10 +96,11 @@ def _checked_place(dataset: Any, name: str, file_size: int) -> Extent:
     raise GoldenError(f"dataset {name!r} {problem}")
 
 
-def check_names(found: Set[str], wanted: Set[str]) -> None:
+def check_names(found: Set[str], wanted: Set[str], group: str = "") -> None:
     if found != wanted:
         name = min(found ^ wanted)
-        raise GoldenError(f"dataset {name!r} is {'absent' if name in wanted else 'not part of the format'}")
+        problem = "absent" if name in wanted else "not part of the format"
+        raise GoldenError(f"dataset {posixpath.join(group, name)!r} is {problem}")
 
 
 def read(file: BinaryIO, place: Extent) -> bytes:

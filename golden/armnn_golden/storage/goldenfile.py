@@ -136,47 +136,32 @@ class GoldenFile:
         self.format = sealed.check_seal(path, KIND, sha256)
         with sealed.parsing(path), path.open("rb") as file:
             rows = datasets.read_json(file, datasets.locate_dataset(path, _INDEX))
-            self.entries = [
-                Entry.parse(
-                    r["id"],
-                    r["operators"],
-                    r["tolerance"],
-                    r["source"],
-                    r["content_hash"],
-                    r.get("sample", ""),
-                    r.get("label"),
-                )
-                for r in rows
-            ]
+            self.entries = list(map(_entry, rows))
             self._rows: dict[str, Any] = {row["id"]: row for row in rows}
             if {entry.suite for entry in self.entries} != {suite} or len(self._rows) != len(rows):
                 raise GoldenError(f"does not hold the cases of suite {suite!r}, each once")
-            self._places = self._actual_places() if self.format == 1 else self._recorded_places()
-            wanted = {f"{_group(row['id'])}/{name}" for row in rows for name in _dataset_names(row)}
-            datasets.check_names(self._places.keys(), wanted)
+            if self.format == 1:
+                for row, places in zip(rows, self._actual_places(), strict=True):
+                    row["places"] = places
+            size = path.stat().st_size
+            for row in rows:
+                datasets.check_names(row["places"].keys(), set(_dataset_names(row)), _group(row["id"]))
+                datasets.check_places(row["places"], size, _group(row["id"]))
 
-    def _actual_places(self) -> dict[str, Extent]:
+    def _actual_places(self) -> list[dict[str, Extent]]:
         """Asks HDF5 for each dataset of each case, which takes about as long as running the cases."""
-        places = datasets.locate_datasets(self.path)
-        del places[_INDEX]
-        return places
-
-    def _recorded_places(self) -> dict[str, Extent]:
-        recorded = {}
-        for case_id, row in self._rows.items():
-            group = _group(case_id)
-            for name, place in row["places"].items():
-                recorded[f"{group}/{name}"] = place
-        return datasets.parse_places(recorded, self.path.stat().st_size)
+        found = datasets.locate_datasets(self.path)
+        paths = [{n: f"{_group(row['id'])}/{n}" for n in _dataset_names(row)} for row in self._rows.values()]
+        datasets.check_names(found.keys(), {_INDEX, *(path for each in paths for path in each.values())})
+        return [{name: found[path] for name, path in each.items()} for each in paths]
 
     def verify(self) -> None:
         """Checks that any HDF5 reader finds the same bytes as this one, and reads every case."""
         with sealed.parsing(self.path):
-            actual = self._actual_places()
-            datasets.check_names(actual.keys(), self._places.keys())
-            for name, place in self._places.items():
-                if actual[name] != place:
-                    raise GoldenError(f"dataset {name!r} is not at the place that the index records")
+            for row, actual in zip(self._rows.values(), self._actual_places(), strict=True):
+                for name in (name for name in actual if actual[name] != tuple(row["places"][name])):
+                    path = f"{_group(row['id'])}/{name}"
+                    raise GoldenError(f"dataset {path!r} is not at the place that the index records")
         for _ in self.cases():
             pass
 
@@ -185,7 +170,7 @@ class GoldenFile:
         with sealed.parsing(self.path), self.path.open("rb") as file:
             place, model = None, b""
             for entry in self.entries if entries is None else entries:
-                found = self._places[f"{_group(entry.id)}/model"]
+                found = self._rows[entry.id]["places"]["model"]
                 if found != place:
                     place, model = found, datasets.read(file, found)
                 yield self._read(file, entry, model)
@@ -200,18 +185,19 @@ class GoldenFile:
     def _load(self, case: Case, name: str, like: Array) -> Load:
         if like.nbytes <= SMALL_BYTES:
             return like.view
-        return partial(self._read_again, f"{_group(case.id)}/{name}", DTYPE_NAMES[like.dtype], like.shape)
+        place = self._rows[case.id]["places"][name]
+        return partial(self._read_again, place, DTYPE_NAMES[like.dtype], like.shape)
 
-    def _read_again(self, name: str, dtype: str, shape: Sequence[int]) -> Array:
+    def _read_again(self, place: Extent, dtype: str, shape: Sequence[int]) -> Array:
         with sealed.parsing(self.path), self.path.open("rb") as file:
-            return self._array(file, name, dtype, shape)
+            return _array(file, place, dtype, shape)
 
     def _read(self, file: BinaryIO, entry: Entry, model: bytes) -> Case:
-        row, group = self._rows[entry.id], _group(entry.id)
+        row = self._rows[entry.id]
         tensors: dict[str, dict[int, Array]] = {"input": {}, "output": {}, "state": {}}
         for name, (dtype, shape) in row["tensors"].items():
             role, _, number = name.partition("_")
-            tensors[role][int(number)] = self._array(file, f"{group}/{name}", dtype, shape)
+            tensors[role][int(number)] = _array(file, row["places"][name], dtype, shape)
         case = Case(
             id=entry.id,
             model=model,
@@ -236,15 +222,12 @@ class GoldenFile:
             raise GoldenError(f"case {entry.id} has a quantization step that is negative or not finite")
         return replace(case, own_limits=self._ties(file, case)) if "limits" in row else case
 
-    def _array(self, file: BinaryIO, name: str, dtype: str, shape: Sequence[int]) -> Array:
-        return np.frombuffer(datasets.read(file, self._places[name]), DTYPES[dtype]).reshape(shape)
-
     def _ties(self, file: BinaryIO, case: Case) -> tuple[OwnLimit | None, ...]:
         """Format 2 also stored limits on the error, and a twin. The stepwise check needs neither."""
 
         def read_limit(position: int, values: Any) -> OwnLimit | None:
             def get(part: str, form: Any) -> Array:
-                return self._array(file, f"{_group(case.id)}/{part}_{position}", *form)
+                return _array(file, self._rows[case.id]["places"][f"{part}_{position}"], *form)
 
             return (
                 OwnLimit.from_json(values, get, case.outputs[position])
@@ -257,6 +240,15 @@ class GoldenFile:
             raise GoldenError(f"case {case.id} has limits for other outputs than its own")
         ties = tuple(read_limit(position, row) for position, row in enumerate(rows))
         return ties if any(ties) else ()
+
+
+def _entry(row: Any) -> Entry:
+    given = row["id"], row["operators"], row["tolerance"], row["source"], row["content_hash"]
+    return Entry.parse(*given, row.get("sample", ""), row.get("label"))
+
+
+def _array(file: BinaryIO, place: Extent, dtype: str, shape: Sequence[int]) -> Array:
+    return np.frombuffer(datasets.read(file, place), DTYPES[dtype]).reshape(shape)
 
 
 def _group(case_id: str) -> str:

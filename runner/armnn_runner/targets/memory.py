@@ -5,8 +5,8 @@ import re
 from armnn_golden.errors import GoldenError
 from armnn_runner.worker.messages import Answer, BatchEnd
 
-# The words of C++, the C library and OpenCL. They reach the worker inside other errors, or only in its log.
-_NO_MEMORY = re.compile(r"std::bad_alloc|Cannot allocate memory|CL_OUT_OF_HOST_MEMORY")
+# The words of C++, the C library, OpenCL and Python. They come inside other errors, or only in the log.
+_NO_MEMORY = re.compile(r"MemoryError|std::bad_alloc|Cannot allocate memory|CL_OUT_OF_HOST_MEMORY")
 
 
 class OutOfMemory(GoldenError):

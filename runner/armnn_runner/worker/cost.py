@@ -40,6 +40,18 @@ def measure(load: Callable[[], Session], enter: Callable[[Phase], None], timed: 
     return Cost(loading, sorted(times)[len(times) // 2], memory, min(times), min(gauges))
 
 
+def time_once(
+    load: Callable[[], Session], enter: Callable[[Phase], None], warm: Session
+) -> tuple[float, float]:
+    """The seconds that a load and an inference take, now that each has been done once."""
+    enter("invoke")
+    inference = _seconds(warm.invoke)
+    enter("load")
+    # The copy is kept, so that unloading it is not timed.
+    copies = []
+    return _seconds(lambda: copies.append(load())), inference
+
+
 def _needs_more(times: list[float]) -> bool:
     if len(times) < _FEWEST_INFERENCES:
         return sum(times) < _MOST_SECONDS

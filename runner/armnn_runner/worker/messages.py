@@ -10,7 +10,8 @@ Both ends come from one copy of this file, so no message needs a version.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from armnn_runner.worker import wire
@@ -115,10 +116,14 @@ class Task(NamedTuple):
     calls_subgraphs: bool = False
     """Whether the model has a branch, a loop or a composite, inside which the backend may run operators."""
     check: Check | None = None
+    poisons: Sequence[Array] = ()
+    """For each golden, what its output holds before a step. The child fills these in."""
 
     @property
     def steps(self) -> int:
-        return max(map(len, [*self.inputs.values(), *self.goldens]), default=1)
+        for tensor in self.inputs.values() or self.goldens:
+            return len(tensor)
+        return 1
 
 
 class Batch(NamedTuple):
@@ -203,18 +208,20 @@ class Stepwise(NamedTuple):
         return cls(errors, int(operators), str(problem))
 
 
-class StageAnswer(NamedTuple):
-    outcome: Literal["ran", "refused", "error"]
-    phase: Phase
+class StageAnswer(SimpleNamespace):
+    """The child fills it in as it goes, and only what it has set travels."""
+
+    outcome: Literal["ran", "refused", "error"] = "ran"
+    phase: Phase = "setup"
     """The last one that it entered."""
-    message: str
-    delegated: Sequence[int] | None
-    unwritten: Sequence[int]
-    outputs: Sequence[Any]
+    message: str = ""
+    delegated: Sequence[int] | None = None
+    unwritten: Sequence[int] = ()
+    outputs: Sequence[Any] = ()
     """Each one's place in the frame's data, or None if it is the golden bit for bit."""
-    seconds: tuple[float, float] | None
+    seconds: tuple[float, float] | None = None
     """Of a load and of an inference, if the batch is timed."""
-    problem: Problem | None
+    problem: Problem | None = None
     nested: int = 0
     """How many operators the backend ran in other subgraphs than the main one."""
     cost: Cost | None = None
@@ -276,67 +283,41 @@ def decode(header: Any) -> Any:
     if isinstance(message, BatchEnd) and message.death:
         return message._replace(death=Death(*message.death))
     if isinstance(message, Answer):
-        stages = {stage: _stage_answer(row) for stage, row in message.stages.items()}
-        return message._replace(stages=stages)
+        for stage, found in message.stages.items():
+            fields[1][stage] = _stage_answer(found)
     return message
 
 
-def _stage_answer(row: Sequence[Any]) -> StageAnswer:
-    answer = StageAnswer(*row)
+def _stage_answer(fields: Any) -> StageAnswer:
+    answer = StageAnswer(**fields)
     if answer.stepwise:
-        answer = answer._replace(stepwise=Stepwise.from_json(answer.stepwise))
+        answer.stepwise = Stepwise.from_json(answer.stepwise)
     if answer.cost:
-        answer = answer._replace(cost=Cost(*answer.cost))
-    return answer._replace(problem=Problem(*answer.problem)) if answer.problem else answer
+        answer.cost = Cost(*answer.cost)
+    if answer.problem:
+        answer.problem = Problem(*answer.problem)
+    return answer
 
 
 def pack_tasks(tasks: Sequence[Task], blob: wire.Blob) -> list[Any]:
     """The tasks as JSON, with their data in `blob`. Neighbours with one model share it."""
     rows = []
-    model, model_place = None, [0, 0]
-    for task in tasks:
-        if task.model is not model:
-            model, model_place = task.model, blob.add(task.model)
-        inputs = [(position, blob.add_array(array)) for position, array in task.inputs.items()]
-        state = [(tensor, blob.add_array(array)) for tensor, array in task.state.items()]
-        goldens = [blob.add_array(array) for array in task.goldens]
-        rows.append(
-            (
-                model_place,
-                inputs,
-                state,
-                task.seconds,
-                goldens,
-                task.limits,
-                task.operator_count,
-                task.calls_subgraphs,
-                task.check,
-            )
-        )
+    last, model_place = None, [0, 0]
+    for model, inputs, state, seconds, goldens, *others, _ in tasks:
+        if model is not last:
+            last, model_place = model, blob.add(model)
+        fed = [[(key, blob.add_array(array)) for key, array in each.items()] for each in (inputs, state)]
+        rows.append([model_place, *fed, seconds, list(map(blob.add_array, goldens)), *others])
     return rows
 
 
-class TaskReader:
-    """Undoes `pack_tasks`, one task at a time, since a child may stop early."""
-
-    def __init__(self, blob: bytes) -> None:
-        self._blob = blob
-        self._model_place, self._model = None, b""
-
-    def read(self, row: Sequence[Any]) -> Task:
-        model_place, inputs, state, seconds, goldens, limits, operator_count, calls_subgraphs, check = row
-        blob = self._blob
-        if model_place != self._model_place:
-            start, end = self._model_place = model_place
-            self._model = blob[start:end]
-        return Task(
-            self._model,
-            {position: wire.array_at(blob, place) for position, place in inputs},
-            {tensor: wire.array_at(blob, place) for tensor, place in state},
-            seconds,
-            [wire.array_at(blob, place) for place in goldens],
-            limits,
-            operator_count,
-            calls_subgraphs,
-            check and Check(*check),
-        )
+def unpack_tasks(rows: Sequence[Any], blob: bytes) -> Iterator[Task]:
+    """One at a time, since a child may stop early."""
+    last, model = None, b""
+    for model_place, inputs, state, seconds, goldens, limits, operator_count, calls_subgraphs, check in rows:
+        if model_place != last:
+            last, model = model_place, blob[slice(*model_place)]
+        inputs, state = [{key: wire.array_at(blob, place) for key, place in each} for each in (inputs, state)]
+        goldens = [wire.array_at(blob, place) for place in goldens]
+        check = check and Check(*check)
+        yield Task(model, inputs, state, seconds, goldens, limits, operator_count, calls_subgraphs, check)

@@ -18,7 +18,7 @@ _SIZES = struct.Struct("<4sIQI")  # magic, header size, blob size, CRC-32 of hea
 _CRC = struct.Struct("<I")  # CRC-32 of the above, so that a damaged size is never believed
 PREFIX_SIZE = _SIZES.size + _CRC.size
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=vars).encode
 # Parsed again from its text, since LiteRT takes NumPy's int64 but not the equal type "q".
 _DTYPES = {dtype.str: np.dtype(dtype.str) for dtype in map(np.dtype, "?bBhHiIqQefd")}
 _CODES = {dtype: code for code, dtype in _DTYPES.items()}

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,35 +24,36 @@ _USERS_CASE = re.compile(r"[/-](sample-\d+$|sequence$|op-\d{3})")
 
 
 def with_stepwise_checks(
-    runner: BackendRunner, cases: Mapping[str, PreparedCase], records: Iterable[Record]
+    runner: BackendRunner, cases: Mapping[str, PreparedCase], records: Sequence[Record]
 ) -> list[Record]:
     """`cases` are by id."""
-    runner, done = replace(runner, timed=False, check_exit=False), []
+    runner, answers = replace(runner, timed=False, check_exit=False), dict[str, Attempt]()
+    due = [(cases[record.case.id], record.attempts[-1]) for record in records if _is_due(record)]
     # A child gets only one model, so that a fault which damages memory harms no other.
-    for _, group in itertools.groupby(records, key=lambda record: cases[record.case.id].task.model):
-        alike = list(group)
-        due = [(cases[r.case.id], r.attempts[-1]) for r in alike if _is_due(r)]
-        answers = {case.blank.case.id: answer for case, answer in _measured(runner, due)}
-        done += [_with(runner, cases[r.case.id], r, answers.get(r.case.id)) for r in alike]
-    return done
+    for _, alike in itertools.groupby(due, key=lambda pair: pair[0].task.model):
+        answers |= {case.blank.case.id: answer for case, answer in _measured(runner, list(alike))}
+    return [_with(runner, cases[each.case.id], each, answers.get(each.case.id)) for each in records]
 
 
 def _is_due(record: Record) -> bool:
     case, attempt = record.case, record.attempts[-1]
-    goldens = [golden.values for golden in record.goldens]
-    # A user's one float operator is measured too, so that a large element excuses no small one.
-    is_users_float = (
-        case.source == "reference"
-        and case.tolerance in ("elementwise", "accumulating")
-        and any(golden.scale and not golden.quantum for golden in record.goldens)
-        and bool(_USERS_CASE.search(case.id))
-    )
-    if not (record.is_stepwise or is_users_float) or all(each == SAME for each in attempt.to_golden):
+    if set(attempt.to_golden) <= {SAME} or not (record.is_stepwise or _is_users_float(record)):
         return False
+    goldens = [golden.values for golden in record.goldens]
     return (
         (attempt.used_backend or is_as_shipped(case))
         and len(attempt.outputs) == len(goldens)
         and all(map(comparable, attempt.outputs, goldens))
+    )
+
+
+def _is_users_float(record: Record) -> bool:
+    """A user's one float operator is measured too, so that a large element excuses no small one."""
+    return (
+        bool(_USERS_CASE.search(record.case.id))
+        and record.case.source == "reference"
+        and record.case.tolerance in ("elementwise", "accumulating")
+        and any(golden.scale and not golden.quantum for golden in record.goldens)
     )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from armnn_runner.worker import heap
 from armnn_runner.worker.front_ends.detections import clear_spare_rows, detectors
-from armnn_runner.worker.front_ends.session import Session, poison
+from armnn_runner.worker.front_ends.session import Session
 from armnn_runner.worker.front_ends.subgraphs import DynamicTensors, NestedOperators, SuppliedPools
 from armnn_runner.worker.messages import Task
 
@@ -80,6 +80,21 @@ class TfLite:
         )
 
 
+def _taken(core: Any, partitions: Sequence[int], operators: int) -> set[int]:
+    """A partition took what lies between its outputs and its inputs."""
+    producers = {tensor: node for node in range(operators) for tensor in core.NodeOutputs(node).tolist()}
+    taken = set()
+    for partition in partitions:
+        fed, frontier = set(core.NodeInputs(partition).tolist()), core.NodeOutputs(partition).tolist()
+        while frontier:
+            tensor = frontier.pop()
+            node = producers.get(tensor)
+            if node is not None and node not in taken and tensor not in fed:
+                taken.add(node)
+                frontier += core.NodeInputs(node).tolist()
+    return taken
+
+
 class InterpreterSession(Session):
     def __init__(
         self,
@@ -137,20 +152,11 @@ class InterpreterSession(Session):
         self._note_partitions(core, operators)
 
     def _note_partitions(self, core: Any, operators: int) -> None:
-        """Each partition is a new node; it took what lies between its outputs and its inputs."""
-        producers = {tensor: node for node in range(operators) for tensor in core.NodeOutputs(node).tolist()}
-        taken = set()
-        for partition in range(operators, core.NumNodes()):
-            if core.NodeName(partition) != "DELEGATE":
-                continue
-            fed, frontier = set(core.NodeInputs(partition).tolist()), core.NodeOutputs(partition).tolist()
-            self._written.update(frontier)
-            while frontier:
-                tensor = frontier.pop()
-                node = producers.get(tensor)
-                if node is not None and node not in taken and tensor not in fed:
-                    taken.add(node)
-                    frontier += core.NodeInputs(node).tolist()
+        """Each is a new node."""
+        partitions = [node for node in range(operators, core.NumNodes()) if core.NodeName(node) == "DELEGATE"]
+        for partition in partitions:
+            self._written.update(core.NodeOutputs(partition).tolist())
+        taken = {0} if operators == 1 and self._written else _taken(core, partitions, operators)
         self.delegated = sorted(node for node in taken if node < self._task.operator_count)
 
     def _obstacle(self, core: Any) -> str:
@@ -187,9 +193,9 @@ class InterpreterSession(Session):
                 ):
                     view = self._interpreter.tensor(tensor)()
                     view.fill(np.nan if view.dtype.kind == "f" else 0x5A)
-        for position, (tensor, golden) in enumerate(zip(self._outputs, self._task.goldens)):
+        for position, (tensor, steps) in enumerate(zip(self._outputs, self._task.poisons)):
             if tensor in self._written:
-                poisoned[position] = poison(golden[step, ...])
+                poisoned[position] = steps[step, ...]
                 with suppress(ValueError):
                     self._interpreter.set_tensor(tensor, poisoned[position])
         return poisoned
