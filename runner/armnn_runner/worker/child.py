@@ -15,18 +15,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from armnn_runner.worker import cost, heap, machine, messages, wire
+from armnn_runner.worker.front_ends import build
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Refused, Session, Unusable, poison, with_plain_bools
-from armnn_runner.worker.messages import Answer, Batch, Problem, Setup, StageAnswer, Task
+from armnn_runner.worker.messages import Answer, Batch, Phase, Problem, Setup, Stage, StageAnswer, Task
 from armnn_runner.worker.options import given
 from armnn_runner.worker.progress import Shared
 from armnn_runner.worker.stepwise.check import Checker
 from armnn_runner.worker.stepwise.expected import Reference
+from armnn_runner.worker.wire import Array
 
 if TYPE_CHECKING:
-    from armnn_golden.case import Array
     from armnn_runner.worker.front_ends.session import FrontEnd
-    from armnn_runner.worker.messages import Phase, Stage
 
 # The delegate never unloads a network, so a child ends once it has grown by this much.
 _GROWTH_KB = 150_000
@@ -104,6 +104,8 @@ class Child:
             if self._load_on_target is None:
                 self._enter("setup")
                 backend, options = self._batch.backend, given(self._batch.options)
+                if not setup.preload:
+                    build.load(setup.build_libraries)
                 self._load_on_target = front_end.open_backend(setup, tflite, backend, options)
                 if self._batch.unmapped:
                     heap.start_unmapping()

@@ -8,11 +8,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from armnn_runner.worker import machine
-from armnn_runner.worker.messages import Cost
+from armnn_runner.worker.messages import Cost, Phase
 
 if TYPE_CHECKING:
     from armnn_runner.worker.front_ends.session import Session
-    from armnn_runner.worker.messages import Phase
 
 _FEWEST_INFERENCES, _MOST_INFERENCES = 9, 100
 _ENOUGH_SECONDS, _MOST_SECONDS = 0.4, 3.0

@@ -15,26 +15,19 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from armnn_runner.worker import wire
+from armnn_runner.worker.wire import Array
 
 if TYPE_CHECKING:
     from typing import Literal
 
-    from armnn_golden.case import Array
-
     Stage = Literal["target", "reference", "host"]
     Phase = Literal["setup", "load", "invoke", "unload", "exit"]
-    ProblemKind = Literal[
-        "no_interpreter",
-        "new_numpy",
-        "bad_interpreter",
-        "not_loaded",
-        "wrong_library",
-        "broken_build",
-        "rival_library",
-        "bad_option",
-        "no_backend",
-        "memory",
-    ]
+    _OfInterpreter = Literal["no_interpreter", "new_numpy", "bad_interpreter"]
+    _OfBuild = Literal["not_loaded", "wrong_library", "broken_build", "rival_library"]
+    ProblemKind = Literal[_OfInterpreter, _OfBuild, "bad_option", "no_backend", "memory"]
+else:
+    # Python 3.7 has no Literal.
+    Stage = Phase = ProblemKind = str
 
 STAGES: tuple[Stage, ...] = ("target", "reference", "host")
 """Who runs a task: the front end under test, TFLite's reference kernels, or TFLite's usual ones."""

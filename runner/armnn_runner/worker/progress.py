@@ -6,13 +6,10 @@ import mmap
 import re
 import struct
 import time
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from armnn_runner.worker import machine
-from armnn_runner.worker.messages import PHASES, STAGES
-
-if TYPE_CHECKING:
-    from armnn_runner.worker.messages import Phase, Stage
+from armnn_runner.worker.messages import PHASES, STAGES, Phase, Stage
 
 _PROGRESS = struct.Struct("iiid")
 _READ_BYTES, _LOG_CHARACTERS = 100_000, 2000

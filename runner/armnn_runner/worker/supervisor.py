@@ -109,9 +109,8 @@ def _interpreter(setup: Setup) -> TfLite | None:
         return TfLite(setup.interpreters)
     except ImportError as error:
         if setup.needs_interpreter:
-            raise Unusable(
-                "new_numpy" if isinstance(error, NumpyTooNew) else "no_interpreter", str(error)
-            ) from None
+            is_numpys = isinstance(error, NumpyTooNew)
+            raise Unusable("new_numpy" if is_numpys else "no_interpreter", str(error)) from None
     # The front end is then judged by the goldens alone.
     return None
 

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:
-    from armnn_golden.case import Array
+    from armnn_golden.case import Array as Array
+else:
+    Array = np.ndarray
 
 MAGIC = b"AGF1"
 _SIZES = struct.Struct("<4sIQI")  # magic, header size, blob size, CRC-32 of header and blob

@@ -28,8 +28,6 @@ def open_backend(
     setup: Setup, tflite: TfLite | None, backend: str, options: Mapping[str, str]
 ) -> Callable[[Task], Session]:
     assert tflite
-    if not setup.preload:
-        build.load(setup.build_libraries)
     try:
         # Arm NN drops the options that come before `backends`.
         delegate = tflite.module.load_delegate(setup.library, {"backends": backend, **options})
@@ -47,9 +45,8 @@ def open_backend(
             return tflite.host(task, delegate)
         except RuntimeError as error:
             if _NO_FALLBACK in str(error):
-                raise Refused(
-                    "the delegate declines an operator, and its fallback to TFLite is disabled"
-                ) from error
+                cause = "the delegate declines an operator, and its fallback to TFLite is disabled"
+                raise Refused(cause) from error
             if _UNEVEN_QUANTIZATION in str(error) and tflite.drops_zero_points(task.model):
                 cause = f"{tflite.name} keeps one zero point for per-channel weights, which Arm NN refuses"
                 raise Unusable("bad_interpreter", f"{cause}\n{error}") from error

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.wire import Array
 
 _NAME = "TFLite_Detection_PostProcess"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from armnn_runner.worker.front_ends import build, delegate
+from armnn_runner.worker.front_ends import delegate
 from armnn_runner.worker.front_ends.interpreter import TfLite
 from armnn_runner.worker.front_ends.session import Session, Unusable
 from armnn_runner.worker.messages import Setup, Task
@@ -20,8 +20,6 @@ def open_backend(
 ) -> Callable[[Task], Session]:
     """The backend's name is only the user's label for it."""
     assert tflite
-    if not setup.preload:
-        build.load(setup.build_libraries)
     try:
         loaded = tflite.module.load_delegate(setup.library, dict(options))
     except ValueError as error:

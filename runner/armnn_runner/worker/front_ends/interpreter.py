@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,7 @@ from armnn_runner.worker.front_ends.detections import clear_spare_rows, detector
 from armnn_runner.worker.front_ends.session import Session
 from armnn_runner.worker.front_ends.subgraphs import DynamicTensors, NestedOperators, SuppliedPools
 from armnn_runner.worker.messages import Task
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.wire import Array
 
 # TFLite's errors begin with whatever was reported before them, such as this.
 _DECLINED = re.compile(r"Operator \w* \[\d+\] is not supported by armnn_delegate\.")
@@ -187,10 +185,8 @@ class InterpreterSession(Session):
         for tensor in self._written.difference(self._outputs):
             with suppress(ValueError):
                 # Even a view of a resource variable's handle, which passes for an object, can crash.
-                if (
-                    self._interpreter._interpreter.TensorType(tensor, *self._tflite.main_subgraph)
-                    is not np.object_
-                ):
+                kind = self._interpreter._interpreter.TensorType(tensor, *self._tflite.main_subgraph)
+                if kind is not np.object_:
                     view = self._interpreter.tensor(tensor)()
                     view.fill(np.nan if view.dtype.kind == "f" else 0x5A)
         for position, (tensor, steps) in enumerate(zip(self._outputs, self._task.poisons)):

@@ -5,16 +5,14 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from armnn_runner.worker import machine
 from armnn_runner.worker.front_ends.session import Refused, Session, Unusable, poison
 from armnn_runner.worker.messages import Setup, Task
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.wire import Array
 
 _DTYPES = {
     "Boolean": "bool",

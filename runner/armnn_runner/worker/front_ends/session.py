@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from armnn_runner.worker.messages import Problem, Setup, Task
+from armnn_runner.worker.messages import Problem, ProblemKind, Setup, Task
+from armnn_runner.worker.wire import Array
 
 if TYPE_CHECKING:
     from typing import Protocol
-
-    from armnn_golden.case import Array
-    from armnn_runner.worker.messages import ProblemKind
 
     class FrontEnd(Protocol):
         """The module of a front end."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from armnn_runner.worker.messages import Task
 from armnn_runner.worker.stepwise import variants
 from armnn_runner.worker.stepwise.graph import ABSENT, FLOAT32, Graph, Operator, Tensor
 from armnn_runner.worker.stepwise.operators import ACTIVATION_FIELDS, LISTING, UNREPEATABLE
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.wire import Array
 
 # Loading an operator costs more than running it, so they are kept until their tensors add up to this.
 _KEPT_BYTES = 16 << 20

@@ -14,10 +14,9 @@ from armnn_runner.worker.stepwise.alone import AloneRunner, Call, Unchecked
 from armnn_runner.worker.stepwise.errors import Errors
 from armnn_runner.worker.stepwise.expected import Expected, Reference, as_they_are
 from armnn_runner.worker.stepwise.graph import ABSENT, Graph, read_graphs
+from armnn_runner.worker.wire import Array
 
 if TYPE_CHECKING:
-    from armnn_golden.case import Array
-
     Path = tuple[int, ...]
 
 _LOOPS = ("WHILE", "STABLEHLO_WHILE")

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from armnn_runner.worker.messages import OperatorError
 from armnn_runner.worker.stepwise.expected import Expected, largest
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.wire import Array
 
 _CHUNK = 1 << 18
 _LARGEST = np.finfo(np.float32).max
@@ -80,10 +76,8 @@ def _distances(given: Array, wanted: Array) -> Array:
     errors: Array = np.abs(np.subtract(given, wanted, dtype="d"))
     if not np.isfinite(errors.sum()):
         errors[np.isnan(errors)] = np.inf
-        errors[
-            given.astype("d").clip(-_LARGEST, _LARGEST) == wanted.astype("d").clip(-_LARGEST, _LARGEST)
-        ] = 0
-        errors[np.isnan(given) & np.isnan(wanted)] = 0
+        ours, theirs = (each.astype("d").clip(-_LARGEST, _LARGEST) for each in (given, wanted))
+        errors[(ours == theirs) | (np.isnan(ours) & np.isnan(theirs))] = 0
     return errors
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +15,8 @@ from armnn_runner.worker.options import FP16, is_on
 from armnn_runner.worker.stepwise import in_numpy, ties
 from armnn_runner.worker.stepwise.alone import AloneRunner, Call, Unchecked
 from armnn_runner.worker.stepwise.graph import TANH, Tensor
-from armnn_runner.worker.stepwise.operators import (
-    CLASSES,
-    CURVES,
-    DETECTOR,
-    LAYERS,
-    PROPORTIONAL,
-    SUMS,
-)
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.stepwise.operators import CLASSES, CURVES, DETECTOR, LAYERS, PROPORTIONAL, SUMS
+from armnn_runner.worker.wire import Array
 
 # TFLite's tuned float kernels are far faster for the first two. For the third, only they are right.
 _BY_TUNED_KERNELS = ("CONV_2D", "FULLY_CONNECTED", "LOCAL_RESPONSE_NORMALIZATION")

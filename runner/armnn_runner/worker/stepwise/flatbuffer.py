@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.wire import Array
 
 WORD = struct.Struct("<I")
 _ALIGNMENT = 16

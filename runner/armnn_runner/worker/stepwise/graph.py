@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from armnn_runner.worker.stepwise.flatbuffer import Table, follow
 from armnn_runner.worker.stepwise.operators import ACTIVATION_FIELDS, BY_CODE, CLASSES
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
+from armnn_runner.worker.wire import Array
 
 ABSENT = -1
 KEPT_OFF = b"VALIDATION:"
@@ -120,9 +118,8 @@ class Graph:
             is_exact = each.name in ("DEQUANTIZE", "RANGE") or CLASSES.get(each.name) == "exact"
             is_exact |= each.name in CLASSES and not any(t.is_float or t.is_quantized for t in outputs)
             follows = is_exact and fixed.issuperset(set(each.inputs) - {ABSENT})
-            if (follows or each.name in ("SHAPE", "RANK", "DENSIFY")) and set(self.outputs).isdisjoint(
-                each.outputs
-            ):
+            is_inner = set(self.outputs).isdisjoint(each.outputs)
+            if is_inner and (follows or each.name in ("SHAPE", "RANK", "DENSIFY")):
                 fixed.update(each.outputs)
         return fixed
 

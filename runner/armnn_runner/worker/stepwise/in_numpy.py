@@ -6,27 +6,16 @@ mishandles the transposed factors of a BATCH_MATMUL, and leaves a CAST that is o
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from armnn_runner.worker.stepwise.alone import Call
+from armnn_runner.worker.wire import Array
 
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
-
-_LOGICAL = (
-    "EQUAL",
-    "NOT_EQUAL",
-    "GREATER",
-    "GREATER_EQUAL",
-    "LESS",
-    "LESS_EQUAL",
-    "LOGICAL_AND",
-    "LOGICAL_OR",
-)
+_COMPARISONS = ("EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")
 _FUNCTIONS: dict[str, Any] = {
-    **{name: getattr(np, name.lower()) for name in _LOGICAL},
+    **{name: getattr(np, name.lower()) for name in (*_COMPARISONS, "LOGICAL_AND", "LOGICAL_OR")},
     "ADD": np.add,
     "SUB": np.subtract,
     "MUL": np.multiply,

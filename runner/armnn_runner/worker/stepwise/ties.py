@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from armnn_runner.worker.front_ends.flexbuffer import read_options
 from armnn_runner.worker.stepwise.alone import Call
-
-if TYPE_CHECKING:
-    from armnn_golden.case import Array
-
-_FLEXBUFFER_FLOAT = 3
+from armnn_runner.worker.wire import Array
 
 
 def indices(call: Call, given: Array, wanted: Array) -> Array:
@@ -32,12 +27,10 @@ def detections(call: Call, given: Sequence[Array], run: Callable[[Call], list[Ar
     """Raises the score of each given box by the least that puts them in their order, and runs that."""
     encodings, scores, anchors = call.operands
     assert encodings is not None and scores is not None and anchors is not None
-    options = _options(call.operator.table.vector(5, "u1").tobytes())
+    options = read_options(call.operator.table.vector(5, "u1").tobytes())
     shifts = encodings[0, :, :4] / [options[f"{axis}_scale"] for axis in "yxhw"]
-    centres, halves = (
-        anchors[:, :2] + shifts[:, :2] * anchors[:, 2:],
-        anchors[:, 2:] * np.exp(shifts[:, 2:]) / 2,
-    )
+    centres = anchors[:, :2] + shifts[:, :2] * anchors[:, 2:]
+    halves = anchors[:, 2:] * np.exp(shifts[:, 2:]) / 2
     boxes = np.concatenate([centres - halves, centres + halves], axis=1)
 
     raised = scores.copy()
@@ -54,23 +47,3 @@ def detections(call: Call, given: Sequence[Array], run: Callable[[Call], list[Ar
     outputs = run(call._replace(operands=[encodings, raised, anchors]))
     outputs[2] = outputs[2] - rises if outputs[2].size == rises.size else outputs[2]
     return outputs
-
-
-def _options(data: bytes) -> dict[str, Any]:
-    """A FlexBuffer that maps names to numbers. Its last bytes lead to the values, and those to the names."""
-
-    def unsigned(place: int, width: int) -> int:
-        return int.from_bytes(data[place : place + width], "little")
-
-    root, width = len(data) - 2 - data[-1], 1 << (data[-2] & 3)
-    values = root - unsigned(root, data[-1])
-    keys = values - 3 * width - unsigned(values - 3 * width, width)
-    key_width, count = unsigned(values - 2 * width, width), unsigned(values - width, width)
-    options = {}
-    for number in range(count):
-        key, value = keys + number * key_width, values + number * width
-        name = data[key - unsigned(key, key_width) :].partition(b"\0")[0].decode()
-        is_float = data[values + count * width + number] >> 2 == _FLEXBUFFER_FLOAT
-        code = "<d" if width == 8 else "<f"
-        options[name] = struct.unpack_from(code, data, value)[0] if is_float else unsigned(value, width)
-    return options
