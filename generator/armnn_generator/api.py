@@ -20,9 +20,8 @@ from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.workaround.putting_right import put_right
 from armnn_generator.workaround.report import WorkaroundReport
 from armnn_golden.errors import GoldenError
-from armnn_golden.files.tomlfile import Table
 from armnn_golden.messages import Listener
-from armnn_runner.api import FileName, RunReport
+from armnn_runner.api import FileName, RunReport, request_of
 from armnn_runner.api_of_many_runs import Ranking
 from armnn_runner.commands.flags import refuse_target_flags
 from armnn_runner.execution.request import RunRequest
@@ -54,6 +53,7 @@ def add_model(
     replace: bool = False,
 ) -> list[str]:
     """Does what `armnn-golden add` does, and returns the ids of the suite's cases. `replace` is --yes."""
+    spec = ModelSpec.of(model, locals())
     found, _ = own_store(Path(store))
 
     def may_replace(plan: SuitePlan) -> bool:
@@ -62,21 +62,6 @@ def add_model(
             raise GoldenError(f"{found} has a suite {plan.name}; replace=True accepts {changes}")
         return True
 
-    spec = ModelSpec(
-        model,
-        inputs=inputs,
-        normalize=normalize,
-        layout=layout,
-        resize=resize,
-        ignore_metadata=ignore_metadata,
-        labels=labels,
-        steps=steps,
-        reset_state=reset_state,
-        expected=expected,
-        expected_tolerance=expected_tolerance,
-        trust_expected=trust_expected,
-        per_operator=per_operator,
-    )
     addition = add_to_store(spec, found, name, Listener(warnings.warn), may_replace=may_replace)
     declare_added(addition, found)
     return [case.id for case in addition.plan.suite.cases] if addition.plan.suite else []
@@ -89,13 +74,9 @@ def _split(
     of_model = [field.name for field in fields(ModelSpec) if field.name not in ("file", "per_operator")]
     if unknown := given.keys() - {*of_model, *_OF_TARGET}:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    of_target = {name: given[name] for name in _OF_TARGET if given.get(name) is not None}
-    of_target |= {name: Path(of_target[name]) for name in ("policy", "store") if name in of_target}
-    backends, options = of_target.get("backends", ()), dict(of_target.get("options", {}))
-    of_target["backends"] = [backends] if isinstance(backends, str) else backends
-    of_target["options"] = Table({"options": options}, "the call", None).options("options")
-    spec = ModelSpec(model, **{name: given[name] for name in of_model if name in given})
-    return spec, RunRequest(target=target, **of_target)
+    return ModelSpec.of(model, given), request_of(
+        {"target": target, **{name: given.get(name) for name in _OF_TARGET}}
+    )
 
 
 def check(

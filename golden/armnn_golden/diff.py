@@ -1,7 +1,6 @@
 """Measures how far one tensor is from another. What is acceptable is the policy's business."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -71,16 +70,6 @@ def measure_output(actual: Array, wanted: Array, golden: Array, own: OwnLimit | 
     decided = error[~own.undecided(golden)]
     bias = float(decided.mean()) if decided.size else 0.0
     return Deviation(deviation.worst, bias, float(shares(error, own).max()))
-
-
-def with_matched_detections(
-    outputs: Sequence[Array], goldens: Sequence[Array], limits: Sequence[OwnLimit | None]
-) -> Sequence[Array]:
-    """All outputs of a case, with the goldens' boxes in place of any that are as right as those."""
-    for own in limits:
-        if own and own.detections and len(outputs) == len(goldens) and all(map(comparable, outputs, goldens)):
-            outputs = own.detections.settled(outputs, goldens)
-    return outputs
 
 
 def shares(error: Array, own: OwnLimit | None) -> Array:

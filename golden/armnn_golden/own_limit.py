@@ -75,20 +75,15 @@ class OwnLimit:
         bias = float(values.get("bias", math.inf))
         if error is not None and (error.shape not in ((), golden.shape) or not (error >= 0).all()):
             raise ValueError("a limit is negative, or has another shape than its output")
-        if alternatives is not None and (alternatives.shape[1:], alternatives.dtype) != (
-            golden.shape,
-            golden.dtype,
-        ):
+        form = golden.shape, golden.dtype
+        if alternatives is not None and (alternatives.shape[1:], alternatives.dtype) != form:
             raise ValueError("alternatives have another shape or type than their output")
         if not bias >= 0:
             raise ValueError("a limit on the mean error is negative")
         detections = None
         if candidates is not None:
             detections = Detections(tuple(map(int, values["detector"])), candidates)
-            if (
-                candidates.ndim != 3
-                or candidates.shape[::2] != (len(golden), COLUMNS)
-                or len(set(detections.positions)) != 4
-            ):
+            has_rows = candidates.ndim == 3 and candidates.shape[::2] == (len(golden), COLUMNS)
+            if not (has_rows and len(set(detections.positions)) == 4):
                 raise ValueError("a detector's candidates do not fit its outputs")
         return cls(error, bool(values.get("only_tightens")), bias, alternatives, detections)

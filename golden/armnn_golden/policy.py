@@ -1,11 +1,11 @@
 """The tolerance policy: which limit applies to an output, and which rule says so."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from armnn_golden.case import DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Case, Entry
 from armnn_golden.diff import Deviation, magnitude, measure_output
-from armnn_golden.files.tomlfile import Table, read_text
+from armnn_golden.files.tomlfile import Table, read_text, shipped_text
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.patterns import Patterns
 
@@ -109,11 +109,9 @@ class Tolerance:
 
     def rule(self, *settings: str) -> str:
         """Names what set these settings, such as 'steps = 1 (default policy, rule 2)'."""
-        by_rule: dict[str, list[str]] = {}
+        by_rule = defaultdict(list)
         for name in settings:
-            by_rule.setdefault(self.rules.get(name, "no rule"), []).append(
-                f"{name} = {getattr(self, name):g}"
-            )
+            by_rule[self.rules.get(name, "no rule")].append(f"{name} = {getattr(self, name):g}")
         return ", ".join(f"{', '.join(values)} ({rule})" for rule, values in by_rule.items())
 
 
@@ -193,13 +191,8 @@ def meaning_of(sources: Iterable[Sequence[str]]) -> list[object]:
     """Equal for files whose rules say the same in the same order, whatever their comments and layout."""
 
     def meaning(rule: _Rule) -> object:
-        words = (
-            rule.classes,
-            rule.dtypes,
-            rule.backends,
-            rule.operators,
-            rule.cases.patterns if rule.cases else (),
-        )
+        cases = rule.cases.patterns if rule.cases else ()
+        words = rule.classes, rule.dtypes, rule.backends, rule.operators, cases
         options = {name.lower(): value.lower() for name, value in rule.options.items()}
         return rule.settings, options, list(map(set, words))
 
@@ -234,9 +227,8 @@ class Policy:
         """For results of formats 1 and 2: with the default rules of their time."""
         if self._is_legacy:
             return self
-        return copy(self)._adopt(
-            _parse_rules(DEFAULT_NAME, _shipped("legacy_policy.toml")), self._users_rules
-        )
+        default = _parse_rules(DEFAULT_NAME, shipped_text("legacy_policy.toml"))
+        return copy(self)._adopt(default, self._users_rules)
 
     @property
     def name(self) -> str:
@@ -280,12 +272,7 @@ class Policy:
         return [f"{rule.name} matches nothing" for rule in self._users_rules if rule not in self._used]
 
 
-def _shipped(name: str) -> str:
-    return resources.files("armnn_artifacts").joinpath(name).read_text("utf-8")
-
-
 def load_policy(path: Path | None = None) -> Policy:
     """The default policy, with the rules of the file at `path` added."""
-    return Policy(
-        [(DEFAULT_NAME, _shipped("policy.toml")), *([(str(path), read_text(path))] if path else [])]
-    )
+    users = [(str(path), read_text(path))] if path else []
+    return Policy([(DEFAULT_NAME, shipped_text("policy.toml")), *users])

@@ -3,8 +3,8 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -28,67 +28,68 @@ from armnn_runner.verdicts.gate import Verdict, decide
 FileName = str | os.PathLike[str]
 
 
-def _path(place: FileName | None) -> Path | None:
-    return None if place is None else Path(place)
-
-
 def _several(words: str | Sequence[str]) -> Sequence[str]:
     return [words] if isinstance(words, str) else words
 
 
-def _render(subject: Verdict | Comparison, form: str) -> str:
-    formats = reports.FORMATS if isinstance(subject, Verdict) else reports.COMPARISON_FORMATS
-    if form not in formats:
-        raise GoldenError(f"unknown format {form!r}; {suggest(form, formats)}")
-    return reports.render(subject, form)
+class Rendered:
+    """A result that has reports, and whose attributes are as in the JSON one."""
+
+    def __init__(self, render: Callable[[str], str], formats: Sequence[str], is_good: bool = True) -> None:
+        self._render, self._formats, self._is_good = render, formats, is_good
+
+    def __bool__(self) -> bool:
+        return self._is_good
+
+    def render(self, format: str = "text") -> str:
+        if format not in self._formats:
+            raise GoldenError(f"unknown format {format!r}; {suggest(format, self._formats)}")
+        return self._render(format)
+
+    @cached_property
+    def _json(self) -> dict[str, list[dict[str, Any]]]:
+        return dict(json.loads(self.render("json")))
+
+    @property
+    def models(self) -> list[dict[str, Any]]:
+        return self._json["models"]
 
 
-class RunReport:
+class RunReport(Rendered):
     def __init__(self, verdict: Verdict, output: Path | None = None) -> None:
-        self._verdict = verdict
-        self._output = output
-        self.passed = verdict.passed
-        self.warnings = list(verdict.warnings)
+        self._verdict, self._output = verdict, output
+        self.passed, self.warnings = verdict.passed, list(verdict.warnings)
+        super().__init__(partial(reports.render, verdict), reports.FORMATS, self.passed)
 
-    def __bool__(self) -> bool:
-        return self.passed
-
-    @cached_property
+    @property
     def results(self) -> list[dict[str, Any]]:
-        """As in the JSON report."""
-        return list(json.loads(self.render("json"))["results"])
-
-    @cached_property
-    def models(self) -> list[dict[str, Any]]:
-        """The scorecards, as in the JSON report."""
-        return list(json.loads(self.render("json"))["models"])
-
-    def render(self, format: str = "text") -> str:
-        return _render(self._verdict, format)
+        return self._json["results"]
 
 
-class SignOff:
+class SignOff(Rendered):
     def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
-        self.approved = comparison.approved
-        self.same_build = comparison.same_build
+        self.approved, self.same_build = comparison.approved, comparison.same_build
         self.warnings = list(comparison.warnings)
+        super().__init__(partial(reports.render, comparison), reports.COMPARISON_FORMATS, self.approved)
 
-    def __bool__(self) -> bool:
-        return self.approved
-
-    @cached_property
+    @property
     def changes(self) -> list[dict[str, Any]]:
-        """As in the JSON report."""
-        return list(json.loads(self.render("json"))["changes"])
+        return self._json["changes"]
 
-    @cached_property
-    def models(self) -> list[dict[str, Any]]:
-        """The scorecards, as in the JSON report."""
-        return list(json.loads(self.render("json"))["models"])
 
-    def render(self, format: str = "text") -> str:
-        return _render(self._comparison, format)
+def request_of(keywords: Mapping[str, Any]) -> RunRequest:
+    """From the keywords of `run`, which take plainer values than the fields of those names."""
+    readers: dict[str, Callable[[Any], object]] = {
+        **dict.fromkeys(("policy", "store", "output"), Path),
+        **dict.fromkeys(("backends", "select"), _several),
+        "options": lambda given: Table({"options": dict(given)}, "the call", None).options("options"),
+        "expectations": lambda given: given if isinstance(given, bool) else Path(given),
+        "goldens": str,
+        "shard": parse_shard,
+    }
+    given = {name: value for name, value in keywords.items() if value is not None}
+    given |= {name: read(given[name]) for name, read in readers.items() if name in given}
+    return RunRequest(patterns=given.pop("select", ()), **given)
 
 
 def run(
@@ -116,29 +117,7 @@ def run(
     fail_fast: bool = False,
 ) -> RunReport:
     """Does what `armnn-golden run` does. `select` is -k, and `expectations=False` is --no-expectations."""
-    request = RunRequest(
-        target=target,
-        delegate=delegate,
-        external_delegate=external_delegate,
-        pyarmnn=pyarmnn,
-        backends=_several(backends),
-        options=Table({"options": dict(options)}, "run()", None).options("options"),
-        timeout=timeout,
-        check_memory=check_memory,
-        policy=_path(policy),
-        store=_path(store),
-        goldens=None if goldens is None else str(goldens),
-        patterns=_several(select),
-        expectations=expectations if isinstance(expectations, bool) else Path(expectations),
-        require_delegation=require_delegation,
-        label=label,
-        shard=parse_shard(shard),
-        repeat=repeat,
-        jobs=jobs,
-        resume=resume,
-        fail_fast=fail_fast,
-        output=_path(output),
-    )
+    request = request_of(locals())
     report = RunReport(decide(execute(request)), request.output)
     _warn(report.warnings)
     return report

@@ -1,64 +1,37 @@
 """The public functions that read many runs, or evidence. Not part of a bundle."""
 
-import json
 import os
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.policy import load_policy
-from armnn_golden.spelling import suggest
 from armnn_runner import history as histories
 from armnn_runner import ranking
-from armnn_runner.api import FileName, RunReport, SignOff, run_of
+from armnn_runner.api import FileName, Rendered, RunReport, SignOff, run_of
 from armnn_runner.evidence import text as evidence_text
 from armnn_runner.evidence import verify as evidence
 from armnn_runner.history.content import history_of
 from armnn_runner.ranking import content, formats
 
 
-class _Rendered:
-    def __init__(self, render: Callable[[str], str], known: Sequence[str]) -> None:
-        self._render, self._known = render, known
-
-    def render(self, format: str = "text") -> str:
-        if format not in self._known:
-            raise GoldenError(f"unknown format {format!r}; {suggest(format, self._known)}")
-        return self._render(format)
-
-    @cached_property
-    def _json(self) -> dict[str, Any]:
-        return dict(json.loads(self.render("json")))
-
-    @property
-    def models(self) -> list[dict[str, Any]]:
-        """As in the JSON."""
-        return list(self._json["models"])
-
-
-class Ranking(_Rendered):
+class Ranking(Rendered):
     """It is true if some configuration gets each model right."""
 
     def __init__(self, ranked: content.Ranking) -> None:
-        super().__init__(partial(formats.render, ranked), ranking.FORMATS)
-        self._has_right_for_each = ranked.has_right_for_each
-
-    def __bool__(self) -> bool:
-        return self._has_right_for_each
+        super().__init__(partial(formats.render, ranked), ranking.FORMATS, ranked.has_right_for_each)
 
 
-class History(_Rendered):
+class History(Rendered):
     @property
     def faults(self) -> list[dict[str, Any]]:
-        """As in the JSON."""
-        return list(self._json["faults"])
+        return self._json["faults"]
 
     @property
     def cases(self) -> list[dict[str, Any]]:
-        """As in the JSON."""
-        return list(self._json["cases"])
+        return self._json["cases"]
 
 
 class Verification:

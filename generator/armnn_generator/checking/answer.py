@@ -1,8 +1,9 @@
 """Words what `check` found, for one screen."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from armnn_golden.messages import counted, listed, printable
+from armnn_golden.messages import counted, listed, plain_text
 from armnn_runner.reports.commands import workaround_command
 from armnn_runner.reports.findings import symptom
 from armnn_runner.reports.scorecard import FIGURES
@@ -19,7 +20,7 @@ _NAMED, _MOST_REASONS = 6, 3
 
 
 def answer(verdict: Verdict, model: str) -> str:
-    return "".join(f"{printable(line)}\n" for line in _lines(verdict, model))
+    return plain_text(_lines(verdict, model))
 
 
 def _left_out(verdict: Verdict) -> list[str]:
@@ -46,9 +47,9 @@ def _state(verdict: Verdict, results: Sequence[Result]) -> str:
 
 def _lines(verdict: Verdict, model: str) -> Iterator[str]:
     environment = verdict.run.environment
-    by_backend = {
-        b: [each for each in verdict.results if each.record.backend == b] for b in environment.backends
-    }
+    by_backend = defaultdict(list)
+    for result in verdict.results:
+        by_backend[result.record.backend].append(result)
     states = {backend: _state(verdict, results) for backend, results in by_backend.items()}
     groups = {state: [b for b in states if states[b] == state] for state in _STATES}
     summary = ", and ".join(
@@ -60,10 +61,8 @@ def _lines(verdict: Verdict, model: str) -> Iterator[str]:
         yield from (f"  {name:22}{text}" for name, text in _facts(verdict, results))
     yield ""
     yield from (f"Note: {note}" for note in _notes(verdict))
-    failed = next((each for each in verdict.results if each.status in WRONG), None)
-    failed = failed or next(
-        (each for each in verdict.results if each.attempt and each.attempt.outcome == "refused"), None
-    )
+    refused = [each for each in verdict.results if each.attempt and each.attempt.outcome == "refused"]
+    failed = next(iter([each for each in verdict.results if each.status in WRONG] or refused), None)
     if failed and _left_out(verdict):
         yield "Next: convert it with builtin operators alone, so that a workaround can be proven."
     elif failed:
@@ -83,10 +82,8 @@ def _facts(verdict: Verdict, results: Sequence[Result]) -> Iterator[tuple[str, s
     card = verdict.scorecards[first.record.case.suite, first.record.backend]
     if failures := [each for each in results if each.status not in RIGHT]:
         failed = max(failures, key=lambda each: each.status in WRONG)
-        yield (
-            "Result",
-            f"{failed.status} in {len(failures)} of {counted(len(results), 'case')}: {symptom(failed)}",
-        )
+        share = f"{len(failures)} of {counted(len(results), 'case')}"
+        yield "Result", f"{failed.status} in {share}: {symptom(failed)}"
         if operator := _first_wrong(failed):
             yield "First wrong operator", operator
         known = KnownFaults(environment)
@@ -97,16 +94,10 @@ def _facts(verdict: Verdict, results: Sequence[Result]) -> Iterator[tuple[str, s
     if card.delegated_operators is not None:
         nested = max(each.attempt.nested for each in results if each.attempt)
         inside = f", and {nested} inside branches and loops" if nested else ""
-        yield (
-            f"Ran on {runtime}",
-            f"{card.delegated_operators} of {counted(card.operators or 0, 'operator')}{inside}",
-        )
+        operators = counted(card.operators or 0, "operator")
+        yield f"Ran on {runtime}", f"{card.delegated_operators} of {operators}{inside}"
     if partial := next((each for each in results if each.fallback), None):
-        operators = enumerate(partial.record.case.operators)
-        yield (
-            "Left to TFLite",
-            listed((f"{n} {name}" for n, name in operators if n not in partial.delegated), _NAMED),
-        )
+        yield "Left to TFLite", listed(partial.fallback_places, _NAMED)
         yield from (("  because", reason) for reason in _reasons(partial))
     if left_out := _left_out(verdict):
         yield "Never run", listed(left_out, _NAMED)

@@ -1,7 +1,6 @@
 """The model that `check` or `workaround` is asked about, with the best samples that can be found for it."""
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -41,9 +40,8 @@ def find_subject(spec: ModelSpec, store: Store, reference: Reference, listener: 
     """
     manifest = None if store.is_builtin else store.newest()
     models = {n: each for n, each in manifest.sources.items() if each["kind"] == KIND} if manifest else {}
-    is_suite = (
-        not isinstance(spec.file, bytes) and os.fspath(spec.file) in models and not Path(spec.file).is_file()
-    )
+    path = None if isinstance(spec.file, bytes) else Path(spec.file)
+    is_suite = path and str(spec.file) in models and not path.is_file()
     if is_suite:
         name = str(spec.file)
         content = _model_of(stored_cases(store, manifest, name), name, models[name].get("sha256"))
@@ -57,10 +55,7 @@ def find_subject(spec: ModelSpec, store: Store, reference: Reference, listener: 
         return Subject(name, content, SuiteContents(cases, models[name]), is_stored=True)
 
     for declared_name, declared in declared_models(store.root).items():
-        if (
-            not isinstance(spec.file, bytes)
-            and Path(spec.file).resolve() == Path(str(declared.file)).resolve()
-        ):
+        if path and path.resolve() == Path(str(declared.file)).resolve():
             if spec.inputs is None and declared.inputs is not None:
                 listener.note(f"The samples are those that {FILE_NAME} declares for {declared_name}")
             name, spec = declared_name, completed(spec, declared)

@@ -1,7 +1,6 @@
 """Runs one model under the options that are usually worth trying, and says which to ship."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -12,7 +11,7 @@ from armnn_runner.execution.request import RunRequest
 from armnn_runner.ranking.content import RankedModel, Ranking, rank
 from armnn_runner.runs.run import Run
 from armnn_runner.targets.front_end import DELEGATE, PYARMNN, XNNPACK, front_end_named
-from armnn_runner.targets.options import BACKENDS_PATH
+from armnn_runner.targets.options import plug_in_option
 from armnn_runner.worker.options import FP16
 
 _THREADS, _FAST_MATH = "number-of-threads", "enable-fast-math"
@@ -62,22 +61,14 @@ def _pairs(options: Mapping[str, str]) -> str:
 
 def to_paste(model: RankedModel) -> str:
     """The line that loads the fastest delegate that is right."""
-    delegates = [
-        each
-        for each in model.configurations
-        if not each.reason and each.environment.front_end != XNNPACK.name
-    ]
+    right = [each for each in model.configurations if not each.reason]
+    delegates = [each for each in right if each.environment.front_end != XNNPACK.name]
     if not delegates:
         return ""
-    best = min(
-        (each for each in delegates if each.place == delegates[0].place), key=lambda each: len(each.options)
-    )
+    best = replace(model, configurations=delegates).best[0]
     front_end = front_end_named(best.environment.front_end)
     options = {"backends": best.backend, **best.options} if front_end in (DELEGATE, PYARMNN) else best.options
-    plug_ins = [
-        os.path.dirname(path) for path in best.environment.armnn["libraries"] if "_backend.so" in path
-    ]
-    options |= {BACKENDS_PATH: plug_ins[0]} if plug_ins else {}
+    options |= plug_in_option(best.environment.armnn["libraries"])
     lead = "To paste" if best in model.best else "To paste, if you keep the delegate all the same"
     if front_end is PYARMNN:
         return f"Arm NN's options: {_pairs(options)}"

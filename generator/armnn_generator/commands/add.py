@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from armnn_generator.commands.model_flags import model_flags, spec_of
+from armnn_generator.commands.model_flags import model_flags
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
 from armnn_generator.user_models.adding import (
@@ -19,6 +19,7 @@ from armnn_generator.user_models.adding import (
     own_store,
     without_builtins,
 )
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_golden.messages import Listener, printable, say, shown_progress
 from armnn_runner.commands import flags
 
@@ -60,7 +61,7 @@ def command(model: Path, store: Path | None, name: str | None, yes: bool, **give
         progress = showing.enter_context(shown_progress())
         listener = Listener(lambda line: remarks.append(f"Warning: {line}"), remarks.append, progress)
         addition = add_to_store(
-            spec_of(model, given),
+            ModelSpec.of(model, given),
             found,
             name,
             listener,

@@ -11,7 +11,8 @@ import click
 from armnn_generator.checking.answer import answer
 from armnn_generator.checking.running import under_check
 from armnn_generator.checking.tuning import to_paste, tune
-from armnn_generator.commands.model_flags import model_flags, spec_of, talking
+from armnn_generator.commands.model_flags import model_flags, talking
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import say
 from armnn_runner import ranking, reports
@@ -20,7 +21,7 @@ from armnn_runner.commands.output import Destinations, destinations, emit, repor
 from armnn_runner.execution.request import protect
 from armnn_runner.ranking.content import Ranking
 from armnn_runner.ranking.formats import render
-from armnn_runner.runs.runfile import check_unused, set_journal_aside, write_run
+from armnn_runner.runs.runfile import check_unused, replace_run
 from armnn_runner.verdicts.gate import decide
 
 
@@ -42,7 +43,7 @@ def command(model: Path, is_tuning: bool, form: str | None, outputs: Sequence[Pa
     -o writes a report, or with the suffix .h5 a run file. Exits 0 if the model is right on every backend, or
     with --tune in some configuration, and 1 if not.
     """
-    request, spec = flags.request_of(given | {"goldens": None}), spec_of(model, given)
+    request, spec = flags.request_of(given), ModelSpec.of(model, given)
     inputs = [model, request.policy, given["inputs"], given["labels"], given["expected"]]
     run_files = [each for each in outputs if each.suffix.lower() == ".h5"]
     if is_tuning and (run_files or form == "junit"):
@@ -59,8 +60,7 @@ def command(model: Path, is_tuning: bool, form: str | None, outputs: Sequence[Pa
         sys.exit(0 if found.has_right_for_each else 1)
 
     for each in run_files:
-        write_run(each, found.run)
-        set_journal_aside(each)
+        replace_run(each, found.run)
         say(f"Run file: {each}")
     emit(partial(reports.render, found), _but_the_answer(places), found.warnings)
     if places.get(None, "text") == "text":

@@ -1,6 +1,7 @@
 """armnn-golden explain"""
 
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,14 @@ import click
 
 from armnn_generator.explain.anonymize import anonymized
 from armnn_generator.explain.diagnose import explain
-from armnn_generator.explain.explanation import Judged, judged
+from armnn_generator.explain.explanation import Explanation, Judged, judged
 from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.recorded import RecordedRun, explain_recorded
-from armnn_generator.explain.reproducer import check_folder, write_reproducer, write_reproducer_from
+from armnn_generator.explain.reproducer import check_folder, write_reproducer
 from armnn_generator.explain.text import explanation_text
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import say
-from armnn_golden.policy import load_policy
+from armnn_golden.policy import Policy, load_policy
 from armnn_golden.spelling import suggest
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, builtin_store
@@ -25,7 +26,7 @@ from armnn_runner.execution.reference import Reference
 from armnn_runner.execution.request import RunRequest, protect
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.runfile import read_run
-from armnn_runner.targets.options import backend_names
+from armnn_runner.targets.options import backend_names, options_for
 
 
 @click.command(
@@ -66,6 +67,18 @@ def command(case_id: str, anonymize: bool, output: Path, run_file: Path | None, 
         _explain_on_target(case_id, request, anonymize, output)
 
 
+def _first_fault(
+    explanations: Iterable[Explanation], policy: Policy, options: Mapping[str, str]
+) -> Judged | None:
+    """Shows each explanation as it comes."""
+    fault = None
+    for number, each in enumerate(explanations):
+        text = explanation_text(each, policy, options_for(options, each.backend))
+        click.echo(f"\n{text}" if number else text, nl=False)
+        fault = fault or each.fault
+    return fault
+
+
 def _goldens_of(run: Run, request: RunRequest) -> tuple[Store, Manifest]:
     """Those that the flags name, else the run's own version if the store has it, else the newest."""
     goldens = run.environment.goldens
@@ -83,17 +96,13 @@ def _explain_run(case_id: str, run: Run, request: RunRequest, output: Path) -> N
     backends = backend_names(request.backends) or ran_on
     if absent := [backend for backend in backends if backend not in ran_on]:
         raise GoldenError(f"the run has no result for {case_id} on {absent[0]}; {suggest(absent[0], ran_on)}")
-    fault: Judged | None = None
     with Reference() as reference:
-        for backend in backends:
-            explanation = explain_recorded(recorded, case_id, backend, reference)
-            text = explanation_text(explanation, policy, recorded.options(backend))
-            click.echo(text, nl=backend != backends[-1])
-            fault = fault or explanation.fault
+        found = (explain_recorded(recorded, case_id, backend, reference) for backend in backends)
+        fault = _first_fault(found, policy, run.environment.options)
     if not fault:
         return
     backend = fault.result.record.backend
-    script = write_reproducer_from(Origin.of_run(run.environment, policy, backend), output, fault)
+    script = write_reproducer(Origin.of_run(run.environment, policy, backend), output, fault)
     click.echo(f"Reproducer for {backend}: {output}. It holds your weights, inputs and paths.")
     click.echo(f"Run it on the board with: {script}")
     sys.exit(1)
@@ -105,12 +114,8 @@ def _explain_on_target(case_id: str, request: RunRequest, anonymize: bool, outpu
     case = request.golden_store.case(request.manifest, case_id)
     say(f"Target: {settings.target.name}")
     with Reference() as reference, open_target(settings) as opened:
-        fault: Judged | None = None
-        for backend in opened.backends:
-            explanation = explain(case, opened, backend, reference=reference)
-            text = explanation_text(explanation, settings.policy, opened.runner(backend).options)
-            click.echo(text, nl=backend != opened.backends[-1])
-            fault = fault or explanation.fault
+        found = (explain(case, opened, backend, reference=reference) for backend in opened.backends)
+        fault = _first_fault(found, settings.policy, opened.settings.target.options)
         if not fault:
             return
         check_folder(output)
@@ -118,7 +123,7 @@ def _explain_on_target(case_id: str, request: RunRequest, anonymize: bool, outpu
         if anonymize:
             fault = anonymized(fault, lambda each: judged(each, opened, backend), reference)
             click.echo(f"With random weights and inputs the fault remains: {fault.result.status}.")
-        run = write_reproducer(output, fault, opened, anonymous=anonymize)
+        run = write_reproducer(Origin.of_target(opened, backend), output, fault, anonymous=anonymize)
     holds = "" if anonymize else " It holds your weights, inputs and paths; --anonymize does not."
     click.echo(f"Reproducer for {backend}: {output}.{holds}\nRun it with: {run}")
     sys.exit(1)

@@ -1,16 +1,12 @@
 """The flags that say what a model is fed, which are fields of `ModelSpec`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
-from pathlib import Path
-from typing import Any
 
 import click
 
 from armnn_generator.samples.images import LAYOUTS, RESIZINGS
 from armnn_generator.user_models.expected import ROUNDED
-from armnn_generator.user_models.spec import ModelSpec
 from armnn_golden.messages import Listener, printable, say, shown_progress
 from armnn_runner.commands import flags
 
@@ -58,12 +54,6 @@ model_flags = flags.group(
     ),
     click.option("--trust-expected", metavar="REASON", help="Where they disagree, take the expected values."),
 )
-
-
-def spec_of(model: Path, given: Mapping[str, Any]) -> ModelSpec:
-    return ModelSpec(
-        model, **{field.name: given[field.name] for field in fields(ModelSpec) if field.name in given}
-    )
 
 
 @contextmanager

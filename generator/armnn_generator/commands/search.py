@@ -13,10 +13,16 @@ import click
 
 from armnn_generator.search.drawing import operator_names
 from armnn_generator.search.examiner import Known
-from armnn_generator.search.findings import FORMATS, Reproduced, Summary, check_room, plan_keeping
+from armnn_generator.search.findings import (
+    FORMATS,
+    Reproduced,
+    Summary,
+    check_room,
+    plan_keeping,
+    uninterrupted,
+)
 from armnn_generator.search.searching import Scope, Search
 from armnn_generator.search.trials import Regression, Trial, Wrongness
-from armnn_generator.search.uninterrupted import uninterrupted
 from armnn_generator.updating import review
 from armnn_generator.user_models.adding import adopt_default_store, own_store, without_builtins
 from armnn_golden.case import Case
@@ -28,7 +34,7 @@ from armnn_golden.storage.writer import commit
 from armnn_runner.commands import flags
 from armnn_runner.execution.open_target import OpenTarget, RunSettings, open_target
 from armnn_runner.execution.reference import Reference
-from armnn_runner.execution.request import MOST_SECONDS, RunRequest, chosen_expectations, protect
+from armnn_runner.execution.request import MOST_SECONDS, RunRequest, protect
 from armnn_runner.runs.record import Record
 from armnn_runner.targets.lookup import BASELINE, known_targets
 from armnn_runner.verdicts.judge import WRONG
@@ -73,11 +79,8 @@ def command(against: str | None, form: str, output: Path, keep: bool, **given: A
     Exits 1 if it has a finding that is not known, and 0 if not.
     """
     scope = _scope(given)
-    expectations = chosen_expectations(given["expectations"], given["no_expectations"])
     # A quick run has no second pass, and what it suspects has to be confirmed on the same heap.
-    request = flags.request_of(
-        given | {"check_memory": bool(given["check_memory"])}, expectations=expectations
-    )
+    request = flags.request_of(given | {"check_memory": bool(given["check_memory"])})
     _check_output(output)
     store, by_default = own_store(request.store) if keep else (None, False)
     if store:
@@ -128,16 +131,14 @@ def _expected_to_fail(
     requests = [replace(request, store=builtin_store().root, goldens=None)]
     if not is_yet_to_be_made and not request.golden_store.is_builtin:
         requests.append(request)
+    interpreter = trial.opened.worker.hello.interpreter
     for each in requests:
         expectations = each.known_failures
         if not expectations or expectations.shipped:
             continue
         for file, entries in each.golden_store.select(each.manifest, Selection()):
             for entry in entries:
-                about = (
-                    expectations.about(Record(entry, trial.backend), trial.opened.worker.hello.interpreter)
-                    or ()
-                )
+                about = expectations.about(Record(entry, trial.backend), interpreter) or ()
                 reasons = [line.reason for line in about if not set(line.statuses).isdisjoint(WRONG)]
                 yield from zip(file.cases([entry] if reasons else []), reasons, strict=False)
 
@@ -154,12 +155,11 @@ def _known(request: RunRequest, trial: Trial, kept_in: Store | None) -> Known:
 def _base_settings(against: str, request: RunRequest) -> RunSettings:
     """A path is another build for the same target. Options are for Arm NN alone."""
     is_name = against.lower() in map(str.lower, [BASELINE.name, *known_targets()])
+    plain = replace(request, delegate=None, external_delegate=None, pyarmnn=False)
     if not is_name and ("/" in against or os.path.exists(against)):
-        return replace(request, delegate=against, external_delegate=None, pyarmnn=False).settings
+        return replace(plain, delegate=against).settings
     options = {} if against.lower() == BASELINE.name or request.external_delegate else request.options
-    return replace(
-        request, target=against, delegate=None, external_delegate=None, pyarmnn=False, options=options
-    ).settings
+    return replace(plain, target=against, options=options).settings
 
 
 def _trials(opened: OpenTarget, base: RunSettings | None, stack: ExitStack) -> Sequence[Trial]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from armnn_generator.commands.model_flags import model_flags, spec_of, talking
+from armnn_generator.commands.model_flags import model_flags, talking
+from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.workaround.putting_right import put_right
 from armnn_runner.commands import flags
 
@@ -33,10 +34,10 @@ def command(model: Path, run_file: Path | None, form: str, output: Path, **given
 
     MODEL may also be the name of a suite. Exits 0 if a file was written, and 1 if no way was found.
     """
-    request = flags.request_of(given | {"goldens": None})
+    request = flags.request_of(given)
     if run_file:
         flags.refuse_target_flags(request)
     with talking() as listener:
-        report = put_right(spec_of(model, given), request, output, run_file, listener)
+        report = put_right(ModelSpec.of(model, given), request, output, run_file, listener)
     click.echo(report.render(form).encode(), nl=False)
     sys.exit(0 if report else 1)

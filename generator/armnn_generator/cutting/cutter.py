@@ -79,26 +79,23 @@ class Cutter:
         except Uncuttable as error:
             return Cut(place, problem=str(error), harmless=True)
         # As steps of one case, samples would pass their state on to each other.
-        stateful = any(
-            network.model.tensors[i].variable for i in operands(network.model.nodes[place.path[-1]])
-        )
+        node = network.model.nodes[place.path[-1]]
+        stateful = any(network.model.tensors[index].variable for index in operands(node))
         groups: dict[object, list[Trace]] = {}
         for number, trace in enumerate(found):
             groups.setdefault(number if stateful else part.form(trace), []).append(trace)
         ids = (f"{prefix}{place.name}{f'-{number}' if number else ''}" for number in range(len(groups)))
         try:
-            return Cut(
-                place, [self._checked(*part.case(*each)) for each in zip(ids, groups.values(), strict=True)]
-            )
+            cases = map(part.case, ids, groups.values())
+            return Cut(place, [self._checked(*each) for each in cases])
         except (Uncuttable, ReferenceFailed) as error:
             return Cut(place, problem=str(error))
 
     def _checked(self, network: Network, case: Case) -> Case:
         alone = self.reference.outputs(case.model, case.inputs, case.state)
         steady = self.policy.accepts(case, alone)
-        case = crosschecked(
-            network, replace(case, outputs=alone, made_by=self.reference.name), self.policy, self.warn
-        )
+        case = replace(case, outputs=alone, made_by=self.reference.name)
+        case = crosschecked(network, case, self.policy, self.warn)
         if not steady and case.source == "reference":
             raise Uncuttable("alone, the reference gives it other outputs than in the model")
         return case
@@ -131,13 +128,12 @@ class Cutter:
                 continue
             part = Part.of(network, [cut.place.index])
             answer = oracle_answer(*part.case("cut/alone", [trace])) or ()
-            trace = replace(trace, values={**trace.values, **dict(zip(part.outputs, answer, strict=False))})
+            trace = trace.with_values(part.outputs[: len(answer)], answer)
             if later := _downstream(network, cut.place.index):
                 rest = Part.of(network, later, every_output=True)
                 _, case = rest.case("cut/rest", [trace])
-                outputs = self.reference.outputs(case.model, case.inputs, case.state)
-                trace = replace(
-                    trace, values={**trace.values, **dict(zip(rest.outputs, outputs, strict=True))}
+                trace = trace.with_values(
+                    rest.outputs, self.reference.outputs(case.model, case.inputs, case.state)
                 )
         return trace
 

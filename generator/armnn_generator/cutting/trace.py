@@ -1,7 +1,7 @@
 """The reference's value of every tensor of a model, and the cases that parts of the model make with them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -33,6 +33,25 @@ class Trace:
     values: Mapping[int, Array]
     """With a leading axis of steps."""
     state: Mapping[int, Array]
+
+    def with_values(self, tensors: Sequence[int], values: Sequence[Array]) -> "Trace":
+        return Trace({**self.values, **dict(zip(tensors, values, strict=True))}, self.state)
+
+
+def whole_case(
+    network: Network, case_id: str, sample: Sample, outputs: Sequence[Array], made_by: str = ""
+) -> Case:
+    return Case(
+        case_id,
+        network.content,
+        sample.inputs,
+        tuple(outputs),
+        network.model.operators,
+        network.tolerance,
+        network.model.quanta,
+        sample.state,
+        made_by=made_by,
+    )
 
 
 def computed(network: Network, nodes: Iterable[int]) -> list[int]:
@@ -141,14 +160,6 @@ class Part:
             steps = np.concatenate([each.values[tensor] for each in alike])
             return steps if self.inputs else steps[:1]
 
-        tolerance = tolerance or network.tolerance
-        return network, Case(
-            case_id,
-            network.content,
-            dict(enumerate(map(joined, self.inputs))),
-            tuple(map(joined, self.outputs)),
-            network.model.operators,
-            tolerance,
-            network.model.quanta,
-            state,
-        )
+        fed = Sample(dict(enumerate(map(joined, self.inputs))), state)
+        case = whole_case(network, case_id, fed, list(map(joined, self.outputs)))
+        return network, replace(case, tolerance=tolerance or case.tolerance)

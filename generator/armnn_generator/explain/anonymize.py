@@ -13,6 +13,7 @@ from armnn_generator.networks.network import read_network, type_name
 from armnn_generator.tflite.extract import buffer_of, promoted
 from armnn_generator.tflite.flatbuffer import has_data, operator_name, pack
 from armnn_generator.tflite.model import ABSENT
+from armnn_generator.tflite.references import integers
 from armnn_generator.tflite.shape_operands import STRUCTURE
 from armnn_generator.user_models.goldens import checked_cases
 from armnn_golden.case import DTYPES, Array, Case
@@ -28,15 +29,11 @@ def _structure(root: Any, graph: Any) -> set[int]:
     """The integer tensors that say how operators work, and those that they are computed from."""
     found: set[int] = set()
     for node in reversed(graph.operators):
-        name, inputs = operator_name(root.operatorCodes[node.opcodeIndex]), _listed(node.inputs)
-        if name in ("SHAPE", "RANK") or found.isdisjoint(_listed(node.outputs)):
+        name, inputs = operator_name(root.operatorCodes[node.opcodeIndex]), integers(node.inputs)
+        if name in ("SHAPE", "RANK") or found.isdisjoint(integers(node.outputs)):
             inputs = [inputs[position] for position in STRUCTURE.get(name, ()) if position < len(inputs)]
         found.update(i for i in inputs if i != ABSENT and type_name(graph.tensors[i]) in ("int32", "int64"))
     return found
-
-
-def _listed(indices: Any) -> list[int]:
-    return [] if indices is None else list(map(int, indices))
 
 
 def _like(values: Array, tensor: Any, random: np.random.Generator) -> Array:

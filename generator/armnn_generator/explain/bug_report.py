@@ -18,11 +18,9 @@ _SOURCES = {"reference": "TFLite's reference kernels", "oracle": "the operator's
 
 
 def bug_report(fault: Judged, origin: Origin) -> str:
-    operators = (
-        [f"{fault.fails_from.operator} (operator {fault.fails_from.number})"]
-        if fault.fails_from
-        else list(dict.fromkeys(fault.case.operators))
-    )
+    operators = list(dict.fromkeys(fault.case.operators))
+    if fault.fails_from:
+        operators = [f"{fault.fails_from.operator} (operator {fault.fails_from.number})"]
     subject = ", ".join(operators) if len(operators) <= _NAMED_OPERATORS else "A model"
     sections = {
         "Environment": _environment(fault, origin),

@@ -1,16 +1,16 @@
-"""Explains a case: tries it whole, then each operator alone, then runs of operators."""
+"""Explains a case: tries it whole, then each operator alone, and then finds the fewest that fail together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from armnn_generator.cutting.cutter import Cut, Cutter, Place
-from armnn_generator.cutting.trace import Sample, Uncuttable, traces
-from armnn_generator.explain.explanation import Alone, Explanation, Judged, judged
+from armnn_generator.cutting.trace import Part, Sample, Trace, Uncuttable, traces
+from armnn_generator.explain.explanation import Alone, Explanation, FailingOperators, Judged, judged
 from armnn_generator.explain.growth import growth, output_gaps
-from armnn_generator.explain.shrink import shortest_stretch
-from armnn_generator.networks.network import read_network
+from armnn_generator.networks.network import Network, read_network
 from armnn_golden.case import Case
+from armnn_runner.execution.bisection import fewest
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 from armnn_runner.verdicts.judge import STATUSES
@@ -19,9 +19,8 @@ from armnn_runner.verdicts.symptom import symptom_of
 
 def _alone(cut: Cut, opened: OpenTarget, backend: str) -> Alone:
     tried = (judged(case, opened, backend) for case in cut.cases)
-    return Alone(
-        cut.place, max(tried, key=lambda each: STATUSES.index(each.result.status), default=None), cut.problem
-    )
+    worst = max(tried, key=lambda each: STATUSES.index(each.result.status), default=None)
+    return Alone(cut.place, worst, cut.problem)
 
 
 def _reached_first(whole: Judged, wrong: Sequence[Alone]) -> Place | None:
@@ -34,13 +33,8 @@ def _reached_first(whole: Judged, wrong: Sequence[Alone]) -> Place | None:
     return Place((index,), whole.case.operators[index])
 
 
-def explain(
-    case: Case, opened: OpenTarget, backend: str, *, reference: Reference | None = None
-) -> Explanation:
+def explain(case: Case, opened: OpenTarget, backend: str, reference: Reference) -> Explanation:
     """Writes nothing and prints nothing. The result's `fault` is None if none was found."""
-    if reference is None:
-        with Reference() as started:
-            return explain(case, opened, backend, reference=started)
     notes: list[str] = []
     network = read_network(case.model)
     whole = judged(case, opened, backend)
@@ -60,6 +54,36 @@ def explain(
     if wrong and (first := _reached_first(whole, wrong)):
         whole = replace(whole, fails_from=first)
     elif whole.is_wrong and not wrong:
-        stretch = shortest_stretch(network, trace, whole, partial(judged, opened=opened, backend=backend))
+        stretch = _shortest_stretch(network, trace, whole, partial(judged, opened=opened, backend=backend))
     errors_in_model = growth(network, trace, opened.runner(backend)) | output_gaps(network, whole)
     return Explanation(backend, whole, operators, errors_in_model, stretch, notes)
+
+
+def _shortest_stretch(
+    network: Network, trace: Trace, whole: Judged, judge: Callable[[Case], Judged]
+) -> FailingOperators | None:
+    """None if only the model as it stands fails, as when the fault is in how it lists its outputs."""
+
+    @cache
+    def failure(nodes: tuple[int, ...]) -> Judged | None:
+        try:
+            # Under the whole case's id, so that a user's rule for it applies.
+            _, case = Part.of(network, nodes).case(whole.case.id, [trace])
+        except Uncuttable:
+            return None
+        found = judge(case)
+        return found if found.is_wrong else None
+
+    def fails(nodes: Sequence[int]) -> bool:
+        return failure(tuple(nodes)) is not None
+
+    def places(nodes: tuple[int, ...]) -> list[Place]:
+        return [Place((index,), network.model.nodes[index].operator) for index in nodes]
+
+    suspects = whole.suspects
+    start = next(filter(fails, [*suspects, network.working]), ())
+    nodes = tuple(fewest(start, fails)) if start else ()
+    if nodes and (found := failure(nodes)):
+        return FailingOperators(places(nodes), found)
+    # The stepwise check has seen them go wrong, though they do so only inside the whole model.
+    return FailingOperators(places(suspects[0]), whole) if suspects else None

@@ -8,7 +8,7 @@ from typing import Any
 from armnn_golden.policy import Policy
 from armnn_runner.execution.open_target import OpenTarget, describe_armnn
 from armnn_runner.runs.run import Environment, core_libraries
-from armnn_runner.targets.options import BACKENDS_PATH, options_for
+from armnn_runner.targets.options import options_for, plug_in_option
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,6 @@ class Origin:
     @classmethod
     def of_run(cls, environment: Environment, policy: Policy, backend: str) -> "Origin":
         libraries = list(environment.armnn["libraries"])
-        plug_ins = [os.path.dirname(path) for path in libraries if "_backend.so" in os.path.basename(path)]
         options = options_for(environment.options, backend)
         return cls(
             front_end=environment.front_end,
@@ -59,7 +58,7 @@ class Origin:
             emulated=environment.emulated,
             check_memory=environment.check_memory,
             policy=policy,
-            options={BACKENDS_PATH: plug_ins[0], **options} if plug_ins else options,
+            options=plug_in_option(libraries) | options,
             delegate=environment.library or None,
             delegate_needs=_in_load_order(libraries),
             python=("python3",),

@@ -29,17 +29,12 @@ class RecordedRun:
         self.run, self.policy = run, policy
         self._store, self._manifest = store, manifest
 
-    def options(self, backend: str) -> dict[str, str]:
-        return options_for(self.run.environment.options, backend)
-
     def judge(self, record: Record) -> Result:
-        return judge(record, self.policy, self.options(record.backend))
+        return judge(record, self.policy, options_for(self.run.environment.options, record.backend))
 
     def backends(self, case_id: str) -> list[str]:
         """Those on which the case ran."""
-        found = [
-            backend for backend in self.run.environment.backends if (case_id, backend) in self.run.records
-        ]
+        found = [each for each in self.run.environment.backends if (case_id, each) in self.run.records]
         if not found:
             ran = (case for case, _ in self.run.records)
             raise GoldenError(f"the run has no result for {case_id!r}; {suggest(case_id, ran)}")

@@ -24,7 +24,6 @@ from armnn_golden.case import Array, Case
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.atomic import write_atomically
 from armnn_golden.policy import Limit, within
-from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.targets.heap import FILLED, UNMAPPED
 from armnn_runner.verdicts.judge import class_limits, limits
 from armnn_runner.worker.options import given
@@ -115,13 +114,7 @@ def _withheld_flags(origin: Origin) -> Iterator[str]:
     yield from (f"--option={name}={value}" for name, value in private_options(origin.options).items())
 
 
-def write_reproducer(folder: Path, fault: Judged, opened: OpenTarget, *, anonymous: bool = False) -> str:
-    """Returns the command that runs it on the open target."""
-    origin = Origin.of_target(opened, fault.result.record.backend)
-    return write_reproducer_from(origin, folder, fault, anonymous=anonymous)
-
-
-def write_reproducer_from(origin: Origin, folder: Path, fault: Judged, *, anonymous: bool = False) -> str:
+def write_reproducer(origin: Origin, folder: Path, fault: Judged, *, anonymous: bool = False) -> str:
     """Returns the command that runs it where the fault was seen. If `anonymous`, only that has paths."""
     check_folder(folder)
     case, record = fault.case, fault.result.record

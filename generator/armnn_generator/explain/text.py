@@ -8,6 +8,7 @@ from armnn_generator.explain.growth import gaps
 from armnn_generator.networks.network import Network, read_network, type_name
 from armnn_generator.tflite.model import ABSENT
 from armnn_golden.case import Case
+from armnn_golden.messages import aligned
 from armnn_golden.policy import Policy
 from armnn_runner.verdicts.failure import failures
 from armnn_runner.verdicts.judge import RIGHT, UNTESTED, limits
@@ -90,11 +91,9 @@ def _table(explanation: Explanation) -> Iterator[str]:
         own = max(gaps(judged.case, judged.result.attempt), default=None) if judged and measured else None
         grown = explanation.growth.get(place.index) if len(place.path) == 1 else None
         status = judged.result.status if judged else "not tried"
-        rows.append(
-            (place.number, place.operator, _ran_on(explanation, alone), status, _gap(own), _gap(grown))
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        runs_on = _ran_on(explanation, alone)
+        rows.append((place.number, place.operator, runs_on, status, _gap(own), _gap(grown)))
+    yield from aligned(rows)
     yield "An error that is not in steps is a share of the tensor's largest value."
     yield "Errors in the model are with every tensor as an output, but for those of its real outputs."
 
@@ -102,10 +101,7 @@ def _table(explanation: Explanation) -> Iterator[str]:
 def _remarks(explanation: Explanation) -> Iterator[str]:
     result = explanation.whole.result
     if result.fallback:
-        left = (
-            f"{n} {name}" for n, name in enumerate(result.record.case.operators) if n not in result.delegated
-        )
-        yield f"Fell back to TFLite: {', '.join(left)}"
+        yield f"Fell back to TFLite: {', '.join(result.fallback_places)}"
     for alone in explanation.operators:
         if not alone.judged:
             yield f"Operator {alone.place} was not tried alone: {alone.problem}"
@@ -158,8 +154,7 @@ def explanation_text(explanation: Explanation, policy: Policy, options: Mapping[
     blocks += [details(f"Operator {a.place} on its own", a.judged) for a in explanation.culprits if a.judged]
     if explanation.stretch and explanation.stretch.judged is not whole:
         numbers = ", ".join(place.number for place in explanation.stretch.places)
-        blocks.append(
-            details(f"The shortest run that fails, operators {numbers}", explanation.stretch.judged)
-        )
+        title = f"The shortest run that fails, operators {numbers}"
+        blocks.append(details(title, explanation.stretch.judged))
     blocks.append([_conclusion(explanation)])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

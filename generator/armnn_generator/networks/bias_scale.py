@@ -5,21 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from armnn_generator.tflite.model import ABSENT, Model, Node, Quantization
+from armnn_runner.worker.stepwise.operators import LAYERS
 
-# The positions of the input, the weights and the bias.
-_OPERANDS = {
-    "CONV_2D": (0, 1, 2),
-    "DEPTHWISE_CONV_2D": (0, 1, 2),
-    "FULLY_CONNECTED": (0, 1, 2),
-    "TRANSPOSE_CONV": (2, 1, 3),
-}
 # A converter's own rounding of the product is far smaller.
 _SAME = 1e-4
 
 
 def odd_bias(model: Model, node: Node) -> tuple[int, Quantization] | None:
     """The bias's position and the quantization that TFLite uses for it, if the file states another."""
-    positions = _OPERANDS.get(node.operator)
+    positions = LAYERS.get(node.operator)
     if not positions or max(positions) >= len(node.inputs) or ABSENT in (node.inputs[p] for p in positions):
         return None
     x, weights, bias = (model.tensors[node.inputs[position]] for position in positions)

@@ -76,9 +76,8 @@ def _overruled(network: Network, case: Case, policy: Policy, warn: Warn) -> Case
         return case
     # Where the result is a decision or an integer, float64 can fall on the other side of an edge.
     arithmetic = case.tolerance != "exact" and (any(case.quanta) or answer[0].dtype.kind == "f")
-    if not all(map(comparable, case.outputs, answer)) or not (
-        reason or arithmetic or is_suspect(network, node)
-    ):
+    is_trusted = reason or arithmetic or is_suspect(network, node)
+    if not (is_trusted and all(map(comparable, case.outputs, answer))):
         warn(f"the reference disagrees with the oracle of {node.operator}, but stays the golden")
         return case
     worst = max(deviation.worst for deviation in map(measure, case.outputs, answer))

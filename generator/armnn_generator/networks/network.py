@@ -15,7 +15,7 @@ from armnn_generator.networks.oracle import operator_tolerance
 from armnn_generator.tflite.extract import promoted
 from armnn_generator.tflite.flatbuffer import has_data, pack, read_model, unpack
 from armnn_generator.tflite.model import ABSENT, Model, Node, Quantization, Tensor
-from armnn_generator.tflite.references import called_subgraphs
+from armnn_generator.tflite.references import called_subgraphs, integers
 from armnn_golden.case import DETECTOR, DTYPE_NAMES, DTYPES, ToleranceClass
 from armnn_golden.errors import GoldenError
 from armnn_runner.worker.stepwise.graph import KEPT_OFF
@@ -89,9 +89,7 @@ class Network:
     def stored(self) -> frozenset[int]:
         """The tensors whose values are in the file."""
         tensors = enumerate(zip(self.graph.tensors or (), self.model.tensors, strict=True))
-        return frozenset(
-            i for i, (raw, tensor) in tensors if has_data(self.root, raw) or tensor.data is not None
-        )
+        return frozenset(i for i, (raw, read) in tensors if has_data(self.root, raw) or read.data is not None)
 
     @cached_property
     def constants(self) -> frozenset[int]:
@@ -119,25 +117,26 @@ class Network:
     def _may_err(self, node: Node) -> bool:
         """Quantized arithmetic can honestly be a step off even on constants, and its readers with it."""
         is_quantized = any(self.model.tensors[index].quantization for index in node.outputs)
-        return (
-            is_quantized and node.operator != "QUANTIZE" and operator_tolerance(self.model, node) != "exact"
-        )
+        computes = is_quantized and operator_tolerance(self.model, node) != "exact"
+        return computes and node.operator != "QUANTIZE"
 
     @cached_property
     def working(self) -> tuple[int, ...]:
         """The operators, but for those that only prepare a constant for another."""
 
-        def prepares(node: Node) -> bool:
-            return bool(node.outputs) and all(
-                i in self.constants and i in self.consumers and i not in self.model.outputs
-                for i in node.outputs
-            )
-
-        return tuple(index for index, node in enumerate(self.model.nodes) if not prepares(node))
+        prepared = self.constants.intersection(self.consumers).difference(self.model.outputs)
+        nodes = enumerate(self.model.nodes)
+        return tuple(
+            index for index, node in nodes if not (node.outputs and prepared.issuperset(node.outputs))
+        )
 
     def is_fed(self, tensor: int) -> bool:
         """Whether a tensor needs a new value at each step."""
         return tensor != ABSENT and tensor not in self.constants and not self.model.tensors[tensor].variable
+
+    def dimensions(self, tensor: int) -> tuple[int, ...]:
+        """With -1 where any size will do."""
+        return tuple(integers(self.graph.tensors[tensor].shapeSignature)) or self.model.tensors[tensor].shape
 
     def subgraphs(self, index: int) -> list[int]:
         return called_subgraphs(self.graph.operators[index])
@@ -232,10 +231,8 @@ class Network:
         ports = []
         for position, index in enumerate(indices):
             if index != ABSENT:
-                tensor, loose = self.model.tensors[index], self.graph.tensors[index].shapeSignature
-                dimensions = tensor.shape if loose is None or not len(loose) else tuple(map(int, loose))
-                key = f"{role}_{position}"
-                ports.append(Port(position, index, tensor, key, aliases.get(index, ""), dimensions))
+                names = f"{role}_{position}", aliases.get(index, "")
+                ports.append(Port(position, index, self.model.tensors[index], *names, self.dimensions(index)))
         return ports
 
     def entry_points(self) -> dict[str, "Network"]:
@@ -268,11 +265,9 @@ def _check_references(root: Any) -> None:
 
 
 def _calls_itself(graphs: Any) -> bool:
-    calls = {
-        n: [c for node in g.operators or () for c in called_subgraphs(node)] for n, g in enumerate(graphs)
-    }
+    calls = ([n for node in graph.operators or () for n in called_subgraphs(node)] for graph in graphs)
     try:
-        TopologicalSorter(calls).prepare()
+        TopologicalSorter(dict(enumerate(calls))).prepare()
     except CycleError:
         return True
     return False
@@ -302,10 +297,8 @@ def _with_empty_constants(model: Model) -> Model:
     read = {index for node in model.nodes for index in operands(node)}
     tensors = list(model.tensors)
     for index in read - written:
-        if 0 in tensors[index].shape and not tensors[index].variable:
-            tensors[index] = replace(
-                tensors[index], data=np.zeros(tensors[index].shape, tensors[index].dtype)
-            )
+        if 0 in (tensor := tensors[index]).shape and not tensor.variable:
+            tensors[index] = replace(tensor, data=np.zeros(tensor.shape, tensor.dtype))
     return replace(model, tensors=tuple(tensors))
 
 

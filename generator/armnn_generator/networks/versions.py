@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from functools import cache
-from importlib import resources
 
 import tomli
 from ai_edge_litert import schema_py_generated as schema
 
 from armnn_generator.networks.network import Network
 from armnn_generator.tflite.flatbuffer import is_custom, operator_name
+from armnn_golden.files.tomlfile import shipped_text
 
 
 @cache
 def newest_versions() -> tuple[str, dict[str, int]]:
     """The interpreter that Arm NN is usually run with, and its newest version of each operator."""
-    values = tomli.loads(
-        resources.files("armnn_artifacts").joinpath("operator_versions.toml").read_text("utf-8")
-    )
+    values = tomli.loads(shipped_text("operator_versions.toml"))
     versions = {name: int(version) for version, names in values["operators"].items() for name in names}
     return values["interpreter"], versions
 

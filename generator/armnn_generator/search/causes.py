@@ -1,13 +1,14 @@
-"""Groups shrunk failures by cause: a known fault, or what they need in order to fail."""
+"""Turns a suspicion into a shrunk failure that holds when judged in full, and tells which have one cause."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from armnn_generator.explain.explanation import Judged
-from armnn_generator.search.graph import build
-from armnn_generator.search.graph_cases import GraphCase, oracle_case
-from armnn_generator.search.shrinking import PLAINEST
+from armnn_generator.search.graph import Graph, build
+from armnn_generator.search.graph_cases import GraphCase, Referee, oracle_case
+from armnn_generator.search.shrinking import PLAINEST, shrink
+from armnn_generator.search.trials import Trial
 from armnn_golden.case import DTYPES
 from armnn_runner.faults.traits import FEEDS, READS, VALUES, Profile, profiles
 from armnn_runner.verdicts.symptom import Symptom, symptom_of
@@ -69,11 +70,8 @@ class ShrunkFailure:
 
     def is_like(self, other: "ShrunkFailure") -> bool:
         """Whether the two are taken to have one cause."""
-        if (
-            self.symptom.status == other.symptom.status
-            and self._own_needs
-            and self._own_needs == other._own_needs
-        ):
+        has_same_needs = self._own_needs and self._own_needs == other._own_needs
+        if has_same_needs and self.symptom.status == other.symptom.status:
             return True
         if self.symptom != other.symptom:
             return False
@@ -103,3 +101,36 @@ class Cause:
     """The id of its known fault, or ""."""
     count: int = 0
     """How many graphs failed of it."""
+
+
+_TRIES, _TRIES_OF_A_HANG = 500, 20
+
+
+def smallest_failure(start: Graph, symptom: Symptom, trial: Trial, referee: Referee) -> ShrunkFailure | None:
+    """None if the graph is only off by honest rounding, or does not fail when it runs alone."""
+
+    @cache
+    def confirmed(graph: Graph) -> ShrunkFailure | None:
+        for drawn in referee.agreed([graph]):
+            found = trial.failure(referee.as_a_users_model(drawn))
+            if found and symptom_of(found.result) == symptom:
+                return ShrunkFailure(drawn, found)
+        return None
+
+    def first_suspect(graphs: Sequence[Graph]) -> Graph | None:
+        position = trial.first_with(symptom, list(map(oracle_case, graphs)))
+        return None if position is None else graphs[position]
+
+    def first_confirmed(graphs: Sequence[Graph]) -> Graph | None:
+        while (suspect := first_suspect(graphs)) and not confirmed(suspect):
+            graphs = graphs[graphs.index(suspect) + 1 :]
+        return suspect
+
+    # Most suspected mismatches are rounding, while an error is nearly always what it seems.
+    if symptom.status in ("mismatch", "timeout") and not confirmed(start):
+        return None
+    tries = _TRIES_OF_A_HANG if symptom.status == "timeout" else _TRIES
+    if fault := confirmed(shrink(start, first_suspect, tries)):
+        return fault
+    # Quick runs led to a graph that is right, or that the reference doubts. So each try is judged in full.
+    return confirmed(start) and confirmed(shrink(start, first_confirmed, tries))

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from armnn_generator.search.causes import Cause, ShrunkFailure, is_neighbour
-from armnn_generator.search.confirming import smallest_failure
+from armnn_generator.search.causes import Cause, ShrunkFailure, is_neighbour, smallest_failure
 from armnn_generator.search.graph import Graph, build
 from armnn_generator.search.graph_cases import GraphCase, Referee, oracle_case
 from armnn_generator.search.trials import Trial
@@ -130,12 +129,8 @@ class Examiner:
     def _note(self, failure: ShrunkFailure) -> None:
         fault = self._known_fault(failure)
         reason = fault.summary if fault else self._expected_reason(failure)
-        alike = (
-            each
-            for each in self._causes
-            if each.known == reason and (reason or failure.is_like(each.example))
-        )
-        cause = next(alike, None)
+        alike = (each for each in self._causes if each.known == reason)
+        cause = next((each for each in alike if reason or failure.is_like(each.example)), None)
         if cause is None:
             cause = Cause(failure, reason, fault.id if fault else "", count=1)
             self._causes.append(cause)
@@ -148,11 +143,8 @@ class Examiner:
             leads = [_Lead(trigger, cause, status) for trigger in fault.when]
         else:
             leads = [_Lead(_trigger_of(failure), cause, status)]
-            leads += (
-                [_Lead(trigger, cause, status, message) for trigger in fault.when]
-                if fault and message
-                else []
-            )
+            if fault and message:
+                leads += [_Lead(trigger, cause, status, message) for trigger in fault.when]
         for lead in leads:
             self._leads.setdefault((lead.trigger, lead.message), lead)
 

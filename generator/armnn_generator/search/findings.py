@@ -1,13 +1,16 @@
 """What a search leaves: a reproducer for each cause, their list, and their cases in a store."""
 
 import json
+import signal
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from armnn_generator.explain.origin import Origin
-from armnn_generator.explain.reproducer import holds_or_is_free, write_reproducer_from
+from armnn_generator.explain.reproducer import holds_or_is_free, write_reproducer
 from armnn_generator.explain.text import symptom_lines
 from armnn_generator.search.causes import Cause
 from armnn_generator.search.graph_cases import SUITE
@@ -81,7 +84,7 @@ def write_finding(cause: Cause, opened: OpenTarget, parent: Path, taken: Sequenc
         symptom = "the base runs an operator that this target declines"
         if origin.front_end == DELEGATE.name:
             origin = replace(origin, options={**origin.options, **_NO_FALLBACK})
-    write_reproducer_from(origin, folder, fault)
+    write_reproducer(origin, folder, fault)
     return Reproduced(cause, backend, folder, symptom)
 
 
@@ -150,3 +153,18 @@ def plan_keeping(findings: Sequence[Reproduced], store: Store, base: Manifest | 
     )
     cases = {case.id: case for case in (*found, *old)}
     return plan_suite(SUITE, old, SuiteContents(list(cases.values()), _SOURCE), load_policy())
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = []
+    usual = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from armnn_generator.explain.explanation import Judged, judged
 from armnn_golden.case import Case, Entry
@@ -12,6 +12,7 @@ from armnn_runner.runs.record import Record
 from armnn_runner.targets.connection import MemoryNotChecked
 from armnn_runner.verdicts.judge import RIGHT, WRONG, Result
 from armnn_runner.verdicts.symptom import Symptom, symptom_of
+from armnn_runner.worker.messages import Stage
 
 # A fault that reads stray memory can be right by luck, so a difference between builds has to recur.
 _REPEATS = 2
@@ -104,21 +105,17 @@ class Regression:
     def _base_strays(self, case: Case) -> bool:
         """Whether the base is right only thanks to what its heap happens to hold."""
         try:
-            (result,) = quick_results(replace(self._base_runner, unmapped=True), [case])
+            (result,) = quick_results(self._base_runner.unmapping(), [case])
         except MemoryNotChecked:
             return False
         return result.status in WRONG
-
-
-if TYPE_CHECKING:
-    from armnn_runner.worker.messages import Stage
 
 
 def _prepared(runner: BackendRunner, case: Case) -> PreparedCase:
     return runner.prepare(Entry(case.id, case.operators, case.tolerance, case.source, ""), case)
 
 
-def _records(runner: BackendRunner, cases: Sequence[Case], stage: "Stage") -> Iterator[Record]:
+def _records(runner: BackendRunner, cases: Sequence[Case], stage: Stage) -> Iterator[Record]:
     """A child ends with its first error, and the next starts only if more records are wanted."""
     runner = replace(runner, check_exit=False)
     waiting = [_prepared(runner, case) for case in cases]

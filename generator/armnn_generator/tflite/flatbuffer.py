@@ -19,7 +19,6 @@ from armnn_golden.errors import GoldenError
 _IDENTIFIER = b"TFL3"
 _SCHEMA_VERSION = 3
 _BUFFER_ALIGNMENT = 16
-# In the table of offsets of a SubGraph, after those of its tensors and inputs.
 _ENUMERATIONS = {
     "fused_activation_function": schema.ActivationFunctionType,
     "mode": schema.MirrorPadMode,
@@ -153,20 +152,12 @@ def _read_tensor(source: Any, buffers: Any) -> Tensor:
 
 
 def _read_node(source: Any, codes: Any) -> Node:
-    code = codes[source.opcodeIndex]
+    code, inputs, outputs = codes[source.opcodeIndex], _integers(source.inputs), _integers(source.outputs)
     if (name := operator_name(code)) in custom_options.DEFAULTS:
-        options = custom_options.read_options(name, source.customOptions)
-        return Node(name, _integers(source.inputs), _integers(source.outputs), name, options)
+        return Node(name, inputs, outputs, name, custom_options.read_options(name, source.customOptions))
     table = type(source.builtinOptions).__name__.removesuffix("OptionsT") if source.builtinOptions else ""
-    return Node(
-        operator_name(code),
-        _integers(source.inputs),
-        _integers(source.outputs),
-        table,
-        _read_options(table, source.builtinOptions) if table else {},
-        _integers(source.intermediates),
-        code.version,
-    )
+    options = _read_options(table, source.builtinOptions) if table else {}
+    return Node(name, inputs, outputs, table, options, _integers(source.intermediates), code.version)
 
 
 def read_model(content: bytes) -> Model:

@@ -116,12 +116,8 @@ def _change(old: Case, new: Case, policy: Policy) -> GoldenEdit | None:
 
 def changes_between(old: Iterable[Case], new: Iterable[Case], policy: Policy) -> list[GoldenEdit]:
     before, after = {case.id: case for case in old}, {case.id: case for case in new}
-    changes = [
-        GoldenEdit(case_id, "added", after[case_id].sample) for case_id in after.keys() - before.keys()
-    ]
-    changes += [
-        GoldenEdit(case_id, "removed", before[case_id].sample) for case_id in before.keys() - after.keys()
-    ]
+    changes = [GoldenEdit(each, "added", after[each].sample) for each in after.keys() - before.keys()]
+    changes += [GoldenEdit(each, "removed", before[each].sample) for each in before.keys() - after.keys()]
     for case_id in before.keys() & after.keys():
         if change := _change(before[case_id], after[case_id], policy):
             changes.append(change)

@@ -141,9 +141,8 @@ def declared_suites(
         paths = [getattr(spec, key) for key in PATH_KEYS]
         absent = [path for path in paths if path and not path.exists()]
         stored = base.sources.get(name) if base else None
-        is_replaced = (
-            stored and paths[0].is_file() and sha256(spec.content()).hexdigest() != stored.get("sha256")
-        )
+        is_here = stored and paths[0].is_file()
+        is_replaced = stored and is_here and sha256(spec.content()).hexdigest() != stored.get("sha256")
         if absent and stored and not is_replaced:
             listener.warn(f"{absent[0]} is not here, so {name} is checked only against its stored samples")
         else:

@@ -15,7 +15,7 @@ from armnn_generator.samples.reader import NamedSample, ReadOptions, SampleReade
 from armnn_generator.samples.scaling import Scaling
 from armnn_generator.tflite.metadata import Metadata
 from armnn_generator.user_models.expected import Expected, read_expected
-from armnn_generator.user_models.numbering import StoredSuite, number_of
+from armnn_generator.user_models.numbering import StoredSuite
 from armnn_generator.user_models.spec import ModelSpec
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Listener
@@ -50,9 +50,8 @@ def asked_of(
     others = list(filter(None, map(_path, (labels, spec.expected))))
     given = reader.read({} if inputs is None else inputs, others, listener.progress, labels is not None)
 
-    labeller = LabelReader(
-        [each.name for each in given], _path(inputs), classes, listener.warn, listener.note
-    )
+    names = [each.name for each in given]
+    labeller = LabelReader(names, _path(inputs), classes, listener.warn, listener.note)
     indices = labeller.read(reader.labels_file if labels is None else labels)
     wanted = _expected(spec, networks, len(given), listener)
     for each, outputs, label in itertools.zip_longest(given, wanted, indices):
@@ -69,11 +68,8 @@ def _expected(
         return []
     ports = [port for network in networks.values() for port in network.outputs]
     first, *_ = wanted = read_expected(spec.expected, ports, listener.warn)
-    if (
-        len(wanted) == 1 < count
-        and _path(spec.expected)
-        and all(values.shape[:1] == (count,) for values in first.by_name.values())
-    ):
+    has_row_for_each = all(values.shape[:1] == (count,) for values in first.by_name.values())
+    if len(wanted) == 1 < count and _path(spec.expected) and has_row_for_each:
         rows = ({name: values[n] for name, values in first.by_name.items()} for n in range(count))
         return [Arrays(f"{first.where}[{n}]", row) for n, row in enumerate(rows)]
     if len(wanted) != count:
@@ -86,11 +82,9 @@ def stored_samples(network: Network, entry: str, prefix: str, stored: StoredSuit
 
     Random samples are made anew, unless the model has been through `workaround`, which would change them.
     """
-    numbered = {n: case for case in stored.cases if (n := number_of(case.id, prefix)) is not None}
-    cases = [numbered[number] for number in sorted(numbered)]
-    is_worth_keeping = (
-        any(case.sample or case.label is not None for case in cases) or KEPT_OFF in network.content
-    )
+    cases = list(stored.samples(prefix).values())
+    were_given = any(case.sample or case.label is not None for case in cases)
+    is_worth_keeping = were_given or KEPT_OFF in network.content
     if not (cases and is_worth_keeping) or _form(read_network(cases[0].model)) != _form(network):
         return []
     return [

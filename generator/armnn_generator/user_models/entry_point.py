@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from armnn_generator.cutting.cutter import Cut, Cutter
-from armnn_generator.cutting.trace import Sample
+from armnn_generator.cutting.trace import Sample, whole_case
 from armnn_generator.networks.network import RANDOM, Network
 from armnn_generator.updating.sequence import sequences
 from armnn_generator.user_models.asked import Asked
 from armnn_generator.user_models.best_inputs import Outputs, best_inputs, other_outputs
-from armnn_generator.user_models.goldens import checked_cases, whole_case
+from armnn_generator.user_models.goldens import checked_cases
 from armnn_generator.user_models.numbering import StoredSuite, numbers, to_trace
 from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.weak_tests import check_labels, weaknesses
@@ -104,9 +104,6 @@ class EntryPoint:
         self._account_for(cuts)
         return checked, cuts, traced
 
-    def _run(self, sample: Sample) -> Outputs:
-        return self.cutter.reference.outputs(self.network.content, sample.inputs, sample.state)
-
     def _case(self, number: int, sample: Sample, outputs: Sequence[Array]) -> Case:
         case_id = f"{self.prefix}sample-{number}"
         return whole_case(self.network, case_id, sample, outputs, self.cutter.reference.name)
@@ -149,7 +146,8 @@ class EntryPoint:
 
     def _check_repeatable(self, case: Case) -> None:
         random = [name for name in RANDOM if name in case.operators and case.source == "reference"]
-        if random and not all(map(identical, self._run(Sample(case.inputs, case.state)), case.outputs)):
+        again = self.cutter.reference.outputs(case.model, case.inputs, case.state) if random else ()
+        if not all(map(identical, again, case.outputs)):
             raise GoldenError(f"{self.where}: {random[0]} gives other values on each run; give it a seed")
 
     def _account_for(self, cuts: Sequence[Cut]) -> None:

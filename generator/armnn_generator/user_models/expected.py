@@ -49,10 +49,8 @@ def _by_position(network: Network, pairs: Sequence[tuple[Port, Array]], steps: b
     stepped = {position: values if steps else values[None] for position, values in outputs.items()}
     for port, _ in pairs:
         values = stepped[port.position]
-        lacks_batch = (
-            port.tensor.shape[:1] == (1,) and values.ndim and values.shape[1:] == port.tensor.shape[1:]
-        )
-        if lacks_batch:
+        has_batch = port.tensor.shape[:1] == (1,)
+        if has_batch and values.ndim and values.shape[1:] == port.tensor.shape[1:]:
             stepped[port.position] = values[:, None]
     return stepped
 

@@ -7,25 +7,9 @@ from armnn_generator.cutting.cutter import Cut, Cutter
 from armnn_generator.cutting.trace import Sample, Trace, traces
 from armnn_generator.networks.crosscheck import crosschecked, is_overruled, is_suspect
 from armnn_generator.networks.network import Network
-from armnn_golden.case import Array, Case
+from armnn_golden.case import Case
 from armnn_golden.messages import Progress, no_progress
 from armnn_golden.storage.on_disk import Spool
-
-
-def whole_case(
-    network: Network, case_id: str, sample: Sample, outputs: Sequence[Array], made_by: str
-) -> Case:
-    return Case(
-        case_id,
-        network.content,
-        sample.inputs,
-        tuple(outputs),
-        network.model.operators,
-        network.tolerance,
-        network.model.quanta,
-        sample.state,
-        made_by=made_by,
-    )
 
 
 def checked_cases(

@@ -27,6 +27,11 @@ class StoredSuite:
     next_number: int = 0
     """Above those of all its versions, since a reverted one may have had more samples."""
 
+    def samples(self, prefix: str) -> dict[int, Case]:
+        """Those of one entry point, by their numbers and in that order."""
+        numbered = {n: case for case in self.cases if (n := number_of(case.id, prefix)) is not None}
+        return {number: numbered[number] for number in sorted(numbered)}
+
 
 class _Known(NamedTuple):
     number: int
@@ -52,8 +57,8 @@ def number_of(case_id: str, prefix: str) -> int | None:
 
 def _known(stored: StoredSuite, prefix: str) -> list[_Known]:
     """Its samples in order, and then those that it once had."""
-    numbered = {n: case for case in stored.cases if (n := number_of(case.id, prefix)) is not None}
-    known = [_Known(n, case.sample or n, fingerprint(case)) for n, case in sorted(numbered.items())]
+    numbered = stored.samples(prefix)
+    known = [_Known(n, case.sample or n, fingerprint(case)) for n, case in numbered.items()]
     for case_id, digest in stored.source.get(RETIRED, {}).items():
         if (number := number_of(case_id, prefix)) is not None and number not in numbered:
             known.append(_Known(number, None, digest))
@@ -82,9 +87,7 @@ def numbers(given: Sequence[NamedSample], stored: StoredSuite, prefix: str) -> l
         for each in asked:
             if each.number not in found and free[key(each)]:
                 found[each.number] = free[key(each)].pop()
-    if not known:
-        return list(range(len(given)))
-    first = max(stored.next_number, *(each.number + 1 for each in known))
+    first = max(stored.next_number, *(each.number + 1 for each in known)) if known else 0
     new = [position for position in range(len(given)) if position not in found]
     found.update({position: first + count for count, position in enumerate(new)})
     return [found[position] for position in range(len(given))]
@@ -119,7 +122,7 @@ def _evenly(cases: Sequence[Case], count: int) -> list[Case]:
 def to_trace(cases: Sequence[Case], stored: StoredSuite, prefix: str) -> list[Case]:
     """Those of the stored suite while it has them all, so that a further sample changes no other case."""
     order = {case.id: number_of(case.id, prefix) or 0 for case in cases}
-    before = {case.id: case for case in stored.cases if number_of(case.id, prefix) is not None}
+    before = {case.id: case for case in stored.samples(prefix).values()}
     was_cut = any(case.id.startswith(f"{prefix}op-") for case in stored.cases)
     were_traced = before.keys() & set(stored.source.get(TRACED, before)) if was_cut else set()
 

@@ -44,17 +44,8 @@ _STYLES = (
 _KNOTS = 4
 # So few integers are more often sizes than data, and large sizes exhaust the memory.
 _FEW = 8
-_MOVES = (
-    "CAST",
-    "RESHAPE",
-    "SQUEEZE",
-    "EXPAND_DIMS",
-    "SLICE",
-    "STRIDED_SLICE",
-    "TRANSPOSE",
-    "UNPACK",
-    "SPLIT",
-)
+_SHAPING = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE")
+_MOVES = ("CAST", *_SHAPING, "SLICE", "STRIDED_SLICE", "UNPACK", "SPLIT")
 _SHAPE_OPERANDS = {"RESHAPE": 1, "BROADCAST_TO": 1, "FILL": 0, "TRANSPOSE_CONV": 0, "SCATTER_ND": 2}
 
 
@@ -65,11 +56,8 @@ def _uses(network: Network, start: int) -> Iterator[tuple[Node, int]]:
         positions = [position for position, index in enumerate(node.inputs) if index in reached]
         yield from ((node, position) for position in positions)
         if positions and node.operator not in ("SHAPE", "ARG_MAX", "ARG_MIN", "TOPK_V2"):
-            reached.update(
-                index
-                for index in node.outputs
-                if node.operator in _MOVES or _is_whole(network.model.tensors[index])
-            )
+            is_move = node.operator in _MOVES
+            reached.update(i for i in node.outputs if is_move or _is_whole(network.model.tensors[i]))
 
 
 def _is_whole(tensor: Tensor) -> bool:
@@ -172,8 +160,7 @@ def input_shapes(network: Network, resets_state: bool) -> list[dict[int, tuple[i
     def widened(port: Port, size: int) -> tuple[int, ...]:
         shape = list(port.tensor.shape)
         for axis, (stated, declared) in enumerate(zip(port.tensor.shape, port.dimensions, strict=False)):
-            is_dynamic = stated == 1 and declared == -1
-            if is_dynamic and axis > 0:
+            if axis > 0 and (stated, declared) == (1, -1):
                 shape[axis] = size
         return steps, *shape[: len(port.dimensions)]
 

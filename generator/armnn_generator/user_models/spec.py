@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,11 @@ class ModelSpec:
     expected_tolerance: float = ROUNDED
     per_operator: bool | None = None
     """By default, quantized models are cut into one-operator cases, and float ones are not."""
+
+    @classmethod
+    def of(cls, file: str | os.PathLike[str] | bytes, given: Mapping[str, Any]) -> "ModelSpec":
+        """From flags or keywords, among which may be others."""
+        return cls(file, **{field.name: given[field.name] for field in fields(cls) if field.name in given})
 
     @property
     def default_name(self) -> str:

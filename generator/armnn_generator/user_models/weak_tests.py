@@ -84,12 +84,8 @@ def weaknesses(
         # Adding 0 makes -0.0 the same as 0.0.
         steps = ((step + 0).tobytes() for each in (*outputs, *(others or ())) for step in each[port.position])
         first = next(steps)
-        if (
-            others is not None
-            and first
-            and port.index not in network.sizes
-            and all(s == first for s in steps)
-        ):
+        should_vary = others is not None and first and port.index not in network.sizes
+        if should_vary and all(step == first for step in steps):
             yield f"{port} does not vary with the input, so it tests little; give other --inputs"
 
 
@@ -100,11 +96,8 @@ _LOW_ACCURACY = 0.3
 def _scores(case: Case) -> Array | None:
     """The last step of the first output that can hold a score for each class."""
     for values, quantum in zip(case.outputs, case.quanta, strict=True):
-        if (
-            (quantum or values.dtype.kind == "f")
-            and values.ndim > 1
-            and 1 < values.shape[-1] == values[0].size
-        ):
+        is_vector = values.ndim > 1 and 1 < values.shape[-1] == values[0].size
+        if is_vector and (quantum or values.dtype.kind == "f"):
             return np.ravel(values[-1])
     return None
 
@@ -123,9 +116,7 @@ def check_labels(cases: Sequence[Case], warn: Warn) -> None:
     if len(offsets) < _ENOUGH_SAMPLES or offsets.count(0) >= _LOW_ACCURACY * len(offsets):
         return
     advice = "check the labels, and how the inputs are scaled (--normalize)"
-    for shift in (1, -1):
+    for shift, words in ((1, "1 more"), (-1, "1 less")):
         if offsets.count(shift) > len(offsets) / 2:
-            advice = (
-                f"{offsets.count(shift)} would be if each label were {'1 more' if shift > 0 else '1 less'}"
-            )
+            advice = f"{offsets.count(shift)} would be if each label were {words}"
     warn(f"on the reference, only {offsets.count(0)} of {len(offsets)} samples are right; {advice}")

@@ -98,9 +98,8 @@ class Editor:
 
 
 def _read(graph: Any) -> set[int]:
-    return {
-        i for each in (graph.outputs, *(node.inputs for node in graph.operators)) for i in integers(each)
-    } - {ABSENT}
+    lists = (graph.outputs, *(node.inputs for node in graph.operators))
+    return {index for each in lists for index in integers(each)} - {ABSENT}
 
 
 def with_attachments(root: Any, original: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """Finds the fewest changes with which a target gets a model right, by trying them on it."""
 
 import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from armnn_generator.workaround.blame import blamed, remedy_for
@@ -118,44 +118,38 @@ class Finder:
         earlier = fix.changes.get(site)
         if site not in self._rewritten and (rewritten := self._rewrite(fix, site, remedy)):
             return rewritten
-        is_off = (earlier and not earlier.rewrite) or fix.is_behind_the_cut(site)
-        if is_off or not (self._falls_back and can_be_kept_off(self._original, site)):
+        if fix.keeps_off(site) or not (self._falls_back and can_be_kept_off(self._original, site)):
             return None
         return fix.with_change(site, (earlier or remedy)._replace(rewrite=""))
 
     def _first_to_fail(self, fix: Fix) -> Site | None:
         """Gives the backend more and more of the model. None if it fails with nothing on the backend."""
-        on = list(self._still_on(fix))
+        on = self._still_on(fix)
+        if not on or self._fails_without(fix, on):
+            return None
+        return shortest_start(on, lambda start: self._fails_without(fix, on[len(start) :]))[-1]
 
-        def fails(start: Sequence[Site]) -> bool:
-            off = {site: Remedy("", None) for site in on[len(start) :]}
-            return self._failure(replace(fix, changes={**fix.changes, **off})) is not None
+    def _still_on(self, fix: Fix) -> list[Site]:
+        return [
+            site for site in self._sites if not fix.keeps_off(site) and can_be_kept_off(self._original, site)
+        ]
 
-        return None if not on or fails([]) else shortest_start(on, fails)[-1]
-
-    def _still_on(self, fix: Fix) -> Iterator[Site]:
-        for site in self._sites:
-            is_off = (site in fix.changes and not fix.changes[site].rewrite) or fix.is_behind_the_cut(site)
-            if not is_off and can_be_kept_off(self._original, site):
-                yield site
+    def _fails_without(self, fix: Fix, sites: Sequence[Site]) -> bool:
+        off = dict.fromkeys(sites, Remedy("", None))
+        return self._failure(replace(fix, changes={**fix.changes, **off})) is not None
 
     def _cut(self, fix: Fix, failure: Result) -> Fix | None:
         """For a model that TFLite gives to no delegate: keeps off its end, from as late as it can."""
 
         def fails(first: int) -> bool:
-            off = {site: Remedy("", None) for site in self._still_on(fix)}
-            return (
-                self._failure(replace(fix, changes={**fix.changes, **off}, kept_off_from=first)) is not None
-            )
+            return self._fails_without(replace(fix, kept_off_from=first), self._still_on(fix))
 
         count = len(self._original.profiles[0])
         if (first := bisect.bisect_left(range(count), True, key=fails) - 1) < 0:
             return None
         faults, site = self._opened.known_faults(failure.record.backend), Site(0, first)
-        cut = replace(fix, kept_off_from=first)
-        return cut.with_change(
-            site, remedy_for(self._original, faults, failure, [site])._replace(is_certain=True)
-        )
+        remedy = remedy_for(self._original, faults, failure, [site])._replace(is_certain=True)
+        return replace(fix, kept_off_from=first).with_change(site, remedy)
 
     def _fewest(self, fix: Fix) -> Fix:
         """Takes back each change that the model is right without."""

@@ -63,17 +63,17 @@ class Fix:
             keep_off_from(editor, self.kept_off_from)
         return editor.root
 
+    def keeps_off(self, site: Site) -> bool:
+        return (site in self.changes and not self.changes[site].rewrite) or self.is_behind_the_cut(site)
+
     def is_behind_the_cut(self, site: Site) -> bool:
         return self.kept_off_from is not None and site.subgraph == 0 and site.operator >= self.kept_off_from
 
     @cached_property
     def content(self) -> bytes:
         original = self.original.network.content
-        return (
-            with_attachments(self.root, original)
-            if self.changes or self.kept_off_from is not None
-            else original
-        )
+        is_changed = self.changes or self.kept_off_from is not None
+        return with_attachments(self.root, original) if is_changed else original
 
     def entry_point(self, subgraph: int) -> Any:
         """The ModelT that the cases of that subgraph run."""
@@ -82,21 +82,16 @@ class Fix:
     @cached_property
     def cases(self) -> dict[str, tuple[int, Case]]:
         """The original's, with this model in its place. By id, each with the subgraph of its entry point."""
-        found = {}
+        found, rounds = {}, self.original.network.any_rounds
         for subgraph, cases in self.original.cases.items():
             root = self.entry_point(subgraph)
             model = pack(root) if subgraph else self.content
-            operators = tuple(
-                operator_name(root.operatorCodes[n.opcodeIndex]) for n in root.subgraphs[0].operators
-            )
+            codes = (root.operatorCodes[node.opcodeIndex] for node in root.subgraphs[0].operators)
+            operators = tuple(map(operator_name, codes))
             for case in cases:
-                tolerance = case.tolerance
-                if self.has_rewrites and len(operators) > 1 and tolerance != "exact":
-                    tolerance = "quantized-model" if self.original.network.any_rounds else "model"
-                found[case.id] = (
-                    subgraph,
-                    replace(case, model=model, operators=operators, tolerance=tolerance),
-                )
+                if self.has_rewrites and len(operators) > 1 and case.tolerance != "exact":
+                    case = replace(case, tolerance="quantized-model" if rounds else "model")
+                found[case.id] = subgraph, replace(case, model=model, operators=operators)
         return found
 
     def rewritten(self, site: Site, change: Remedy) -> "Fix | None":
@@ -122,9 +117,8 @@ class Fix:
                 continue
             if isinstance(after, ReferenceFailed):
                 return False
-            is_close = self.has_rewrites and policy.accepts(
-                replace(case, outputs=before, tolerance="model"), after
-            )
+            as_before = replace(case, outputs=before, tolerance="model")
+            is_close = self.has_rewrites and policy.accepts(as_before, after)
             if not (is_close or all(map(identical, before, after))):
                 return False
         return True

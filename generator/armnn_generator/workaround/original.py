@@ -30,15 +30,6 @@ class Original:
     def profiles(self) -> list[list[Profile]]:
         return profiles(self.network.content)
 
-    def dimensions(self, tensor: int) -> tuple[int, ...]:
-        """With -1 where the size is free."""
-        loose = self.network.graph.tensors[tensor].shapeSignature
-        return (
-            self.network.model.tensors[tensor].shape
-            if loose is None or not len(loose)
-            else tuple(map(int, loose))
-        )
-
     @cached_property
     def _at_each_size(self) -> list[dict[int, Array]]:
         """What follows from constants and shapes: for the first sample, and with each free size doubled."""
@@ -47,12 +38,8 @@ class Original:
         if not tensors or 0 not in self.cases:
             return [{}]
         first = {position: values[:1] for position, values in self.cases[0][0].inputs.items()}
-        free = [
-            (port.position, axis)
-            for port in network.fed
-            for axis, size in enumerate(port.dimensions, 1)
-            if size < 0
-        ]
+        sizes = ((port.position, *each) for port in network.fed for each in enumerate(port.dimensions, 1))
+        free = [(position, axis) for position, axis, size in sizes if size < 0]
         inputs = [first, *({**first, position: first[position].repeat(2, axis)} for position, axis in free)]
         # Inputs tend to share their batch, and then fit only if they grow together.
         inputs.append({n: values.repeat(2, 1) if (n, 1) in free else values for n, values in first.items()})
@@ -65,9 +52,8 @@ class Original:
             if not isinstance(answer, ReferenceFailed)
         ]
         if any(failed and not excused for failed, excused in zip(has_failed, is_excused, strict=True)):
-            return [
-                {tensor: found[0][tensor] for tensor in network.prepared - network.opaque} if found else {}
-            ]
+            prepared = network.prepared - network.opaque if found else ()
+            return [{tensor: found[0][tensor] for tensor in prepared}]
         return found
 
     @cached_property

@@ -35,12 +35,8 @@ def put_right(
 ) -> WorkaroundReport:
     """On the request's target, or else from a run file."""
     given = (spec.file, spec.inputs, spec.labels, spec.expected)
-    protect(
-        output,
-        request.policy,
-        run_file,
-        *(Path(each) for each in given if isinstance(each, str | os.PathLike)),
-    )
+    files = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
+    protect(output, request.policy, run_file, *files)
     if output.is_dir():
         raise GoldenError(f"{output}: is a folder; give -o the name of a file, such as fixed.tflite")
     run = read_run(run_file) if run_file else None
@@ -52,10 +48,8 @@ def put_right(
             suite, asked = _suite_in(run, subject), backend_names(request.backends)
             original = _renamed(original, suite)
             found, times = from_run(original, run, suite, asked), {}
-            front_end, backends = (
-                front_end_named(run.environment.front_end),
-                asked or run.environment.backends,
-            )
+            front_end = front_end_named(run.environment.front_end)
+            backends = asked or run.environment.backends
             subject = subject._replace(name=suite, is_stored=True)
         else:
             assert settings
@@ -119,14 +113,10 @@ def _times(found: Found, opened: OpenTarget) -> dict[str, Times]:
     plain = opened.settings.target.with_plain_tflite()
     # PyArmNN's Python need not have an interpreter.
     with suppress(WorkerLost), closing(WorkerConnection(plain)) as worker:
-        threads = {
-            key: value
-            for key, value in opened.settings.target.options.items()
-            if key == "number-of-threads" and value != "0"
-        }
-        tflite = _milliseconds(
-            BackendRunner(worker, XNNPACK.backends[0], threads, opened.settings.policy), original
-        )
+        count = opened.settings.target.options.get("number-of-threads", "0")
+        threads = {} if count == "0" else {"number-of-threads": count}
+        runner = BackendRunner(worker, XNNPACK.backends[0], threads, opened.settings.policy)
+        tflite = _milliseconds(runner, original)
     times = {}
     for backend in opened.backends:
         runner = opened.runner(backend)

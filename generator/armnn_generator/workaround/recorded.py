@@ -17,11 +17,8 @@ from armnn_runner.verdicts.known_faults import faults_in, path_of_cut
 
 
 def from_run(original: Original, run: Run, suite: str, backends: tuple[str, ...]) -> Found:
-    results = [
-        each
-        for each in decide(run).results
-        if each.record.case.suite == suite and each.record.backend in (backends or run.environment.backends)
-    ]
+    asked = {(suite, backend) for backend in backends or run.environment.backends}
+    results = [each for each in decide(run).results if (each.record.case.suite, each.record.backend) in asked]
     shipped = [each for each in results if is_as_shipped(each.record.case)]
     if not shipped or any(each.status == "missing" for each in shipped):
         raise GoldenError(
@@ -54,11 +51,8 @@ def _blamed(unchanged: Fix, run: Run, results: list[Result]) -> dict[Site, Remed
             found = named | found
             every = [Site(0, index) for index in range(len(original.profiles[0]))]
             is_telling = falls_back and not original.network.is_single
-            sites = (
-                []
-                if named
-                else [s for s in every if not is_telling or remedy_for(original, faults, result, [s]).fault]
-            )
+            unnamed = [] if named else every
+            sites = [s for s in unnamed if not is_telling or remedy_for(original, faults, result, [s]).fault]
         found = {site: remedy_for(original, faults, result, [site]) for site in sites} | found
     return found
 

@@ -1,6 +1,7 @@
 """What `workaround` did, in JSON and in words."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from armnn_generator.workaround.editing import Site
 from armnn_generator.workaround.finding import Found
 from armnn_generator.workaround.fix import Remedy
-from armnn_golden.messages import counted, listed, milliseconds, printable
+from armnn_golden.messages import counted, listed, milliseconds, plain_text
 from armnn_runner.reports.findings import symptom
 from armnn_runner.targets.front_end import FrontEnd
 
@@ -82,15 +83,13 @@ class WorkaroundReport:
         """Of the written model's first entry point, on the backend that takes fewest."""
         fix = self.found.fix
         subgraph, first = next(iter(fix.cases.values()))
-        results = [
-            each for each in self.found.results if fix.cases.get(each.record.case.id, [None])[0] == subgraph
-        ]
+        ids = {case_id for case_id, (number, _) in fix.cases.items() if number == subgraph}
+        results = [each for each in self.found.results if each.record.case.id in ids]
         if fix.kept_off_from is None:
             return min((len(each.delegated) for each in results), default=None), len(first.operators)
         moved = len(fix.root.subgraphs[-1].operators) - 1 if fix.kept_off_from else 0
-        return min((each.attempt.nested for each in results if each.attempt), default=None), len(
-            first.operators
-        ) + moved
+        nested = min((each.attempt.nested for each in results if each.attempt), default=None)
+        return nested, len(first.operators) + moved
 
     @property
     def delegated(self) -> int | None:
@@ -102,7 +101,7 @@ class WorkaroundReport:
 
     def render(self, format: str = "text") -> str:
         if format == "text":
-            return "".join(f"{printable(line)}\n" for line in self._lines())
+            return plain_text(self._lines())
         delegated, operators = self._delegation()
         content = {
             "format": 1,
@@ -149,14 +148,12 @@ class WorkaroundReport:
         yield from self.next_steps
 
     def _changes(self) -> Iterator[str]:
-        groups: dict[tuple[str, str, str], list[str]] = {}
+        groups = defaultdict(list)
         for each in (*self.kept_off, *self.rewritten):
             what = f"rewritten ({_REWRITTEN[each['rewrite']]})" if "rewrite" in each else "kept off"
             why = f"{each['reason']} ({each['fault']})" if each["fault"] else "No known fault explains it."
             where = f" of subgraph {each['subgraph']}" if each["subgraph"] else ""
-            groups.setdefault((what, each["status"], why), []).append(
-                f"{each['index']} {each['operator']}{where}"
-            )
+            groups[what, each["status"], why].append(f"{each['index']} {each['operator']}{where}")
         for (what, status, why), operators in groups.items():
             yield f"  {listed(operators, _NAMED)}: {what}"
             yield f"    Status before: {status}. {why}"

@@ -47,16 +47,14 @@ def split_groups(editor: Editor, original: Original, index: int, node: Any) -> N
         raise NotRewritten
 
     def part_of(image: int) -> int:
-        *others, channels = original.dimensions(image)
+        *others, channels = original.network.dimensions(image)
         return editor.tensor(editor.main.tensors[image], (*others, channels // groups))
 
     def share_of(parameter: int, group: int) -> int:
         if parameter == ABSENT:
             return ABSENT
-        like, values = (
-            copy(editor.main.tensors[parameter]),
-            np.split(np.asarray(tensors[parameter].data), groups)[group],
-        )
+        like = copy(editor.main.tensors[parameter])
+        values = np.split(np.asarray(tensors[parameter].data), groups)[group]
         if (whole := tensors[parameter].quantization) and len(whole.scales) > 1:
             scales = np.split(np.array(whole.scales), groups)[group].tolist()
             like.quantization = schema.QuantizationParametersT(scale=scales, zeroPoint=[0] * len(scales))

@@ -24,10 +24,9 @@ def unroll_lstm(editor: Editor, original: Original, index: int, node: Any) -> No
     if lstm.operator != "UNIDIRECTIONAL_SEQUENCE_LSTM" or not original.resets_state:
         raise NotRewritten
     time_axis = 0 if lstm.options["time_major"] else 1
-    sizes = original.dimensions(operands[0])
-    is_plain = lstm.options["fused_activation_function"] == "TANH" and set(operands[_NORMALIZATIONS:]) == {
-        ABSENT
-    }
+    sizes = original.network.dimensions(operands[0])
+    has_normalization = set(operands[_NORMALIZATIONS:]) != {ABSENT}
+    is_plain = lstm.options["fused_activation_function"] == "TANH" and not has_normalization
     is_float = all(model.tensors[each].dtype == np.float32 for each in operands if each != ABSENT)
     if not (is_plain and is_float and len(sizes) == 3 and 0 < sizes[time_axis] <= _MOST_STEPS):
         raise NotRewritten

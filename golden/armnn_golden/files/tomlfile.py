@@ -5,6 +5,7 @@ import io
 import json
 import math
 from collections.abc import Mapping, Sequence
+from importlib import resources
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -20,6 +21,11 @@ LARGEST_BYTES = 16 << 20
 
 def read_text(path: Path, largest: int = LARGEST_BYTES, what: str = "a TOML file") -> str:
     return decode_text(read_bytes(path, largest, what), str(path))
+
+
+def shipped_text(name: str) -> str:
+    """Of a file that comes with the tool."""
+    return resources.files("armnn_artifacts").joinpath(name).read_text("utf-8")
 
 
 def decode_text(data: bytes, name: str) -> str:

@@ -51,12 +51,8 @@ def _most_bytes(cases: Sequence[Case]) -> int:
         array for case in cases for array in (*case.arrays().values(), *case.outputs[: len(case.own_limits)])
     )
     indices = (len(str(case.operators)) + _OVERHEAD_BYTES for case in cases)
-    return (
-        sum(models.values())
-        + sum(array.nbytes + _OVERHEAD_BYTES for array in arrays)
-        + sum(indices)
-        + (1 << 16)
-    )
+    contents = sum(models.values()) + sum(array.nbytes + _OVERHEAD_BYTES for array in arrays)
+    return contents + sum(indices) + (1 << 16)
 
 
 def _fill(cases: Sequence[Case], file: Any) -> None:
@@ -229,11 +225,8 @@ class GoldenFile:
             def get(part: str, form: Any) -> Array:
                 return _array(file, self._rows[case.id]["places"][f"{part}_{position}"], *form)
 
-            return (
-                OwnLimit.from_json(values, get, case.outputs[position])
-                if values and "error" not in values
-                else None
-            )
+            is_of_ties = values and "error" not in values
+            return OwnLimit.from_json(values, get, case.outputs[position]) if is_of_ties else None
 
         rows = self._rows[case.id]["limits"]
         if rows and len(rows) != len(case.outputs):

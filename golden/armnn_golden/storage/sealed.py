@@ -23,6 +23,9 @@ BLOCK = 512
 _SEAL = re.compile(rb"armnn-golden ([a-z]+) ([1-9][0-9]*) sha256:([0-9a-f]{64})\n\0*")
 
 
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError, OSError)
+
+
 def check_format(found: object, newest: int = FORMAT) -> None:
     if type(found) is int and found > newest:
         raise GoldenError(f"has format {found}, newer than this tool's {newest}; upgrade armnn-golden")
@@ -39,15 +42,7 @@ def parsing(path: Path) -> Iterator[None]:
         if str(error).startswith(str(path)):
             raise
         raise GoldenError(f"{path}: {error}") from None
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-        RuntimeError,
-        OSError,
-    ) as error:
+    except _MALFORMED as error:
         cause = error.strerror if isinstance(error, OSError) and error.filename else f"malformed: {error!r}"
         raise GoldenError(f"{path}: {cause}") from None
 

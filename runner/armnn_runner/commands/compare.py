@@ -84,12 +84,9 @@ def command(
     pair = None if backends is None else _backends(backends)
     check_signing(zips, key)
     if patterns and zips:
-        raise GoldenError(
-            "evidence covers whole runs; leave out -k, or select the cases when you make the runs"
-        )
-    comparison = sign_off(
-        *selected(read_run(base), read_run(candidate), Selection(patterns)), policy, waivers, pair
-    )
+        raise GoldenError("evidence covers whole runs; leave out -k, or select cases when you make the runs")
+    runs = selected(read_run(base), read_run(candidate), Selection(patterns))
+    comparison = sign_off(*runs, policy, waivers, pair)
     if not allow_same_build:
         refuse_same_build(comparison, "--allow-same-build")
     if key:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from armnn_golden.files.project import FILE_NAME, PROJECT_VARIABLE
 from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
-from armnn_runner.execution.request import MOST_SECONDS, RunRequest
+from armnn_runner.execution.request import MOST_SECONDS, RunRequest, chosen_expectations, parse_shard
 from armnn_runner.targets.options import parse_options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -115,25 +116,14 @@ expectations = group(
 )
 
 
-def request_of(given: Mapping[str, Any], **more: Any) -> RunRequest:
-    """From the flags of `target`, `goldens` and `policy`; `more` are further fields."""
-    names = (
-        "target",
-        "delegate",
-        "external_delegate",
-        "pyarmnn",
-        "backends",
-        "timeout",
-        "store",
-        "goldens",
-        "policy",
+def request_of(given: Mapping[str, Any]) -> RunRequest:
+    """From a command's flags, of which most are named like its fields."""
+    values = {each.name: given[each.name] for each in fields(RunRequest) if given.get(each.name) is not None}
+    values["expectations"] = chosen_expectations(
+        given.get("expectations"), given.get("no_expectations", False)
     )
-    return RunRequest(
-        options=parse_options(given["options"]),
-        check_memory=given["check_memory"],
-        **{name: given[name] for name in names},
-        **more,
-    )
+    values |= {"options": parse_options(given["options"]), "shard": parse_shard(given.get("shard"))}
+    return RunRequest(**values)
 
 
 def open_goldens(folder: Path | None, version: str | None) -> tuple[Store, Manifest]:

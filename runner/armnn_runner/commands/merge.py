@@ -9,7 +9,7 @@ from armnn_golden.messages import printable, say
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect
 from armnn_runner.runs.merge import merge
-from armnn_runner.runs.runfile import check_unused, read_run, set_journal_aside, write_run
+from armnn_runner.runs.runfile import check_unused, read_run, replace_run
 
 
 @click.command("merge", epilog="\b\nExample:\n  armnn-golden merge shard-*.h5 -o run.h5")
@@ -28,8 +28,7 @@ def command(runs: Sequence[Path], outputs: Sequence[Path]) -> None:
     for warning in run.environment.warnings:
         say(f"Warning: {printable(warning)}")
     for output in outputs:
-        write_run(output, run)
-        set_journal_aside(output)
+        replace_run(output, run)
     missing = len(run.cases) * len(run.environment.backends) - len(run.records)
     say(f"Goldens: version {run.environment.goldens['version']} ({run.environment.goldens['hash'][:12]})")
     say(f"Wrote {', '.join(map(str, outputs))}: {len(run.records)} results, {missing} missing")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -13,10 +12,8 @@ from armnn_runner import reports
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect
 from armnn_runner.reports.formats import text
+from armnn_runner.signoff.compare import Comparison
 from armnn_runner.verdicts.gate import Verdict
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
 
 _SUFFIXES = {
     "json": [".json"],
@@ -85,7 +82,7 @@ def emit(render: Callable[[str], str], places: Destinations, warnings: Sequence[
 
 
 def emit_report(
-    subject: "Verdict | Comparison", places: Destinations, warnings: Sequence[str], verbose: bool
+    subject: Verdict | Comparison, places: Destinations, warnings: Sequence[str], verbose: bool
 ) -> None:
     """A file gets the whole report. A terminal gets the short one, or after files only the answer."""
     is_short = places.get(None) == "text" and not verbose

@@ -12,7 +12,6 @@ from armnn_golden.messages import Warn, ignore, say, shown_progress
 from armnn_golden.patterns import EXACTLY
 from armnn_runner.commands import flags
 from armnn_runner.execution.execute import execute
-from armnn_runner.execution.request import chosen_expectations, parse_shard
 from armnn_runner.reports.formats import text
 from armnn_runner.runs.run import Run, core_libraries
 from armnn_runner.targets.front_end import front_end_named
@@ -68,19 +67,8 @@ def command(**given: Any) -> None:
     """
     # A run keeps all that it allocates, so the collector would only search it over and over.
     gc.disable()
-    request = flags.request_of(
-        given,
-        patterns=[*given["patterns"], *(EXACTLY + check_id(each) for each in given["cases"])],
-        fail_fast=given["fail_fast"],
-        expectations=chosen_expectations(given["expectations"], given["no_expectations"]),
-        require_delegation=given["require_delegation"],
-        label=given["label"],
-        shard=parse_shard(given["shard"]),
-        repeat=given["repeat"] or 0,
-        jobs=given["jobs"],
-        resume=given["resume"],
-        output=given["output"],
-    )
+    exactly = [EXACTLY + check_id(each) for each in given["cases"]]
+    request = flags.request_of(given | {"patterns": [*given["patterns"], *exactly]})
     tell = ignore if given["quiet"] else say
     tell(f"Goldens: {request.golden_store}, {request.manifest}")
     with shown_progress(is_logged=not given["quiet"]) as progress:
@@ -91,10 +79,8 @@ def command(**given: Any) -> None:
             say(f"Warning: {warning}")
     if request.output:
         tell(f"Run file: {request.output}")
-    shown = (
-        text.answer(verdict)
-        if given["quiet"]
-        else text.render(verdict, _FAILURES_SHOWN, verbose=given["verbose"])
-    )
-    click.echo(shown, nl=False)
+    if given["quiet"]:
+        click.echo(text.answer(verdict), nl=False)
+    else:
+        click.echo(text.render(verdict, _FAILURES_SHOWN, verbose=given["verbose"]), nl=False)
     sys.exit(0 if verdict.passed else 1)

@@ -129,9 +129,8 @@ def check_command(
     Exits 1 if no backend works, if one that --backend names does not, or if the interpreter breaks one.
     Exits 2 if a target does not start.
     """
-    names: Sequence[str | None] = (
-        [name] if name or delegate or pyarmnn or external_delegate else [*known_targets()] or [None]
-    )
+    is_chosen = name or delegate or pyarmnn or external_delegate
+    names: Sequence[str | None] = [name] if is_chosen else [*known_targets()] or [None]
     working, lost = True, []
     for each in names:
         try:

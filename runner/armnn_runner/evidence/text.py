@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from armnn_golden.messages import counted, listed, printable
+from armnn_golden.messages import counted, listed, plain_text
 from armnn_runner.evidence.statement import TIME, TOOL, named_tests
 from armnn_runner.evidence.verify import Verification
 from armnn_runner.reports.content import report_of
@@ -11,7 +11,7 @@ _NAMED_TESTS = 5
 
 
 def render(verification: Verification) -> str:
-    return "".join(f"{printable(line)}\n" for line in _lines(verification))
+    return plain_text(_lines(verification))
 
 
 def _lines(verification: Verification) -> Iterator[str]:
@@ -30,11 +30,8 @@ def _lines(verification: Verification) -> Iterator[str]:
     for path, sha256 in report.environments[-1].armnn["libraries"].items():
         yield f"  {sha256}  {path}"
     if models := report.environments[-1].user_models:
-        yield from (
-            "",
-            "Its models:",
-            *(f"  {each.sha256 or 'unknown'}  {name}" for name, each in models.items()),
-        )
+        yield from ("", "Its models:")
+        yield from (f"  {each.sha256 or 'unknown'}  {name}" for name, each in models.items())
     yield ""
     yield from (f"Note: {caveat}" for caveat in report.caveats)
     if verification.agrees:

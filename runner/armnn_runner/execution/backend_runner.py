@@ -1,12 +1,9 @@
 """One worker on one backend: gives cases to a fresh child, and measures what comes back."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from armnn_golden.case import CALLING_OPERATORS, Case, Entry
 from armnn_golden.policy import Policy
@@ -15,11 +12,8 @@ from armnn_runner.targets.connection import WorkerConnection
 from armnn_runner.targets.memory import OutOfMemory
 from armnn_runner.verdicts.judge import Result, drift_limits, judge
 from armnn_runner.worker import wire
-from armnn_runner.worker.messages import Answer, Batch, Cost, Death, Problem, StageAnswer, Task
+from armnn_runner.worker.messages import Answer, Batch, Cost, Death, Problem, Stage, StageAnswer, Task
 from armnn_runner.worker.stepwise.graph import read_graphs
-
-if TYPE_CHECKING:
-    from armnn_runner.worker.messages import Stage
 
 BOTH: tuple[Stage, ...] = ("target", "reference")
 # Results count only once their child has ended well, so this bounds what a power cut loses.
@@ -85,12 +79,8 @@ class BackendRunner:
     @cached_property
     def _slowness(self) -> float:
         """A GPU compiles each kernel when first used; an emulator and a memory check slow everything."""
-        causes = (
-            (self.backend in ("GpuAcc", "GpuFsa"), 10),
-            (self.worker.emulated, 5),
-            (self.unmapped, 5),
-        )
-        return math.prod(factor for applies, factor in causes if applies)
+        of_backend = 10 if self.backend in ("GpuAcc", "GpuFsa") else 1
+        return of_backend * (5 if self.worker.emulated else 1) * (5 if self.unmapped else 1)
 
     def prepare(self, entry: Entry, case: Case) -> PreparedCase:
         blank = Record(entry, self.backend, goldens_of(case))
@@ -99,15 +89,9 @@ class BackendRunner:
         calls_subgraphs = not CALLING_OPERATORS.isdisjoint(case.operators)
         # No delegate then sees the main subgraph, and would take another for it.
         is_kept_off = calls_subgraphs and read_graphs(case.model)[0].is_kept_off
+        count = 0 if is_kept_off else len(case.operators)
         task = Task(
-            case.model,
-            case.inputs,
-            case.state,
-            seconds,
-            case.outputs,
-            bounds,
-            0 if is_kept_off else len(case.operators),
-            calls_subgraphs=calls_subgraphs,
+            case.model, case.inputs, case.state, seconds, case.outputs, bounds, count, calls_subgraphs
         )
         return PreparedCase(blank, task)
 
@@ -140,10 +124,7 @@ class BackendRunner:
             unmapped=self.unmapped,
         )
         reply = self.worker.run(batch, [case.task for case in cases])
-        records = [
-            self._record(case, answer, blob)
-            for case, (answer, blob) in zip(cases, reply.answers, strict=False)
-        ]
+        records = [self._record(case, *answer) for case, answer in zip(cases, reply.answers, strict=False)]
         if death := reply.death:
             if death.phase != "exit":
                 records[death.task] = _died(records[death.task], death.stage, death)
@@ -153,6 +134,10 @@ class BackendRunner:
         last, _ = reply.answers[-1]
         on_target = last.stages.get("target")
         return BatchResult(records, death, last.libraries, on_target.problem if on_target else None)
+
+    def unmapping(self) -> "BackendRunner":
+        """With freed memory unmapped, under which a time says nothing about Arm NN."""
+        return replace(self, unmapped=True, timed=False)
 
     def variant(self, case: PreparedCase, model: bytes) -> Attempt:
         """Runs a model that was made of the case's, in a child of its own."""
@@ -209,14 +194,8 @@ def _attempt(found: StageAnswer, blob: bytes, goldens: Sequence[Golden]) -> Atte
 
 
 def _timing(answer: Answer) -> Timing | None:
-    seconds = {stage: found.seconds for stage, found in answer.stages.items() if found.seconds}
-    if "target" not in seconds:
-        return None
-    load, inference = seconds["target"]
-    if "reference" not in seconds:
-        return Timing((load,), (inference,), ())
-    _, reference_inference = seconds["reference"]
-    return Timing((load,), (inference,), (reference_inference,))
+    target, reference = (answer.stages.get(stage, StageAnswer()).seconds for stage in BOTH)
+    return Timing((target[0],), (target[1],), (reference[1],) if reference else ()) if target else None
 
 
 def against_reference(attempt: Attempt, reference: Attempt | None, record: Record) -> Attempt:
@@ -233,9 +212,8 @@ def _died(record: Record, stage: Stage, death: Death) -> Record:
     def cut_short(attempt: Attempt | None) -> Attempt:
         if attempt and attempt.outcome == "error":
             return attempt
-        return (attempt or Attempt("crash"))._replace(
-            outcome=death.outcome, phase=death.phase, message=death.message
-        )
+        so_far = attempt or Attempt("crash")
+        return so_far._replace(outcome=death.outcome, phase=death.phase, message=death.message)
 
     if stage == "target":
         return record._replace(attempts=(cut_short(record.attempts[0] if record.attempts else None),))

@@ -4,6 +4,7 @@ import datetime
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from armnn_golden import __version__
 from armnn_golden.case import Entry
@@ -57,15 +58,18 @@ def blank_run(request: RunRequest, opened: OpenTarget, chosen: Chosen) -> Run:
         folder=os.getcwd(),
         bundle=os.path.dirname(os.environ.get(PROGRAM_VARIABLE, "")),
         checks_each_model=request.check_memory is None,
-        models={
-            entries[0].suite: recorded_model(
-                {**source, **request.declared_models.get(entries[0].suite, {})}, file
-            )
-            for file, entries in chosen
-            if (source := request.manifest.sources.get(entries[0].suite, {})).get("kind") == "model"
-        },
+        models=dict(_models(request, chosen)),
     )
     return Run(environment, [entry for _, entries in chosen for entry in entries], {})
+
+
+def _models(request: RunRequest, chosen: Chosen) -> Iterator[tuple[str, dict[str, Any]]]:
+    for file, (first, *_) in chosen:
+        if (source := request.manifest.sources.get(first.suite, {})).get("kind") == "model":
+            yield (
+                first.suite,
+                recorded_model({**source, **request.declared_models.get(first.suite, {})}, file),
+            )
 
 
 def _warnings(request: RunRequest, opened: OpenTarget, cores: Sequence[str]) -> Iterator[str]:

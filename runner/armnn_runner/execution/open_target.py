@@ -96,7 +96,7 @@ class OpenTarget:
             raise self._refusal(next(each for each in probes if not each.usable), asked)
         if settings.check_memory:
             # So that a target that cannot do it is refused before anything is written.
-            probe(replace(probe_runner(worker, self.backends[0]), unmapped=True))
+            probe(probe_runner(worker, self.backends[0]).unmapping())
 
     def _refusal(self, failed: Probe, asked: Sequence[str]) -> GoldenError:
         usual = self.settings.target.backends
@@ -124,19 +124,11 @@ class OpenTarget:
         self, backend: str, worker: WorkerConnection | None = None, *, timed: bool = False
     ) -> BackendRunner:
         """A runner on this worker, or on another worker of the same target."""
-        options = options_for(self.settings.target.options, backend)
-        runner = BackendRunner(
-            worker or self.worker, backend, options, self.settings.policy, self.settings.timeout
-        )
-        # With a system call for each allocation, a time says nothing about Arm NN.
-        unmapped = bool(self.settings.check_memory)
-        return replace(
-            runner,
-            timed=timed and not unmapped,
-            check_exit=self.probes[backend].exits_cleanly,
-            unmapped=unmapped,
-            lessons=self._lessons,
-        )
+        settings, exits_cleanly = self.settings, self.probes[backend].exits_cleanly
+        options = options_for(settings.target.options, backend)
+        runner = BackendRunner(worker or self.worker, backend, options, settings.policy, settings.timeout)
+        runner = replace(runner, timed=timed, check_exit=exits_cleanly, lessons=self._lessons)
+        return runner.unmapping() if settings.check_memory else runner
 
     def results(self, cases: Sequence[Case], backend: str, *, costed: bool = False) -> list[Result]:
         """Runs and judges cases that need not be in a store. Their ids must differ.

@@ -1,20 +1,16 @@
 """Proves a backend by running a model on it, since Arm NN lists backends that cannot run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armnn_golden.case import Case
+from armnn_golden.case import Array, Case, ToleranceClass
 from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.targets.front_end import EXTERNAL, FrontEnd
 from armnn_runner.verdicts.judge import Result
-from armnn_runner.worker.messages import Problem
-
-if TYPE_CHECKING:
-    from armnn_runner.worker.messages import ProblemKind
+from armnn_runner.worker.messages import Problem, ProblemKind
 
 _REMEDIES = {
     "CpuRef": "build Arm NN with -DARMNNREF=1, or pass --option dynamic-backends-path=DIR if it is a plug-in",
@@ -39,12 +35,16 @@ class Probe:
     remedy: str
     exits_cleanly: bool = True
     libraries: tuple[str, ...] = ()
-    kind: "ProblemKind | None" = None
+    kind: ProblemKind | None = None
     """Of the problem, if the worker knew it."""
 
 
-def _model(name: str) -> bytes:
-    return (resources.files("armnn_artifacts") / "probes" / f"{name}.tflite").read_bytes()
+def _case(name: str, inputs: Sequence[Array], output: Array, tolerance: ToleranceClass) -> Case:
+    model = (resources.files("armnn_artifacts") / "probes" / f"{name}.tflite").read_bytes()
+    quanta = (int(output.dtype.kind == "i"),)
+    return Case(
+        f"probe/{name}", model, dict(enumerate(inputs)), (output,), (name.upper(),), tolerance, quanta
+    )
 
 
 def _per_channel_case() -> Case:
@@ -52,24 +52,14 @@ def _per_channel_case() -> Case:
     pixels = np.arange(-16, 16, 4, dtype=np.int8).reshape(1, 1, 2, 2, 2)
     weights = np.array([[1, 2], [3, -1]]) * np.array([[0.25], [0.5]])
     output = (pixels @ weights.T).astype(np.int8)
-    return Case(
-        "probe/conv_2d", _model("conv_2d"), {0: pixels}, (output,), ("CONV_2D",), "accumulating", (1,)
-    )
+    return _case("conv_2d", [pixels], output, "accumulating")
 
 
 def _cases() -> Iterator[Case]:
     """Several, so that a fault in one operator, or an NPU's lack of floats, is not taken for no backend."""
     a = np.linspace(-2, 2, 16, dtype=np.float32).reshape(1, 1, 2, 2, 4)
-    for name, inputs, output in (("add", (a, a * a), a + a * a), ("relu", (a,), np.maximum(a, 0))):
-        yield Case(
-            f"probe/{name}",
-            _model(name),
-            dict(enumerate(inputs)),
-            (output,),
-            (name.upper(),),
-            "elementwise",
-            (0,),
-        )
+    yield _case("add", [a, a * a], a + a * a, "elementwise")
+    yield _case("relu", [a], np.maximum(a, 0), "elementwise")
     yield _per_channel_case()
 
 

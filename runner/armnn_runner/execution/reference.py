@@ -48,9 +48,8 @@ class Reference:
         tasks = [Task(*question, _SECONDS) for question in questions]
         found: list[tuple[Array, ...] | ReferenceFailed] = []
         while len(found) < len(tasks):
-            reply = self._worker.run(
-                Batch(["reference"]), _first_batch(tasks[len(found) : len(found) + _BATCH_TASKS])
-            )
+            waiting = tasks[len(found) : len(found) + _BATCH_TASKS]
+            reply = self._worker.run(Batch(["reference"]), _first_batch(waiting))
             finished = reply.answers[: reply.death.task] if reply.death else reply.answers
             found += [_outputs(answer.stages["reference"], blob) for answer, blob in finished]
             # A death is believed only of a first task; a later one is run again, first.

@@ -119,9 +119,8 @@ def _gets_a_spare(opened: OpenTarget, run: Run, cases: int) -> bool:
     hello, environment = opened.worker.hello, run.environment
     has_checks = bool(environment.checks_each_model or run.models) and not environment.repeat
     has_room = hello.cores > 1 and hello.free_bytes >= _BYTES_FOR_A_SPARE
-    return (
-        has_checks and has_room and cases >= _FEWEST_FOR_A_SPARE and set(opened.backends) <= _SHARED_BACKENDS
-    )
+    can_share = set(opened.backends) <= _SHARED_BACKENDS
+    return has_checks and has_room and can_share and cases >= _FEWEST_FOR_A_SPARE
 
 
 def observe(

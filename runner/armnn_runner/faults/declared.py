@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
 
-from armnn_golden.files.tomlfile import Table
+from armnn_golden.files.tomlfile import Table, shipped_text
 from armnn_golden.patterns import Patterns
 from armnn_runner.faults.traits import UNKNOWN_VALUES, VALUES, Profile
 
@@ -70,9 +69,8 @@ def _choices(text: str) -> frozenset[str]:
 
 def _trigger(table: Table) -> Trigger:
     without = frozenset(trait for text in table.texts("without") for trait in _choices(text))
-    return Trigger(
-        frozenset(table.text("operator").split()), tuple(map(_choices, table.texts("traits"))), without
-    )
+    needs = tuple(map(_choices, table.texts("traits")))
+    return Trigger(frozenset(table.text("operator").split()), needs, without)
 
 
 def _fault(table: Table) -> Fault:
@@ -96,7 +94,7 @@ def _fault(table: Table) -> Fault:
 @cache
 def declared_faults() -> dict[str, Fault]:
     """By id."""
-    text = resources.files("armnn_artifacts").joinpath("faults.toml").read_text("utf-8")
+    text = shipped_text("faults.toml")
     faults = map(_fault, Table.parse(text, "faults.toml", ["fault"]).tables("fault", _KEYS))
     return {fault.id: fault for fault in faults}
 

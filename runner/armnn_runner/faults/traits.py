@@ -93,9 +93,8 @@ def _of_options(operator: Operator) -> Iterator[str]:
 
 
 def _transposes_in_place(operator: Operator) -> bool:
-    return operator.name == "UNIDIRECTIONAL_SEQUENCE_LSTM" and "option: time-major" not in _of_options(
-        operator
-    )
+    is_lstm = operator.name == "UNIDIRECTIONAL_SEQUENCE_LSTM"
+    return is_lstm and "option: time-major" not in _of_options(operator)
 
 
 class _Profiler:

@@ -1,12 +1,8 @@
 """Many runs side by side: when each fault came and went, and where. Not part of a bundle."""
 
-from __future__ import annotations
-
 import importlib
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from armnn_runner.history.content import History
+from armnn_runner.history.content import History
 
 FORMATS = ("text", "json", "markdown", "html")
 

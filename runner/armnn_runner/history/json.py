@@ -49,10 +49,8 @@ def _run(history: History, run: PlacedRun) -> dict[str, Any]:
 
 
 def _period(period: BadPeriod) -> dict[str, Any]:
-    return {
-        key: getattr(period, key)
-        for key in ("last_good", "first_bad", "cause_since", "worse", "state", "since")
-    }
+    keys = ("last_good", "first_bad", "cause_since", "worse", "state", "since")
+    return {key: getattr(period, key) for key in keys}
 
 
 def _fault(fault: Incident) -> dict[str, Any]:

@@ -46,14 +46,11 @@ def _foot(history: History) -> Iterator[Section]:
         [listed(wording.unsteady_cases(each), wording.NAMED_CASES), each.lane, wording.unsteadiness(each)]
         for each in history.unsteady
     )
+    head = ["Cases", "Where", "How"]
+    yield table_section("groups of cases that come and go", head, unsteady, "## Cases that come and go")
+    turnovers = wording.turnovers(history)
     yield table_section(
-        "groups of cases that come and go", ["Cases", "Where", "How"], unsteady, "## Cases that come and go"
-    )
-    yield table_section(
-        "changes of cases",
-        ["Where", "Cases"],
-        wording.turnovers(history),
-        "## Cases added, dropped or changed",
+        "changes of cases", ["Where", "Cases"], turnovers, "## Cases added, dropped or changed"
     )
     head, runs = wording.run_table(history)
     yield table_section("runs", head, runs, "## Runs")

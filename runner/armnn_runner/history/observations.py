@@ -13,7 +13,7 @@ from armnn_runner.runs.models import is_sample
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.runs.runfile import detached, read_run
 from armnn_runner.signoff.change import Standard
-from armnn_runner.signoff.pairing import Pairing, due_records
+from armnn_runner.signoff.pairing import Pairing
 from armnn_runner.verdicts.gate import Gate
 from armnn_runner.verdicts.judge import Result, Status
 from armnn_runner.verdicts.known_faults import KnownFaults
@@ -93,7 +93,7 @@ class _BoardReader:
         pairings = {index: Pairing(base, run, standard) for index, base in self._runs.items()}
         visit = self._visit(placed)
         tracks = {lane.backend: self._found.tracks[lane] for lane in placed.lanes}
-        for record in due_records(run):
+        for record in run.due_records():
             case = record.case
             track = tracks[record.backend].get(case.id)
             if not track:

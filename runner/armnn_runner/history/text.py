@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from armnn_golden.messages import counted, listed, printable
+from armnn_golden.messages import aligned, counted, listed, plain_text
 from armnn_runner.history import wording
 from armnn_runner.history.content import History
 
 
 def render(history: History) -> str:
-    lines = (*_head(history), *_faults(history), *_cases(history), *_foot(history))
-    return "".join(f"{printable(line)}\n" for line in lines)
+    return plain_text([*_head(history), *_faults(history), *_cases(history), *_foot(history)])
 
 
-def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
-    for row in (head, *rows):
-        yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
+def _table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    return aligned([head, *rows], "  ")
 
 
 def _head(history: History) -> Iterator[str]:

@@ -112,11 +112,8 @@ def tally(history: History, run: PlacedRun, lane: Lane) -> str:
 
 
 def news(history: History, run: PlacedRun, lane: Lane) -> str:
-    counts = {
-        "newly bad": history.events[run.index, lane, "bad"],
-        "fixed": history.events[run.index, lane, "fixed"],
-    }
-    return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    bad, fixed = (history.events[run.index, lane, event] for event in ("bad", "fixed"))
+    return ", ".join(f"{count:,} {what}" for what, count in (("newly bad", bad), ("fixed", fixed)) if count)
 
 
 def summary(history: History, run: PlacedRun, lane: Lane) -> str:
@@ -234,15 +231,8 @@ def model_table(history: History, suite: str) -> tuple[list[str], list[list[str]
 
 def run_table(history: History) -> tuple[list[str], list[list[str]]]:
     """Its head and its rows."""
-    rows = [
-        [
-            history.grid.releases[run.row],
-            run.board,
-            run.environment.front_end,
-            run.environment.created,
-            str(run.path),
-            history.observed.hashes[run.index],
-        ]
-        for run in history.grid.runs
-    ]
+    rows, releases = [], history.grid.releases
+    for run in history.grid.runs:
+        made, sha256 = run.environment, history.observed.hashes[run.index]
+        rows.append([releases[run.row], run.board, made.front_end, made.created, str(run.path), sha256])
     return ["Release", "Board", "Front end", "Made", "File", "SHA-256"], rows

@@ -27,11 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "armnn_case: a golden case that --armnn-target adds")
-    names_a_build = any(
-        config.getoption(name) is not None
-        for name in ("armnn_target", "armnn_delegate", "armnn_external_delegate")
-    )
-    if names_a_build or config.getoption("armnn_pyarmnn"):
+    builds = map(config.getoption, ("armnn_target", "armnn_delegate", "armnn_external_delegate"))
+    if any(each is not None for each in builds) or config.getoption("armnn_pyarmnn"):
         from armnn_runner.pytest_plugin.cases import CaseSession
         from armnn_runner.pytest_plugin.gather import Gatherer
 

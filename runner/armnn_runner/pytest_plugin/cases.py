@@ -77,9 +77,8 @@ class CaseSession:
         if not (objection := gate.rule(result).objection):
             return ""
         found = failures(result, settings.policy, options_for(settings.target.options, record.backend))
-        details = Details(
-            (result.unchecked or (result.attempt.message if result.attempt else "")).splitlines(), found, ""
-        )
+        message = result.unchecked or (result.attempt.message if result.attempt else "")
+        details = Details(message.splitlines(), found, "")
         return "\n  ".join([f"{record.case.id} on {record.backend}: {objection}", *details.lines()])
 
     @pytest.hookimpl(tryfirst=True)

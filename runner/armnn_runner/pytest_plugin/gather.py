@@ -8,7 +8,7 @@ import pytest
 from armnn_golden.errors import GoldenError
 from armnn_runner.pytest_plugin.options import request_of
 from armnn_runner.runs.merge import merge
-from armnn_runner.runs.runfile import check_unused, parse_journal, set_journal_aside, write_run
+from armnn_runner.runs.runfile import parse_journal, replace_run
 from armnn_runner.verdicts.gate import decide
 
 
@@ -34,17 +34,12 @@ class Gatherer:
         if not self._journals:
             return
         try:
-            run = merge(
-                {f"worker {name}": parse_journal(bytes(data)) for name, data in self._journals.items()}
-            )
-            goldens = run.environment.goldens
-            self._lines.append(
-                f"Goldens: {goldens['store'] or 'the built-in store'}, version {goldens['version']}"
-            )
+            parts = {f"worker {name}": parse_journal(bytes(data)) for name, data in self._journals.items()}
+            run = merge(parts)
+            store, version = (run.environment.goldens[key] for key in ("store", "version"))
+            self._lines.append(f"Goldens: {store or 'the built-in store'}, version {version}")
             if output := request_of(self._config).output:
-                check_unused(output)
-                write_run(output, run)
-                set_journal_aside(output)
+                replace_run(output, run)
                 self._lines.append(f"Run file: {output}")
         except GoldenError as error:
             self._lines.append(f"Error: {error}")

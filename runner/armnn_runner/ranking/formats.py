@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from armnn_golden.messages import listed, printable
+from armnn_golden.messages import aligned, listed, plain_text
 from armnn_runner.ranking import plot
 from armnn_runner.ranking.content import Configuration, RankedModel, Ranking
 from armnn_runner.reports.formats.fitting import DECISION, fitted, section
@@ -41,13 +41,8 @@ def right_rows(model: RankedModel) -> list[list[str]]:
         place = "-" if each.place is None else f"{each.place}{'=' if places.count(each.place) > 1 else ''}"
         values = ((getattr(each.card, field), _WRITTEN[field]) for field in _COLUMNS)
         written = [UNMEASURED if value is None else write(value) for value, write in values]
-        return [
-            place,
-            each.name,
-            *written,
-            f"{each.card.delegated_operators} of {each.card.operators}",
-            each.run,
-        ]
+        delegated = f"{each.card.delegated_operators} of {each.card.operators}"
+        return [place, each.name, *written, delegated, each.run]
 
     return [row(each) for each in model.configurations if not each.reason]
 
@@ -60,27 +55,23 @@ def _text(ranking: Ranking) -> Iterator[str]:
     for model in ranking.models:
         yield f"{model.suite}:"
         if rows := right_rows(model):
-            widths = [max(map(len, column)) for column in zip(HEAD, *rows, strict=True)]
-            yield from ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in (HEAD, *rows))
+            yield from aligned([HEAD, *rows], "  ")
         yield from (*(f"  Wrong: {line}" for line in wrong_lines(model)), "")
     yield from (f"Note: {note}" for note in ranking.notes)
     yield from map(answer, ranking.models)
 
 
-def _as_json(each: Configuration) -> dict[str, Any]:
-    identity = {
-        "run": each.run,
-        "backend": each.backend,
-        "options": each.options,
-        "target": each.environment.target,
-    }
-    return {
-        **identity,
-        "right": not each.reason,
-        "reason": each.reason,
-        "place": each.place,
-        **figures(each.card),
-    }
+def _configuration(each: Configuration) -> dict[str, Any]:
+    plain = {name: getattr(each, name) for name in ("run", "backend", "options", "reason", "place")}
+    return {**plain, "target": each.environment.target, "right": not each.reason, **figures(each.card)}
+
+
+def _json(ranking: Ranking) -> str:
+    models = [
+        {**vars(model), "configurations": list(map(_configuration, model.configurations))}
+        for model in ranking.models
+    ]
+    return json.dumps({"format": 1, "models": models, "notes": ranking.notes}, allow_nan=False) + "\n"
 
 
 def _markdown(ranking: Ranking) -> str:
@@ -96,28 +87,12 @@ def _markdown(ranking: Ranking) -> str:
     return fitted(sections, "The HTML and JSON forms have all.")
 
 
+def _html(ranking: Ranking) -> str:
+    page = templates(__package__).get_template("ranking.html")
+    words = {"answer": answer, "head": HEAD, "right_rows": right_rows, "wrong_lines": wrong_lines}
+    return page.render(ranking=ranking, plot=plot, **words)
+
+
 def render(ranking: Ranking, form: str) -> str:
-    if form == "json":
-        models = [
-            {
-                "suite": each.suite,
-                "sha256": each.sha256,
-                "configurations": list(map(_as_json, each.configurations)),
-            }
-            for each in ranking.models
-        ]
-        return json.dumps({"format": 1, "models": models, "notes": ranking.notes}, allow_nan=False) + "\n"
-    if form == "html":
-        parts = {
-            "answer": answer,
-            "head": HEAD,
-            "right_rows": right_rows,
-            "wrong_lines": wrong_lines,
-            "plot": plot,
-        }
-        return templates(__package__).get_template("ranking.html").render(ranking=ranking, **parts)
-    return (
-        _markdown(ranking)
-        if form == "markdown"
-        else "".join(f"{printable(line)}\n" for line in _text(ranking))
-    )
+    forms = {"json": _json, "markdown": _markdown, "html": _html}
+    return forms[form](ranking) if form in forms else plain_text(_text(ranking))

@@ -1,13 +1,9 @@
 """Reports of a run and of a comparison: a module for each format, imported only when it is asked for."""
 
-from __future__ import annotations
-
 import importlib
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
-    from armnn_runner.verdicts.gate import Verdict
+from armnn_runner.signoff.compare import Comparison
+from armnn_runner.verdicts.gate import Verdict
 
 FORMATS = ("text", "json", "junit", "markdown", "html")
 COMPARISON_FORMATS = (*FORMATS, "waivers")

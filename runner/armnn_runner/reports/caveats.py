@@ -1,18 +1,13 @@
 """What a reader has to know before trusting a decision."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from armnn_golden.case import WHOLE_MODEL_CLASSES
 from armnn_golden.messages import listed, sentence
 from armnn_runner.reports import provenance
 from armnn_runner.runs.recorded_policy import parts_of
 from armnn_runner.runs.run import Run, core_libraries
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
+from armnn_runner.signoff.compare import Comparison
 
 
 def alerts(comparison: Comparison) -> list[str]:

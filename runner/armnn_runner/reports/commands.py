@@ -85,9 +85,8 @@ def _setting(environment: Environment, backend: str) -> list[str]:
         words = ["--target", environment.target]
     for each in [backend] if backend else environment.backends:
         words += ["--backend", each]
-    for name, value in given(
-        options_for(environment.options, backend) if backend else environment.options
-    ).items():
+    options = options_for(environment.options, backend) if backend else environment.options
+    for name, value in given(options).items():
         words += ["--option", f"{name}={value}"]
     return words + ["--check-memory"] * environment.check_memory
 

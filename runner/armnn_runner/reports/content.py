@@ -1,12 +1,9 @@
 """What a report says, whichever its format and whether it is of a run or of a comparison."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from armnn_golden.messages import counted, listed, sentence
 from armnn_golden.policy import Policy
@@ -19,6 +16,7 @@ from armnn_runner.reports.findings import (
     Row,
     Tone,
     group,
+    operator_of,
     subjects,
     symptom,
 )
@@ -27,16 +25,14 @@ from armnn_runner.reports.next_step import next_step
 from armnn_runner.reports.scorecard import Card, comparison_card, loss_line, run_card
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.signoff.change import KINDS, Change
+from armnn_runner.signoff.compare import Comparison
+from armnn_runner.signoff.inputs import Input
+from armnn_runner.signoff.models import Loss
 from armnn_runner.signoff.own_models import NOT_RIGHT
+from armnn_runner.signoff.waivers import WaiverUse
 from armnn_runner.verdicts.gate import Gate, Ruling, Verdict
 from armnn_runner.verdicts.judge import RIGHT, STATUSES, UNTESTED, Result
 from armnn_runner.verdicts.known_faults import KnownFaults
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
-    from armnn_runner.signoff.inputs import Input
-    from armnn_runner.signoff.models import Loss
-    from armnn_runner.signoff.waivers import WaiverUse
 
 _REASONS = {
     "regressed": "Wrong where the base was right",
@@ -48,7 +44,7 @@ _REASONS = {
 }
 _WORSE = "Failing worse than in the base"
 _OWN_MODEL = "Your own models, not shown to be right"
-_GAINS = ("fixed", "newly_supported")
+_GAINS, _NO_NEWS = ("fixed", "newly_supported"), ("pass", "unchanged")
 
 
 @dataclass(frozen=True)
@@ -93,9 +89,7 @@ class Report:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return group(
-            row for row in self.rows if row.tone == "blocking" or row.kind not in ("pass", "unchanged")
-        )
+        return group(row for row in self.rows if row.tone == "blocking" or row.kind not in _NO_NEWS)
 
     @cached_property
     def next_step(self) -> tuple[str, str]:
@@ -194,15 +188,13 @@ def _of_run(verdict: Verdict) -> Report:
     if tones["failing"]:
         reasons.append(f"The expectations list {counted(tones['failing'], 'known failure')}.")
     sources = (environment.expectations or {}).get("sources", ())
+    expectations = " + ".join(name for name, _ in sources) or "none"
     return Report(
         names=[provenance.title(environment)],
         environments=[environment],
         facts=provenance.facts([(environment, environment.backends)]),
         policy=verdict.policy,
-        basis=[
-            ("Policy", verdict.policy.name),
-            ("Expectations", " + ".join(name for name, _ in sources) or "none"),
-        ],
+        basis=[("Policy", verdict.policy.name), ("Expectations", expectations)],
         good=verdict.passed,
         decision="passed" if verdict.passed else "failed",
         problems=problems,
@@ -258,20 +250,17 @@ def _comparison_reasons(comparison: Comparison, rows: Sequence[Row]) -> Iterator
             names = subjects((name for name, _ in operators.most_common()), 3)
             yield f"{meaning}: {counted(operators.total(), 'case')} of {names}."
     yield from _reach(rows)
-    if waived := sum(row.tone == "waived" for row in rows) + sum(
-        not each.rejects for each in comparison.losses
-    ):
+    waived = sum(row.tone == "waived" for row in rows) + sum(not each.rejects for each in comparison.losses)
+    if waived:
         yield f"Waivers accept {counted(waived, 'change')} that would reject."
     if comparison.approved:
         yield f"Nothing {'else ' if waived else ''}is worse than in the base."
         if failing := sum(row.kind == "still_failing" for row in rows if row.tone == "failing"):
             yield f"Still failing, as in the base: {counted(failing, 'case')}."
-    speed_ups = [
-        (row, each.speed_up) for row, each in zip(rows, comparison.outcomes, strict=True) if each.speed_up
-    ]
-    if speed_ups:
-        names, most = subjects((row.operator for row, _ in speed_ups), 3), max(each for _, each in speed_ups)
-        yield f"Faster, by up to {most:.1f} times: {counted(len(speed_ups), 'case')} of {names}."
+    if faster := [each for each in comparison.outcomes if each.speed_up]:
+        names = subjects((operator_of(each.entry) for each in faster), 3)
+        most = max(each.speed_up or 0 for each in faster)
+        yield f"Faster, by up to {most:.1f} times: {counted(len(faster), 'case')} of {names}."
     for use in comparison.waivers:
         if use.lapsed:
             yield f"A waiver of {counted(use.lapsed, 'change')} expired on {use.waiver.until}."

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from armnn_golden.case import Entry
 from armnn_golden.messages import counted, listed
@@ -45,9 +45,8 @@ def subjects(names: Iterable[str], most: int) -> str:
     names = list(names)
     suites = [name.removeprefix(_WHOLE).rstrip("/") for name in names if is_of_whole_models(name)]
     operators = listed((name for name in names if not is_of_whole_models(name)), most)
-    return ", and ".join(
-        filter(None, [operators, f"whole models ({listed(suites, most)})" if suites else ""])
-    )
+    models = f"whole models ({listed(suites, most)})" if suites else ""
+    return ", and ".join(filter(None, [operators, models]))
 
 
 def operator_of(case: Entry) -> str:
@@ -162,10 +161,8 @@ def symptom(result: Result) -> str:
     if status == "unsupported" and attempt.outcome == "ran":
         return "the delegate leaves it to TFLite"
     death = attempt.message.partition("\n")[0] if attempt.outcome in DEATHS else ""
-    gist = ": ".join(filter(None, [death, cause_of(attempt)]))
-    gist = gist or (
-        "TFLite fails alike without the delegate" if status == "host_error" else "no cause is given"
-    )
+    otherwise = "TFLite fails alike without the delegate" if status == "host_error" else "no cause is given"
+    gist = ": ".join(filter(None, [death, cause_of(attempt)])) or otherwise
     return gist if len(gist) <= 200 else f"{gist[:197]}..."
 
 
@@ -186,16 +183,8 @@ def group(rows: Iterable[Row]) -> list[Finding]:
     return sorted(findings, key=_gravity)
 
 
-def _gravity(finding: Finding) -> tuple[int, bool, bool, bool, int, int, int, str]:
+def _gravity(finding: Finding) -> tuple[Any, ...]:
     row, last = finding.first, len(_RANKS)
-    status = _RANKS.get(row.result.status, last) if row.result else last
-    return (
-        TONES.index(row.tone),
-        not row.is_users,
-        not row.was_right,
-        not row.models,
-        _RANKS.get(row.kind, last),
-        status,
-        -len(finding.rows),
-        row.case.id,
-    )
+    loss = TONES.index(row.tone), not row.is_users, not row.was_right, not row.models
+    kind = _RANKS.get(row.kind, last), _RANKS.get(row.result.status, last) if row.result else last
+    return loss, kind, -len(finding.rows), row.case.id

@@ -17,12 +17,9 @@ from armnn_runner.verdicts.judge import RIGHT, UNTESTED, Result
 def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[str]:
     """`environments` are the run's, or the base's and the candidate's."""
     backends = list(dict.fromkeys(row.backend for row in rows))
+    front_end = front_end_named(environments[-1].front_end)
     for backend in backends:
-        yield from _not_run(
-            backend,
-            [row for row in rows if row.backend == backend],
-            front_end_named(environments[-1].front_end).is_armnn,
-        )
+        yield from _not_run(backend, [row for row in rows if row.backend == backend], front_end.is_armnn)
     right = (row.result for row in rows if row.result and row.result.status in RIGHT)
     if alone := sum(result.reference != "agrees" for result in right):
         yield (
@@ -32,11 +29,8 @@ def gaps(rows: Sequence[Row], environments: Sequence[Environment]) -> Iterator[s
     for suite, model in environments[-1].user_models.items():
         if model.left_out:
             yield f"In {suite}, a custom operator kept these from being tested: {listed(model.left_out, 8)}."
-        if (
-            model.requires
-            and len({row.case.id for row in rows if row.case.suite == suite and is_sample(row.case)})
-            < model.samples
-        ):
+        selected = {row.case.id for row in rows if row.case.suite == suite and is_sample(row.case)}
+        if model.requires and len(selected) < model.samples:
             yield f"The requirements of {suite} were not applied: only some of its samples were selected."
     unchecked = Counter(row.result.record.memory_unchecked for row in rows if row.result)
     for cause in filter(None, unchecked):
@@ -72,9 +66,7 @@ def _not_asked_for(environment: Environment, reported: Sequence[str]) -> Iterato
     for backend, cause in environment.left_out.items():
         yield sentence(f"{backend} was left out: {cause}")
     tried = {*environment.backends, *environment.left_out}
-    if untried := [
-        backend for backend in front_end_named(environment.front_end).backends if backend not in tried
-    ]:
+    if untried := [each for each in front_end_named(environment.front_end).backends if each not in tried]:
         yield f"Left out by --backend: {', '.join(untried)}."
     if cases := selected_cases(environment):
         yield f"Only some cases were selected: {cases}."

@@ -7,6 +7,8 @@ from armnn_runner.reports.findings import Finding
 from armnn_runner.runs.run import Environment
 from armnn_runner.verdicts.judge import WRONG
 
+_WAIVE = "waive it: '--format waivers' drafts the file"
+
 
 def next_step(
     findings: Sequence[Finding], environment: Environment, is_good: bool, is_comparison: bool
@@ -15,16 +17,12 @@ def next_step(
     if is_good:
         return ("Ship it, and keep the candidate's run as the next base." if is_comparison else ""), ""
     rows = [each.first for each in findings if each.first.tone == "blocking" and each.first.kind != "missing"]
-    accept = (
-        "waive it: '--format waivers' drafts the file" if is_comparison else "list it in your expectations"
-    )
     if not rows:
         return "Put right what is named above, and run again.", ""
     result = rows[0].result
     if result and (command := workaround_for(result, environment)):
         return "Put the model right:", command
+    advice = f"Fix each finding, or {_WAIVE if is_comparison else 'list it in your expectations'}."
     if result and result.status in WRONG and result.attempt and not environment.is_of_check:
-        return f"Fix each finding, or {accept}. To explain the first:", explain_command(
-            environment, result.record
-        )
-    return f"Fix each finding, or {accept}.", ""
+        return f"{advice} To explain the first:", explain_command(environment, result.record)
+    return advice, ""

@@ -1,20 +1,16 @@
 """Says what a run was made on, and how two runs differ in that."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from armnn_golden.messages import listed
 from armnn_golden.patterns import as_flag
 from armnn_runner.runs.run import Environment, core_libraries
+from armnn_runner.signoff.compare import Comparison
 from armnn_runner.targets.front_end import front_end_named
 from armnn_runner.targets.options import options_for
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
 
 _FRONT_END_LIBRARIES = ("libarmnnDelegate", "libarmnnTfLiteParser")
 
@@ -118,6 +114,7 @@ def _front_end_libraries(environment: Environment) -> list[str]:
 def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell]:
     armnn, machine, goldens = environment.armnn, environment.machine, environment.goldens
     cores = [_library(environment, path) for path in core_libraries(armnn["libraries"])]
+    front_ends = [_library(environment, path) for path in _front_end_libraries(environment)]
     abi = f"ABI {armnn['version']}"
     store = f"store {goldens['store']}" if goldens["store"] else "built-in store"
     version = "made for this check" if environment.is_of_check else f"{store}, version {goldens['version']}"
@@ -128,10 +125,7 @@ def _cells(environment: Environment, backends: Sequence[str]) -> dict[str, _Cell
         "Arm NN": _Cell(f"{armnn['release']} ({abi})" if armnn["release"] else abi),
         "libarmnn": _Cell(", ".join(cores) or "not a library of its own"),
         "Front end": _condition(environment.front_end),
-        "Library": _Cell(
-            ", ".join(_library(environment, path) for path in _front_end_libraries(environment))
-            or "not recorded"
-        ),
+        "Library": _Cell(", ".join(front_ends) or "not recorded"),
         "Backends": _condition(", ".join(backends)),
         "Options": _condition(_pairs(options)),
         "Memory check": _condition(environment.memory_check),
@@ -175,12 +169,8 @@ def facts(sides: Sequence[tuple[Environment, Sequence[str]]]) -> list[Fact]:
 
 def compared_facts(comparison: Comparison) -> list[Fact]:
     environments = comparison.base.environment, comparison.candidate.environment
-    return facts(
-        [
-            (environment, [pair[side] for pair in comparison.backends if pair[side] in environment.backends])
-            for side, environment in enumerate(environments)
-        ]
-    )
+    sides = zip(environments, zip(*comparison.backends, strict=True), strict=True)
+    return facts([(each, [b for b in backends if b in each.backends]) for each, backends in sides])
 
 
 def differences(table: Sequence[Fact]) -> Iterator[str]:

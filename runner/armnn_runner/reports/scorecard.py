@@ -1,20 +1,16 @@
 """Words the scorecard of each user's model, for the formats that people read."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from armnn_golden.messages import counted, listed, milliseconds, sentence
 from armnn_runner.reports.findings import TONES, Row, Tone
 from armnn_runner.runs.models import is_sample
+from armnn_runner.signoff.models import Loss, ModelChange
 from armnn_runner.verdicts.judge import Result
 from armnn_runner.verdicts.scorecard import Flip, Scorecard
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.models import Loss, ModelChange
 
 UNMEASURED = "n/a"
 _NAMED_FLIPS = 10
@@ -131,10 +127,6 @@ def _tally(rows: Sequence[Row]) -> str:
     return f"{counted(len(rows), 'case')}: " + ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
 
 
-def _results(rows: Sequence[Row]) -> list[Result]:
-    return [row.result for row in rows if row.result]
-
-
 def _worst_tone(rows: Sequence[Row]) -> Tone:
     """That TFLite runs one operator's own case is no news, once the whole model is known to be partial."""
     is_partial = any(row.result and row.result.status == "partial" for row in rows)
@@ -149,21 +141,16 @@ def _flips(flipped: Sequence[Flip], against: str) -> list[str]:
     return [f"{counted(len(flipped), 'sample')} changed class from the {against}: {shown}"] if flipped else []
 
 
+def _card(tone: Tone, verdict: str, rows: Sequence[Row], figures: Iterable[Figure], notes: list[str]) -> Card:
+    first, results = rows[0], [row.result for row in rows if row.result]
+    return Card(first.case.suite, first.backend, tone, verdict, _tally(rows), list(figures), notes, results)
+
+
 def run_card(card: Scorecard, rows: Sequence[Row], objections: Sequence[str]) -> Card:
     """`rows` are those of the model on one backend. `objections` fail it as a whole."""
-    first, tone = rows[0], "blocking" if objections else _worst_tone(rows)
+    tone = "blocking" if objections else _worst_tone(rows)
     notes = [*map(sentence, objections), *_flips(card.flipped, "reference's"), *_notes(card, rows)]
-    figures = list(_figures([card]).values())
-    return Card(
-        first.case.suite,
-        first.backend,
-        tone,
-        _RUN_VERDICTS[tone],
-        _tally(rows),
-        figures,
-        notes,
-        _results(rows),
-    )
+    return _card(tone, _RUN_VERDICTS[tone], rows, _figures([card]).values(), notes)
 
 
 def loss_tone(loss: Loss) -> Tone:
@@ -176,9 +163,7 @@ def loss_line(loss: Loss) -> str:
 
 
 def _speed_remark(speed_up: float | None, rows: Sequence[Row]) -> tuple[str, Tone | None]:
-    is_repeated = any(
-        row.base and row.base.record.timing and row.result and row.result.record.timing for row in rows
-    )
+    is_repeated = any(all(each and each.record.timing for each in (row.base, row.result)) for row in rows)
     notable = _NOTABLE if is_repeated else _NOTABLE_IF_TIMED_ONCE
     if speed_up and speed_up >= notable:
         return f"{speed_up:.1f} times as fast", "improved"
@@ -197,13 +182,8 @@ def comparison_card(model: ModelChange, losses: Sequence[Loss], rows: Sequence[R
         remark = "rejects" if loss.rejects else "waived"
         figures[field] = figures[field]._replace(remark=remark, tone=loss_tone(loss))
     tone = min([_worst_tone(rows), *map(loss_tone, losses)], key=TONES.index)
-    notes = [
-        *(sentence(loss.note) for loss in losses if loss.kind == "requirement"),
-        *map(sentence, model.remarks),
-    ]
-    notes += [*_flips(model.flipped, "base's"), *_notes(model.candidate, rows)]
+    remarks = [*(loss.note for loss in losses if loss.kind == "requirement"), *model.remarks]
+    notes = [*map(sentence, remarks), *_flips(model.flipped, "base's"), *_notes(model.candidate, rows)]
     is_compared = any(row.kind != "not_compared" for row in rows)
     verdict = _CHANGE_VERDICTS[tone] if is_compared or tone in ("blocking", "waived") else "not compared"
-    return Card(
-        model.suite, model.backend, tone, verdict, _tally(rows), list(figures.values()), notes, _results(rows)
-    )
+    return _card(tone, verdict, rows, figures.values(), notes)

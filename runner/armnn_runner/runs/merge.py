@@ -41,23 +41,17 @@ def merge(parts: Mapping[str, Run]) -> Run:
             )
         for key, record in part.records.items():
             records[key].append(record)
-    emulated = any(part.environment.emulated for part in parts.values())
     # A case that ran twice keeps both answers, so a disagreement shows as flaky.
     joined = {key: found[0] if len(found) == 1 else combine(found) for key, found in records.items()}
-    dying = sorted({backend for part in parts.values() for backend in part.environment.dies_at_exit})
-    warnings = list(dict.fromkeys(line for part in parts.values() for line in part.environment.warnings))
-    policy = [
-        common_default([part.environment for part in parts.values()]),
-        *users_sources(first.environment),
-    ]
+    environments = [part.environment for part in parts.values()]
     whole = replace(
         first.environment,
-        policy=policy,
+        policy=[common_default(environments), *users_sources(first.environment)],
         shard=None,
-        emulated=emulated,
-        dies_at_exit=dying,
-        warnings=warnings,
-        checks_each_model=all(part.environment.checks_each_model for part in parts.values()),
+        emulated=any(each.emulated for each in environments),
+        dies_at_exit=sorted({backend for each in environments for backend in each.dies_at_exit}),
+        warnings=list(dict.fromkeys(line for each in environments for line in each.warnings)),
+        checks_each_model=all(each.checks_each_model for each in environments),
     )
     return Run(whole, first.cases, joined)
 

@@ -36,15 +36,12 @@ class UserModel(NamedTuple):
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> "UserModel":
-        profiles = {
-            prefix: [
-                [Profile(name, frozenset(traits.split("|"))) for name, traits in graph] for graph in graphs
-            ]
-            for prefix, graphs in values.get("profiles", {}).items()
-        }
+        def graph(rows: Sequence[Sequence[str]]) -> list[Profile]:
+            return [Profile(name, frozenset(traits.split("|"))) for name, traits in rows]
+
         return cls(
             sha256=str(values.get("sha256", "")),
-            profiles=profiles,
+            profiles={prefix: list(map(graph, each)) for prefix, each in values.get("profiles", {}).items()},
             left_out=list(map(str, values.get("left_out", ()))),
             resets_state=bool(values.get("resets_state")),
             classes=list(map(str, values.get("classes", ()))),
@@ -83,11 +80,8 @@ def recorded_model(source: Mapping[str, Any], file: GoldenFile) -> dict[str, Any
     """A `UserModel` as JSON. Traits are found anew for each run, so that an old suite has today's."""
     samples = {entry.id.rpartition("sample-")[0]: entry for entry in file.entries if is_sample(entry)}
     found = {
-        prefix: [
-            [(name, "|".join(sorted(traits))) for name, traits in graph] for graph in profiles(case.model)
-        ]
-        for prefix, entry in samples.items()
-        for case in file.cases([entry])
+        prefix: [[(name, "|".join(sorted(traits))) for name, traits in each] for each in profiles(case.model)]
+        for prefix, case in zip(samples, file.cases(samples.values()), strict=True)
     }
     model = UserModel.parse(source)
     # A model is not shown right while a part of it never runs, unless its owner accepts that.

@@ -4,14 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from armnn_golden.case import DTYPES, WHOLE_MODEL_CLASSES, Array, Case, Entry
-from armnn_golden.diff import (
-    INCOMPARABLE,
-    Deviation,
-    magnitude,
-    measure,
-    measure_output,
-    with_matched_detections,
-)
+from armnn_golden.diff import INCOMPARABLE, Deviation, comparable, magnitude, measure, measure_output
 from armnn_golden.own_limit import OwnLimit
 from armnn_runner.worker.messages import Cost, Stepwise
 
@@ -129,17 +122,17 @@ class Record(NamedTuple):
 
 
 def goldens_of(case: Case) -> tuple[Golden, ...]:
-    return tuple(
-        [
-            Golden(each, case.quanta[n], magnitude(each), case.own_limit(n))
-            for n, each in enumerate(case.outputs)
-        ]
-    )
+    outputs = enumerate(case.outputs)
+    return tuple([Golden(each, case.quanta[n], magnitude(each), case.own_limit(n)) for n, each in outputs])
 
 
 def matched(outputs: Sequence[Array], goldens: Sequence[Golden]) -> Sequence[Array]:
-    """The outputs as they are compared: a detector's boxes may come in another order."""
-    return with_matched_detections(outputs, [each.values for each in goldens], [each.own for each in goldens])
+    """The outputs as they are compared. In format 2, a detector's boxes may come in another order."""
+    wanted = [golden.values for golden in goldens]
+    for own in (golden.own for golden in goldens):
+        if own and own.detections and len(outputs) == len(wanted) and all(map(comparable, outputs, wanted)):
+            outputs = own.detections.settled(outputs, wanted)
+    return outputs
 
 
 def deviations(

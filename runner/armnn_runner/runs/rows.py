@@ -16,7 +16,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from armnn_golden.case import DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Array, Entry
+from armnn_golden.case import DTYPE_NAMES, DTYPES, TOLERANCE_CLASSES, Entry
 from armnn_golden.diff import INCOMPARABLE, SAME, Deviation
 from armnn_golden.own_limit import OwnLimit
 from armnn_runner.runs.record import Attempt, Golden, Outcome, Record, Stretch, Timing, TwinCheck
@@ -48,22 +48,13 @@ def _golden_row(golden: Golden, blob: wire.Blob) -> list[Any]:
 
 
 def _attempt_row(attempt: Attempt, blob: wire.Blob, goldens: Sequence[Golden]) -> list[Any]:
-    def is_golden(position: int, output: Array) -> bool:
-        return position < len(goldens) and output is goldens[position].values
-
-    row = [
-        attempt.outcome,
-        attempt.phase,
-        attempt.message,
-        attempt.delegated,
-        attempt.unwritten,
-        [
-            None if is_golden(n, output) else blob.add_array(output)
-            for n, output in enumerate(attempt.outputs)
-        ],
-        list(map(_deviation_row, attempt.to_golden)),
-        list(map(_deviation_row, attempt.to_reference)),
+    places = [
+        None if n < len(goldens) and output is goldens[n].values else blob.add_array(output)
+        for n, output in enumerate(attempt.outputs)
     ]
+    measured = list(map(_deviation_row, attempt.to_golden)), list(map(_deviation_row, attempt.to_reference))
+    course = attempt.outcome, attempt.phase, attempt.message, attempt.delegated, attempt.unwritten
+    row = [*course, places, *measured]
     return [*row, extras] if (extras := _extras(attempt, blob)) else row
 
 
@@ -150,7 +141,8 @@ def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) 
     is_measured = 0 < len(to_golden) == len(goldens)
     if outcome not in _OUTCOMES or (outcome == "ran" and not is_measured):
         raise ValueError("an attempt has an unknown outcome, or lacks its measurements")
-    attempt = Attempt(
+    extras = rest[0] if rest else {}
+    return Attempt(
         outcome,
         phase,
         str(message),
@@ -159,18 +151,12 @@ def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) 
         tuple([wire.array_at(blob, at) if at else goldens[n].values for n, at in enumerate(outputs)]),
         tuple(map(_decode_deviation, to_golden)),
         tuple(map(_decode_deviation, to_reference)),
-    )
-    return _with_extras(attempt, rest[0], blob) if rest else attempt
-
-
-def _with_extras(attempt: Attempt, extras: Mapping[str, Any], blob: bytes) -> Attempt:
-    return attempt._replace(
-        fails_from=int(extras["fails_from"]) if "fails_from" in extras else None,
-        unmapped="unmapped" in extras,
         nested=int(extras.get("nested", 0)),
         twin=_decode_twin(extras["twin"]) if "twin" in extras else None,
         stepwise=_decode_stepwise(extras["stepwise"]) if "stepwise" in extras else None,
         exposed=tuple([(int(tensor), wire.array_at(blob, at)) for tensor, at in extras.get("exposed", ())]),
+        fails_from=int(extras["fails_from"]) if "fails_from" in extras else None,
+        unmapped="unmapped" in extras,
     )
 
 

@@ -1,27 +1,16 @@
 """A run: what was asked for, on what, and all that was observed."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from armnn_golden.case import Entry
 from armnn_golden.policy import Policy
 from armnn_runner.runs.file_content import FileContent
 from armnn_runner.runs.models import UserModel
 from armnn_runner.runs.record import Record
-
-
-class Build(NamedTuple):
-    """The code that computed a run's outputs, and how it was set."""
-
-    front_end: str
-    libraries: Sequence[str]
-    """Their SHA-256, sorted."""
-    interpreter: str
-    architecture: str
-    options: Mapping[str, str]
 
 
 def core_libraries(paths: Iterable[str]) -> list[str]:
@@ -92,27 +81,21 @@ class Environment:
     def memory_check(self) -> str:
         return "on" if self.check_memory else "once for each model" if self.checks_each_model else "off"
 
-    def build(self) -> Build:
-        libraries = sorted(self.armnn["libraries"].values())
-        return Build(
-            self.front_end, libraries, self.interpreter, self.machine["architecture"], dict(self.options)
-        )
+    def build(self) -> dict[str, object]:
+        """The code that computed the run's outputs, and how it was set."""
+        return {
+            "front end": self.front_end,
+            "Arm NN libraries": sorted(self.armnn["libraries"].values()),
+            "interpreter": self.interpreter,
+            "architecture": self.machine["architecture"],
+            "options": dict(self.options),
+        }
 
     def identity(self) -> dict[str, object]:
         """What has to be equal for results to belong to one run, under the name that an error gives it."""
-        build = self.build()
-        return {
-            "goldens": self.goldens["hash"],
-            "selection": list(self.selection),
-            "front end": build.front_end,
-            "Arm NN libraries": build.libraries,
-            "interpreter": build.interpreter,
-            "architecture": build.architecture,
-            "backends": list(self.backends),
-            "options": build.options,
-            "repeat": self.repeat,
-            "--check-memory": self.check_memory,
-        }
+        cases = {"goldens": self.goldens["hash"], "selection": list(self.selection)}
+        manner = {"backends": list(self.backends), "repeat": self.repeat, "--check-memory": self.check_memory}
+        return {**cases, **self.build(), **manner}
 
     def differences(self, other: "Environment") -> list[str]:
         ours, theirs = self.identity(), other.identity()
@@ -141,6 +124,12 @@ class Run:
         """The cases of this shard."""
         number, count = self.environment.shard or (1, 1)
         return self.cases[number - 1 :: count]
+
+    def due_records(self) -> Iterator[Record]:
+        """One for each of those on each backend, whether it ran or not."""
+        for case in self.due:
+            for backend in self.environment.backends:
+                yield self.records.get((case.id, backend)) or Record(case, backend)
 
     @property
     def finished(self) -> bool:

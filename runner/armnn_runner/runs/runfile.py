@@ -71,6 +71,13 @@ def write_run(path: Path, run: Run) -> None:
     write_atomically(path, _sealed(run))
 
 
+def replace_run(path: Path, run: Run) -> None:
+    """For a run that had no journal at `path`. One that is there would be read in its place."""
+    check_unused(path)
+    write_run(path, run)
+    set_journal_aside(path)
+
+
 def as_stored(run: Run, name: str) -> Run:
     """The run as it reads from the file that `write_run` makes of it."""
     return parse_run(FileContent(name, bytes(_sealed(run))))
@@ -257,9 +264,8 @@ def _parse_journal(data: bytes) -> tuple[Run, str | None]:
         raise GoldenError("is empty, damaged or not an armnn-golden journal; delete it to start again")
     header = frames[0][0]
     sealed.check_format(header["format"])
-    return _decode(header["format"], header["environment"], header["cases"], frames[1:]), header.get(
-        "replaces"
-    )
+    run = _decode(header["format"], header["environment"], header["cases"], frames[1:])
+    return run, header.get("replaces")
 
 
 def _has_frame(data: bytes, start: int) -> bool:

@@ -31,6 +31,7 @@ Kind = Literal[
     "unchanged",
 ]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+NOT_IN_CANDIDATE = "it is not in the candidate"
 _REJECTING = KINDS[:4]
 _NO_FALLBACK_OPTION = "disable-tflite-runtime-fallback"
 

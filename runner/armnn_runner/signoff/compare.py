@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -17,7 +18,7 @@ from armnn_runner.runs.recorded_policy import StricterPolicy, recorded_strictest
 from armnn_runner.runs.run import Environment, Run
 from armnn_runner.signoff import latency, pairing
 from armnn_runner.signoff.change import Change, Standard
-from armnn_runner.signoff.inputs import Input, inputs
+from armnn_runner.signoff.inputs import Input, Role, policy_sources
 from armnn_runner.signoff.models import Loss, ModelChange, model_changes
 from armnn_runner.signoff.own_models import changed_models, with_own_models_held
 from armnn_runner.signoff.waivers import Waiver, WaiverUse, parse_waivers, waive
@@ -50,7 +51,13 @@ class Comparison:
 
     @property
     def inputs(self) -> list[Input]:
-        return list(inputs(self.base, self.candidate, self.policy, self.policy_file, self.waivers_file))
+        sides: dict[Role, Run] = {"base": self.base, "candidate": self.candidate}
+        found = [Input(side, run.source) for side, run in sides.items() if run.source]
+        recorded = {side: list(map(tuple, run.environment.policy)) for side, run in sides.items()}
+        for source in dict.fromkeys(chain(*policy_sources(self.policy, self.policy_file))):
+            holders = [side for side in sides if (source.name, source.text) in recorded[side]]
+            found.append(Input("policy", source, () if self.policy_file else holders))
+        return [*found, Input("waivers", self.waivers_file)] if self.waivers_file else found
 
     @property
     def changes(self) -> list[Change]:
@@ -129,13 +136,9 @@ def sign_off(
 ) -> Comparison:
     """Compares under the user's files, and keeps those as they were read."""
     policy_file, waivers_file = read_toml(policy), read_toml(waivers)
-    comparison = compare(
-        base,
-        candidate,
-        policy=policy_with(policy_file) if policy_file else None,
-        waivers=parse_waivers(waivers_file) if waivers_file else None,
-        backends=backends,
-    )
+    rules = Policy([*load_policy().sources, (policy_file.name, policy_file.text)]) if policy_file else None
+    accepted = parse_waivers(waivers_file) if waivers_file else None
+    comparison = compare(base, candidate, policy=rules, waivers=accepted, backends=backends)
     return replace(comparison, policy_file=policy_file, waivers_file=waivers_file)
 
 
@@ -148,14 +151,9 @@ def selected(base: Run, candidate: Run, selection: Selection) -> tuple[Run, Run]
 
     def narrowed(run: Run) -> Run:
         cases = [case for case in run.cases if selection.match(case.id)]
-        models = {
-            suite: model
-            for suite, model in run.environment.models.items()
-            if suite in {c.suite for c in cases}
-        }
-        environment = replace(
-            run.environment, selection=[*run.environment.selection, *selection.typed], models=models
-        )
+        suites, whole = {case.suite for case in cases}, run.environment
+        models = {suite: model for suite, model in whole.models.items() if suite in suites}
+        environment = replace(whole, selection=[*whole.selection, *selection.typed], models=models)
         return replace(run, environment=environment, cases=cases)
 
     runs = narrowed(base), narrowed(candidate)
@@ -171,11 +169,6 @@ def refuse_same_build(comparison: Comparison, remedy: str) -> None:
             "the base and the candidate are the same build, in libraries, interpreter and options, "
             f"so there is no new Arm NN to approve; run the candidate's own libraries, or give {remedy}"
         )
-
-
-def policy_with(file: FileContent) -> Policy:
-    """The default policy, with the rules of a user's file added."""
-    return Policy([*load_policy().sources, (file.name, file.text)])
 
 
 def _common_policy(base: Environment, candidate: Environment) -> tuple[Policy, str]:

@@ -1,7 +1,7 @@
 """Decides whether a wrong answer is further off in the candidate than it was in the base."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from armnn_golden.case import Array
 from armnn_golden.diff import comparable, errors
 from armnn_golden.policy import Limit, Policy
-from armnn_runner.runs.record import Attempt, Golden, Record, matched
+from armnn_runner.runs.record import Attempt, Golden, Record, Stretch, matched
 from armnn_runner.verdicts.judge import Result, limits, stretch_limit
 from armnn_runner.verdicts.operators import worst_shares
 
@@ -52,7 +52,7 @@ def _growths(base: Result, candidate: Result, policy: Policy, options: Mapping[s
         old, new = (_errors(attempts, record.goldens, position) for attempts in (before, after))
         for how in _of_output(old, new, record.goldens[position], limit, is_steady):
             yield f"output {position} {how}"
-    yield from _of_twins(before, after, record, policy, options)
+    yield from _of_twins(before, after, record, lambda each: stretch_limit(each, record, policy, options))
 
 
 def _of_operators(base: Result, candidate: Result) -> Iterator[str]:
@@ -114,20 +114,14 @@ def _share(sizes: Array, room: Array) -> float:
 
 
 def _of_twins(
-    before: Sequence[Attempt],
-    after: Sequence[Attempt],
-    record: Record,
-    policy: Policy,
-    options: Mapping[str, str],
+    before: Sequence[Attempt], after: Sequence[Attempt], record: Record, limit_of: Callable[[Stretch], float]
 ) -> Iterator[str]:
     twins = [attempt.twin for attempt in before if attempt.twin]
     base_told_all = bool(twins) and not any(twin.problem for twin in twins)
     known = [stretch for twin in twins for stretch in twin.stretches]
     for stretch in (each for attempt in after if attempt.twin for each in attempt.twin.stretches):
-        at_that_place = [
-            each.error for each in known if not set(each.operators).isdisjoint(stretch.operators)
-        ]
-        old, limit = max(at_that_place, default=0.0), stretch_limit(stretch, record, policy, options)
+        at_that_place = [each.error for each in known if set(each.operators) & set(stretch.operators)]
+        old, limit = max(at_that_place, default=0.0), limit_of(stretch)
         if (at_that_place or base_told_all) and stretch.error > limit and _passes(stretch.error, old, limit):
             names = ", ".join(f"{index} {record.case.operators[index]}" for index in stretch.operators)
             yield f"operator {names} is {stretch.error:.3g} off the exposed twin, and in the base {old:.3g}"

@@ -1,12 +1,11 @@
 """The files that a sign-off rests on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from armnn_golden.policy import Policy
 from armnn_runner.runs.file_content import FileContent
 from armnn_runner.runs.recorded_policy import parts_of
-from armnn_runner.runs.run import Run
 
 Role = Literal["base", "candidate", "policy", "waivers"]
 
@@ -34,20 +33,3 @@ def policy_sources(policy: Policy, file: FileContent | None) -> list[list[FileCo
         return file if file and is_given else FileContent(name, text.encode(errors="backslashreplace"))
 
     return [[source(*each) for each in part.sources] for part in parts_of(policy)]
-
-
-def inputs(
-    base: Run,
-    candidate: Run,
-    policy: Policy,
-    policy_file: FileContent | None,
-    waivers_file: FileContent | None,
-) -> Iterator[Input]:
-    sides: dict[Role, Run] = {"base": base, "candidate": candidate}
-    yield from (Input(side, run.source) for side, run in sides.items() if run.source)
-    recorded = {side: list(map(tuple, run.environment.policy)) for side, run in sides.items()}
-    for source in dict.fromkeys(each for part in policy_sources(policy, policy_file) for each in part):
-        holders = [side for side in sides if (source.name, source.text) in recorded[side]]
-        yield Input("policy", source, () if policy_file else holders)
-    if waivers_file:
-        yield Input("waivers", waivers_file)

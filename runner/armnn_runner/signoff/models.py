@@ -75,62 +75,56 @@ def model_changes(
 def _model_change(
     suite: str, backend: str, changes: Sequence[Change], model: UserModel, standard: Standard
 ) -> tuple[ModelChange, list[Loss]]:
-    sides = (
-        [each.base for each in changes if each.base],
-        [each.candidate for each in changes if each.candidate],
-    )
-    models = standard.base.user_models.get(suite, model), model
-    base, candidate = (scorecard(*side) if side[0] else None for side in zip(sides, models, strict=True))
+    olds = [each.base for each in changes if each.base]
+    news = [each.candidate for each in changes if each.candidate]
+    base = scorecard(olds, standard.base.user_models.get(suite, model)) if olds else None
+    candidate = scorecard(news, model) if news else None
     samples = [each for each in changes if is_sample(each.entry)]
-    pairs = [
-        _Pair(each.base, each.candidate)
-        for each in samples
-        if each.base
-        and each.candidate
-        and (_is_one_question(each.base, each.candidate) or each.is_of_changed_model)
-    ]
-    losses, remarks = [], []
+    pairs = list(filter(None, map(_pair, samples)))
+    losses, remarks, speed_up = [], [], None
     if base and candidate and len(pairs) < len(samples):
         remarks.append(f"the runs share {len(pairs):,} of {len(samples):,} samples, and only those decide")
     if base and candidate and pairs:
-        tolerances = list(_tolerances(pairs, standard))
-        findings: dict[LossKind, tuple[bool, str]] = {
-            "accuracy": _accuracy(
-                pairs,
-                max(tolerances, key=lambda each: each.accuracy_share),
-                base.sha256 != candidate.sha256 and bool(base.sha256),
-            ),
-            "memory": _memory(
-                base, candidate, min(tolerances, key=lambda each: each.memory_growth), standard
-            ),
-            "slower": _speed(pairs, min(tolerances, key=lambda each: each.slower), standard),
-        }
-        for kind, (is_loss, note) in findings.items():
+        speed_up = _speed_up(base, candidate, pairs, standard)
+        for kind, (is_loss, note) in _gates(base, candidate, pairs, standard).items():
             if is_loss:
                 losses.append(Loss(suite, backend, kind, note, samples))
             elif note:
                 remarks.append(note)
-    losses += [
-        Loss(suite, backend, "requirement", note, samples)
-        for note in (unmet(candidate, model) if candidate else ())
-    ]
-    before, after = (card and card.inference_ms for card in (base, candidate))
-    is_timed = _is_repeated(pairs) or all(_costs(pairs))
-    speed_up = (
-        before / after
-        if before
-        and after
-        and pairs
-        and is_timed
-        and not why_incomparable(standard.base, standard.environment)
-        else None
-    )
-    flipped = [
-        flip(new.record.case, model, metrics.predicted(old), metrics.predicted(new))
-        for old, new in pairs
-        if metrics.predicted(old) != metrics.predicted(new)
-    ]
+    if candidate:
+        losses += [Loss(suite, backend, "requirement", note, samples) for note in unmet(candidate, model)]
+    classes = ((new.record.case, metrics.predicted(old), metrics.predicted(new)) for old, new in pairs)
+    flipped = [flip(case, model, before, after) for case, before, after in classes if before != after]
     return ModelChange(suite, backend, base, candidate, remarks, speed_up, flipped), losses
+
+
+def _pair(change: Change) -> _Pair | None:
+    """If both runs had that sample."""
+    old, new = change.base, change.candidate
+    if not (old and new):
+        return None
+    has_run = old.record.goldens and new.record.goldens
+    is_one_question = has_run and old.record.case.content_hash == new.record.case.content_hash
+    return _Pair(old, new) if is_one_question or change.is_of_changed_model else None
+
+
+def _gates(
+    base: Scorecard, candidate: Scorecard, pairs: Sequence[_Pair], standard: Standard
+) -> dict[LossKind, tuple[bool, str]]:
+    """Each under the strictest tolerance of any sample."""
+    tolerances, is_another = list(_tolerances(pairs, standard)), base.sha256 not in ("", candidate.sha256)
+    return {
+        "accuracy": _accuracy(pairs, max(tolerances, key=lambda each: each.accuracy_share), is_another),
+        "memory": _memory(base, candidate, min(tolerances, key=lambda each: each.memory_growth), standard),
+        "slower": _speed(pairs, min(tolerances, key=lambda each: each.slower), standard),
+    }
+
+
+def _speed_up(base: Scorecard, new: Scorecard, pairs: Sequence[_Pair], standard: Standard) -> float | None:
+    is_timed = _is_repeated(pairs) or all(_costs(pairs))
+    if not is_timed or why_incomparable(standard.base, standard.environment):
+        return None
+    return base.inference_ms / new.inference_ms if base.inference_ms and new.inference_ms else None
 
 
 def _is_repeated(pairs: Sequence[_Pair]) -> bool:
@@ -155,13 +149,8 @@ def _speed(pairs: Sequence[_Pair], tolerance: Tolerance, standard: Standard) -> 
     return bool(note), note
 
 
-def _is_one_question(base: Result, candidate: Result) -> bool:
-    old, new = base.record, candidate.record
-    return bool(old.goldens and new.goldens) and old.case.content_hash == new.case.content_hash
-
-
 def _tolerances(pairs: Sequence[_Pair], standard: Standard) -> Iterator[Tolerance]:
-    """Under each policy that holds, of each output of each sample. The strictest is the model's."""
+    """Under each policy that holds, of each output of each sample."""
     options = standard.options(pairs[0].candidate.record.backend)
     for policy in parts_of(standard.policy):
         for record in (pair.candidate.record for pair in pairs):

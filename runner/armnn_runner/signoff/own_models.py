@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from armnn_golden.diff import comparable, measure
 from armnn_runner.runs.models import is_as_shipped, is_sample
 from armnn_runner.runs.run import Run
-from armnn_runner.signoff.change import Change, Kind
+from armnn_runner.signoff.change import NOT_IN_CANDIDATE, Change, Kind
 from armnn_runner.verdicts import metrics
 from armnn_runner.verdicts.judge import RIGHT, WRONG, Result
 
@@ -46,9 +46,7 @@ def with_own_models_held(changes: Sequence[Change], base: Run, candidate: Run) -
 def _held(changes: Sequence[Change]) -> Iterator[Change]:
     """They are of one model on one backend."""
     shipped = [each for each in changes if is_as_shipped(each.entry)]
-    is_replaced = any(each.base for each in shipped) and all(
-        each.change == "not_compared" for each in shipped
-    )
+    is_replaced = any(each.base for each in shipped) and {each.change for each in shipped} == {"not_compared"}
     for change in changes:
         result = change.candidate
         if change.serious or not is_as_shipped(change.entry) or result is None or result.record.legacy:
@@ -67,9 +65,7 @@ def _of_changed_model(changes: Sequence[Change]) -> Iterator[Change]:
     news = [each for each in changes if each.candidate and is_as_shipped(each.entry)]
     pairs = [(olds.pop(_sample_key(each.candidate), None), each) for each in news if each.candidate]
     was_wrong = any(old and old.status in WRONG for old, _ in pairs)
-    samples = [
-        (old, each.candidate) for old, each in pairs if old and each.candidate and is_sample(each.entry)
-    ]
+    samples = [(old, new.candidate) for old, new in pairs if old and new.candidate and is_sample(new.entry)]
     has_labels = any(metrics.has_label(new.record) for _, new in samples)
     can_be_compared = has_labels or all(_has_same_answers(old, new) for old, new in samples)
     for old, change in pairs:
@@ -80,20 +76,16 @@ def _of_changed_model(changes: Sequence[Change]) -> Iterator[Change]:
             yield _paired(old, change.candidate, was_wrong)
         else:
             yield Change(
-                change.case, change.backend, "not_compared", old, change.candidate, False, _NO_LABELS
+                *change.candidate.record.key, "not_compared", old, change.candidate, False, _NO_LABELS
             )
     for old in olds.values():
         case, backend = old.record.case, changes[0].backend
-        yield Change(
-            case.id, backend, "not_compared", old, None, is_sample(case), "it is not in the candidate"
-        )
+        yield Change(case.id, backend, "not_compared", old, None, is_sample(case), NOT_IN_CANDIDATE)
     # Another model has other operators, so their own cases count only where the candidate gets one wrong.
-    for change in changes:
-        if not is_as_shipped(change.entry):
-            is_excused = change.change == "not_compared" and (
-                change.candidate is None or change.candidate.status != "missing"
-            )
-            yield change._replace(serious=False, note=_CHANGED) if is_excused else change
+    for change in (each for each in changes if not is_as_shipped(each.entry)):
+        is_missing = change.candidate and change.candidate.status == "missing"
+        is_excused = change.change == "not_compared" and not is_missing
+        yield change._replace(serious=False, note=_CHANGED) if is_excused else change
 
 
 def _sample_key(result: Result) -> str:
@@ -119,11 +111,7 @@ def _paired(old: Result, new: Result, was_wrong: bool) -> Change:
     elif new.status not in RIGHT:
         kind = "not_compared"
     elif not was_wrong and len(new.fallback) > len(old.fallback):
-        kind, note = (
-            "lost_support",
-            f"{_CHANGED}, and TFLite runs {len(new.fallback)} of its operators, not {len(old.fallback)}",
-        )
-    case, backend = new.record.key
-    return Change(
-        case, backend, kind, old, new, kind in ("regressed", "lost_support"), note, is_of_changed_model=True
-    )
+        kind = "lost_support"
+        note += f", and TFLite runs {len(new.fallback)} of its operators, not {len(old.fallback)}"
+    is_serious = kind in ("regressed", "lost_support")
+    return Change(*new.record.key, kind, old, new, is_serious, note, is_of_changed_model=True)

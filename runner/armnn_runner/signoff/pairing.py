@@ -9,7 +9,7 @@ from armnn_runner.runs.record import Record
 from armnn_runner.runs.recorded_policy import StricterPolicy
 from armnn_runner.runs.run import Run
 from armnn_runner.runs.upgrade import counted_alike
-from armnn_runner.signoff.change import Change, Standard, classify
+from armnn_runner.signoff.change import NOT_IN_CANDIDATE, Change, Standard, classify
 from armnn_runner.signoff.same_checks import checked_like
 from armnn_runner.signoff.stray_memory import StrayMemory
 from armnn_runner.targets.options import options_for
@@ -34,11 +34,8 @@ class Pairing:
         return _under_each_policy(partial(self._classified, old, new), self._standard)
 
     def _classified(self, old: Record | None, new: Record, standard: Standard) -> Change:
-        results = (
-            old and _judged(old, self._base, standard.policy),
-            _judged(new, self._candidate, standard.policy),
-        )
-        return self._stray.discount(classify(*results, standard))
+        base = _judged(old, self._base, standard.policy) if old else None
+        return self._stray.discount(classify(base, _judged(new, self._candidate, standard.policy), standard))
 
 
 def _judged(record: Record, run: Run, policy: Policy) -> Result:
@@ -47,25 +44,15 @@ def _judged(record: Record, run: Run, policy: Policy) -> Result:
 
 def changes(base: Run, candidate: Run, partners: dict[str, str], standard: Standard) -> Iterator[Change]:
     """One for each case and backend. `partners` gives the candidate's backend for each of the base's."""
-    before = {
-        (record.case.id, partners[record.backend]): record
-        for record in due_records(base)
-        if record.backend in partners
-    }
+    paired = (record for record in base.due_records() if record.backend in partners)
+    before = {(record.case.id, partners[record.backend]): record for record in paired}
     pairing = Pairing(base, candidate, standard)
-    for new in due_records(candidate):
+    for new in candidate.due_records():
         if new.backend in partners.values():
             yield pairing.change(before.pop(new.key, None), new)
     for (case_id, backend), old in before.items():
         result = _judged(old, base, standard.policy)
-        yield Change(case_id, backend, "not_compared", result, None, True, "it is not in the candidate")
-
-
-def due_records(run: Run) -> Iterator[Record]:
-    """A record for each case and backend, whether it ran or not."""
-    for case in run.due:
-        for backend in run.environment.backends:
-            yield run.records.get((case.id, backend)) or Record(case, backend)
+        yield Change(case_id, backend, "not_compared", result, None, True, NOT_IN_CANDIDATE)
 
 
 def _with_label_of(record: Record, other: Record) -> Record:
@@ -96,17 +83,11 @@ def _were_checked_differently(old: Record, new: Record, same_goldens: bool) -> b
 def _under_each_policy(change: Callable[[Standard], Change], standard: Standard) -> Change:
     """A stricter limit makes more of the base wrong. That must not excuse what either policy would reject."""
     found = change(standard)
-    if (
-        isinstance(standard.policy, StricterPolicy)
-        and not found.serious
-        and found.base
-        and found.base.status not in RIGHT
-    ):
-        for policy in standard.policy.parts:
-            alone = change(replace(standard, policy=policy))
-            if alone.serious and alone.base and alone.candidate:
-                note = (
-                    f"under {policy.name} alone it goes from {alone.base.status} to {alone.candidate.status}"
-                )
-                return found._replace(change=alone.change, serious=True, note=note)
+    if found.serious or not found.base or found.base.status in RIGHT:
+        return found
+    for policy in standard.policy.parts if isinstance(standard.policy, StricterPolicy) else ():
+        alone = change(replace(standard, policy=policy))
+        if alone.serious and alone.base and alone.candidate:
+            note = f"under {policy.name} alone it goes from {alone.base.status} to {alone.candidate.status}"
+            return found._replace(change=alone.change, serious=True, note=note)
     return found

@@ -40,14 +40,9 @@ class Waiver:
         return ("any case" if cases == "*" and operators else cases) + operators + backends
 
     def _is_about(self, change: Change) -> bool:
-        return (
-            (not self.backends or change.backend in self.backends)
-            and (
-                not self.operators
-                or not set(self.operators).isdisjoint(map(str.upper, change.entry.operators))
-            )
-            and self.cases.match(change.case)
-        )
+        has_operator = not self.operators or set(self.operators) & set(map(str.upper, change.entry.operators))
+        has_backend = not self.backends or change.backend in self.backends
+        return bool(has_operator and has_backend and self.cases.match(change.case))
 
     def covers(self, change: Change) -> bool:
         return (not self.changes or change.change in self.changes) and self._is_about(change)
@@ -101,11 +96,10 @@ def waive(
     for waiver in sorted(expired, key=lambda waiver: waiver.until, reverse=True):
         for index in matches[waiver]:
             outcomes[index] = _lapsed(outcomes[index], waiver)
-    for waiver in waivers:
-        if waiver not in expired:
-            for index in matches[waiver]:
-                outcomes[index] = _accepted(outcomes[index], waiver)
     valid = [waiver for waiver in waivers if waiver not in expired]
+    for waiver in valid:
+        for index in matches[waiver]:
+            outcomes[index] = _accepted(outcomes[index], waiver)
     losses = [
         loss._replace(waiver=next((each.grounds for each in valid if each.covers_loss(loss)), ""))
         for loss in losses

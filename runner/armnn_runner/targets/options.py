@@ -1,5 +1,6 @@
 """Delegate options. A name with a backend before it, as in CpuAcc:number-of-threads, is for that backend."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from armnn_golden.backends import backend_name, unconfirmed_backend_name
@@ -58,3 +59,9 @@ def backend_names(words: Sequence[str]) -> tuple[str, ...]:
     """In one order however they were typed, so that runs of the same backends can be merged and resumed."""
     names = set(map(backend_name, words))
     return (*(name for name in BACKENDS if name in names), *sorted(names.difference(BACKENDS)))
+
+
+def plug_in_option(libraries: Iterable[str]) -> dict[str, str]:
+    """The one that finds the backends among a run's libraries, if any was a plug-in."""
+    folders = [os.path.dirname(path) for path in libraries if "_backend.so" in os.path.basename(path)]
+    return {BACKENDS_PATH: folders[0]} if folders else {}

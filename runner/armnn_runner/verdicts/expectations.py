@@ -92,9 +92,8 @@ class Expectations:
         self.sources = tuple((name, text) for name, text in sources)
         files = [Table.parse(text, name, _FILE_KEYS) for name, text in self.sources]
         self._faults = dict(faults)
-        self.entries = [
-            _parse(self._completed(each)) for file in files for each in file.tables("expect", _KEYS)
-        ]
+        tables = (each for file in files for each in file.tables("expect", _KEYS))
+        self.entries = [_parse(self._completed(each)) for each in tables]
         self.suites = [suite for file in files for suite in file.texts("suites")] or suites
         self.dies_at_exit = [name for file in files for name in file.backends("dies_at_exit")]
         self._covered = Patterns(self.suites or ())

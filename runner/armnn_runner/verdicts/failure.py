@@ -79,9 +79,8 @@ def failures(result: Result, policy: Policy, options: Mapping[str, str]) -> list
 
 def _first_moved(record: Record) -> int:
     """The output that a fault inside the model is charged to."""
-    return next(
-        (n for attempt in record.attempts for n, each in enumerate(attempt.to_golden) if each.worst), 0
-    )
+    moved = (n for attempt in record.attempts for n, each in enumerate(attempt.to_golden) if each.worst)
+    return next(moved, 0)
 
 
 def _of_operator(wrong: OperatorResult, record: Record) -> Failure:
@@ -96,9 +95,8 @@ def _of_operator(wrong: OperatorResult, record: Record) -> Failure:
         summary += f", first at step {wrong.step + 1} of {steps}"
     who = _first_moved(record), "target", "reference"
     first = () if wrong.step is None else (wrong.step,)
-    return Failure(
-        *who, kind, summary, wrong.error, wrong.limit, wrong.rule, steps=first, operators=measured.path[:1]
-    )
+    figures = wrong.error, wrong.limit, wrong.rule
+    return Failure(*who, kind, summary, *figures, steps=first, operators=measured.path[:1])
 
 
 def _of_stretch(stretch: Stretch, record: Record, policy: Policy, options: Mapping[str, str]) -> Failure:

@@ -33,9 +33,8 @@ class Gate:
 
     @classmethod
     def of(cls, environment: Environment) -> "Gate":
-        return cls(
-            recorded_expectations(environment), environment.require_delegation, environment.interpreter
-        )
+        expectations = recorded_expectations(environment)
+        return cls(expectations, environment.require_delegation, environment.interpreter)
 
     def rule(self, result: Result) -> Ruling:
         """The one place where expectations are applied."""
@@ -51,12 +50,8 @@ class Gate:
             return Ruling(f"{status}, but {wanted} is expected ({listed[0].where}){advice}")
         if result.unchecked and not excuse:
             return Ruling("it could not be checked")
-        if (
-            not excuse
-            and status in UNTESTED
-            and is_as_shipped(result.record.case)
-            and not result.record.legacy
-        ):
+        is_users_model = is_as_shipped(result.record.case) and not result.record.legacy
+        if not excuse and status in UNTESTED and is_users_model:
             return Ruling("none of your model was tested on the backend")
         if not excuse and status in WRONG:
             return Ruling(status)
@@ -130,9 +125,7 @@ def decide(run: Run, policy: Policy | None = None) -> Verdict:
     results = judge_run(run, policy)
     rulings = {result.record.key: gate.rule(result) for result in results}
     tested = {r.record.backend for r in results if r.status in RIGHT or rulings[r.record.key].expected}
-    problems = [
-        f"nothing passed on {backend}" for backend in run.environment.backends if backend not in tested
-    ]
+    problems = [f"nothing passed on {each}" for each in run.environment.backends if each not in tested]
     known = gate.expectations.dies_at_exit if gate.expectations else ()
     problems += [dying(backend) for backend in run.environment.dies_at_exit if backend not in known]
     warnings = [*run.environment.warnings, *policy.warnings(), *_idle(gate, run)]

@@ -73,12 +73,17 @@ class Result(NamedTuple):
         taken = set(self.attempt.delegated)
         return tuple(name for index, name in enumerate(self.record.case.operators) if index not in taken)
 
+    @property
+    def fallback_places(self) -> list[str]:
+        """For a result that has any: each with its index."""
+        operators, taken = enumerate(self.record.case.operators), set(self.delegated)
+        return [f"{index} {name}" for index, name in operators if index not in taken]
+
 
 def tolerance_of(record: Record, like: Array, policy: Policy, options: Mapping[str, str]) -> Tolerance:
     """For a tensor of that type in the record's case."""
-    return (policy.for_legacy if record.legacy else policy).tolerance(
-        record.case, like, record.backend, options
-    )
+    rules = policy.for_legacy if record.legacy else policy
+    return rules.tolerance(record.case, like, record.backend, options)
 
 
 def limits(record: Record, policy: Policy, options: Mapping[str, str]) -> list[Limit]:
@@ -89,11 +94,8 @@ def limits(record: Record, policy: Policy, options: Mapping[str, str]) -> list[L
         return bounds
     near, reference = drift_limits(record, policy, options), record.reference
     has_drifted = reference and reference.outcome == "ran" and not within(reference.to_golden, near)
-    return (
-        near
-        if has_drifted or any(each.stepwise and each.stepwise.problem for each in record.attempts)
-        else bounds
-    )
+    is_unchecked = any(each.stepwise and each.stepwise.problem for each in record.attempts)
+    return near if has_drifted or is_unchecked else bounds
 
 
 def class_limits(record: Record, policy: Policy, options: Mapping[str, str]) -> list[Limit]:
@@ -150,16 +152,14 @@ def _judge_attempt(
     policy: Policy,
     options: Mapping[str, str],
 ) -> Result:
-    stretches = _wrong_stretches(attempt, record, policy, options) if attempt.twin else ()
+    found = attempt.twin.stretches if attempt.twin else ()
+    stretches = tuple([each for each in found if each.error > stretch_limit(each, record, policy, options)])
     operators = judge_operators(attempt.stepwise, record, policy, options) if attempt.stepwise else ()
     result = Result(record, "missing", reference, attempt, wrong_stretches=stretches, operators=operators)
     status = _status(attempt, record, bounds, reference, bool(stretches or result.wrong_operators))
     is_judge_suspect = reference == "drifted" and record.case.source == "reference" and record.is_stepwise
-    if (
-        is_judge_suspect
-        and result.wrong_operators
-        and within(attempt.to_golden, class_limits(record, policy, options))
-    ):
+    is_accused = is_judge_suspect and result.wrong_operators
+    if is_accused and within(attempt.to_golden, class_limits(record, policy, options)):
         cause = "the live reference finds an operator wrong, but is itself further from the golden"
         return result._replace(status="host_error", operators=(), unchecked=cause)
     if status in RIGHT and record.is_stepwise and (cause := _why_unchecked(attempt, operators)):
@@ -173,12 +173,9 @@ def _why_unchecked(attempt: Attempt, operators: Sequence[OperatorResult]) -> str
         return ""
     if not (attempt.stepwise and attempt.twin):
         return "its operators were not measured"
-    wrong = (
-        f"TFLite's own kernel is wrong on operator {each.measured.place}"
-        for each in operators
-        if each.is_wrong
-    )
-    return attempt.stepwise.problem or attempt.twin.problem or next(wrong, "")
+    places = [each.measured.place for each in operators if each.is_wrong]
+    of_tflite = f"TFLite's own kernel is wrong on operator {places[0]}" if places else ""
+    return attempt.stepwise.problem or attempt.twin.problem or of_tflite
 
 
 def stretch_limit(stretch: Stretch, record: Record, policy: Policy, options: Mapping[str, str]) -> float:
@@ -200,19 +197,8 @@ def _has_budget(golden: Golden, record: Record, policy: Policy, options: Mapping
     return tolerance.has_budget(golden.values.dtype, bool(golden.quantum))
 
 
-def _wrong_stretches(
-    attempt: Attempt, record: Record, policy: Policy, options: Mapping[str, str]
-) -> tuple[Stretch, ...]:
-    stretches = attempt.twin.stretches if attempt.twin else ()
-    return tuple(each for each in stretches if each.error > stretch_limit(each, record, policy, options))
-
-
 def _status(
-    attempt: Attempt,
-    record: Record,
-    bounds: Sequence[Limit],
-    reference: Agreement,
-    is_wrong_inside: bool,
+    attempt: Attempt, record: Record, bounds: Sequence[Limit], reference: Agreement, is_wrong_inside: bool
 ) -> Status:
     if attempt.outcome == "refused":
         return "unsupported"
@@ -251,8 +237,4 @@ def gives_right_answers(result: Result, policy: Policy, options: Mapping[str, st
 def judge_run(run: Run, policy: Policy) -> list[Result]:
     """A result for each due case on each backend, whether it ran or not."""
     options = {backend: options_for(run.environment.options, backend) for backend in run.environment.backends}
-    return [
-        judge(run.records.get((case.id, backend)) or Record(case, backend), policy, options[backend])
-        for case in run.due
-        for backend in options
-    ]
+    return [judge(record, policy, options[record.backend]) for record in run.due_records()]

@@ -139,10 +139,8 @@ def _agreements(samples: Sequence[Result]) -> Mapping[metrics.Measure, list[floa
     usual = {record.case.operators: record for record in ran}
     found: dict[metrics.Measure, list[float]] = defaultdict(list)
     for result in samples:
-        record = result.record
-        if reading := metrics.reading_of(
-            record if record.goldens else usual.get(record.case.operators, record)
-        ):
+        record = result.record if result.record.goldens else usual.get(result.record.case.operators)
+        if reading := metrics.reading_of(record or result.record):
             found[reading.measure].append(metrics.agreement(result, reading))
     return found
 

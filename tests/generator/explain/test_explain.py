@@ -13,6 +13,7 @@ from armnn_generator.authoring.dtypes import i32
 from armnn_generator.explain.anonymize import anonymized
 from armnn_generator.explain.diagnose import explain
 from armnn_generator.explain.explanation import judged
+from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.reproducer import write_reproducer
 from armnn_generator.explain.text import explanation_text
 from armnn_generator.tflite.flatbuffer import read_model
@@ -89,7 +90,7 @@ def test_a_wrong_reference_is_not_charged_to_arm_nn(explained):
 def test_an_anonymous_reproducer_fails_and_shares_no_data(explained, opened, reference, tmp_path, model):
     fault = explained(model())[0].fault
     anonymous = anonymized(fault, lambda case: judged(case, opened, "CpuRef"), reference)
-    command = shlex.split(write_reproducer(tmp_path, anonymous, opened))
+    command = shlex.split(write_reproducer(Origin.of_target(opened, "CpuRef"), tmp_path, anonymous))
     assert (_exit(*command), _exit(*command, "--reference")) == (1, 0)
     shared = b"".join(path.read_bytes() for path in tmp_path.iterdir())
     tensors = read_model(fault.case.model).tensors

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from armnn_generator.explain.diagnose import explain
+from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.reproducer import write_reproducer
 from armnn_golden.errors import GoldenError
 from armnn_runner.verdicts.failure import failures
@@ -63,11 +64,11 @@ def test_the_float_lstm_fails_from_its_second_step(test_data, make, opened):
         assert [failure.steps[0] for failure in failures(result, opened.settings.policy, {})] == [1]
 
 
-def test_the_int8_lstm_is_explained_and_reproduced(test_data, make, opened, tmp_path):
-    explanation = explain(make(test_data / "models/lstm_i8.tflite")["sample-0"], opened, "CpuRef")
+def test_the_int8_lstm_is_explained_and_reproduced(test_data, make, opened, reference, tmp_path):
+    explanation = explain(make(test_data / "models/lstm_i8.tflite")["sample-0"], opened, "CpuRef", reference)
     assert [each.place.index for each in explanation.culprits] == [0]
     assert [each.judged.result.status for each in explanation.operators[1:]] == ["pass"] * 3
-    command = shlex.split(write_reproducer(tmp_path, explanation.fault, opened))
+    command = shlex.split(write_reproducer(Origin.of_target(opened, "CpuRef"), tmp_path, explanation.fault))
     done = subprocess.run(command, capture_output=True, text=True)
     # The fault overruns the heap, so it shows as wrong values, as a crash, or as both.
     crashed = -done.returncode in (signal.SIGSEGV, signal.SIGABRT)
@@ -77,7 +78,7 @@ def test_the_int8_lstm_is_explained_and_reproduced(test_data, make, opened, tmp_
     assert "Traceback" not in done.stderr
 
 
-def test_each_operator_of_the_face_detector_is_cleared(test_data, make, opened):
-    explanation = explain(make(test_data / "models/face_f16.tflite")["sample-0"], opened, "CpuRef")
+def test_each_operator_of_the_face_detector_is_cleared(test_data, make, opened, reference):
+    explanation = explain(make(test_data / "models/face_f16.tflite")["sample-0"], opened, "CpuRef", reference)
     assert [each.judged.result.status for each in explanation.operators] == ["pass"] * 90
     assert len(explanation.growth) == 90

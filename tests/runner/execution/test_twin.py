@@ -8,6 +8,7 @@ import pytest
 import whole_models
 from armnn_generator.authoring.dtypes import f32, i8
 from armnn_generator.explain.explanation import judged
+from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.reproducer import write_reproducer
 from armnn_golden.storage.store import Store
 from armnn_runner.execution.open_target import RunSettings, open_target
@@ -84,7 +85,9 @@ def test_a_fault_that_only_the_twin_shows_is_reproduced_with_it(add, armnn, tmp_
     store = Store(tmp_path / "goldens")
     with open_target(RunSettings(armnn, ["CpuRef"])) as opened:
         fault = judged(store.case(store.version(), "m/sample-0"), opened, "CpuRef")
-        command = shlex.split(write_reproducer(tmp_path / "folder", fault, opened))
+        command = shlex.split(
+            write_reproducer(Origin.of_target(opened, "CpuRef"), tmp_path / "folder", fault)
+        )
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, "beyond their limits" in done.stdout) == (1, False)
     assert subprocess.run([*command, "--reference"], capture_output=True).returncode == 0

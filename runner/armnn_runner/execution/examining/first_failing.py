@@ -13,11 +13,8 @@ from armnn_runner.worker.stepwise.variants import start_of
 
 def with_first_failing(runner: BackendRunner, case: PreparedCase, record: Record) -> Record:
     is_whole = record.case.tolerance in WHOLE_MODEL_CLASSES and len(record.attempts) == 1
-    if (
-        not is_whole
-        or record.attempts[0].outcome == "ran"
-        or runner.judge(record).status not in ("crash", "error")
-    ):
+    has_stopped = is_whole and record.attempts[0].outcome != "ran"
+    if not (has_stopped and runner.judge(record).status in ("crash", "error")):
         return record
     (attempt,), known = record.attempts, runner.lessons_of(case).fails_from
     # Samples that fail in the same words share one search.

@@ -3,7 +3,6 @@
 import bisect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from armnn_runner.execution.backend_runner import BackendRunner, BatchResult, PreparedCase, against_reference
@@ -83,7 +82,7 @@ def run_alone(runner: BackendRunner, case: PreparedCase, reference: Attempt | No
 
 def unmapped_alone(runner: BackendRunner, case: PreparedCase, reference: Attempt | None = None) -> Record:
     """As `run_alone`, with freed memory unmapped."""
-    record = run_alone(replace(runner, unmapped=True, timed=False), case, reference)
+    record = run_alone(runner.unmapping(), case, reference)
     (attempt,) = record.attempts
     note = "\n".join(filter(None, [attempt.message, "seen with freed memory unmapped"]))
     return record._replace(attempts=(attempt._replace(message=note, unmapped=True),))
@@ -91,7 +90,7 @@ def unmapped_alone(runner: BackendRunner, case: PreparedCase, reference: Attempt
 
 def _memory_fault(runner: BackendRunner, ran: Sequence[PreparedCase]) -> tuple[int, Record] | None:
     """A case that crashes by itself once freed memory is unmapped, and its record; the latest first."""
-    checker = replace(runner, unmapped=True, timed=False)
+    checker = runner.unmapping()
     for index in reversed(range(len(ran))):
         with suppress(MemoryNotChecked):
             death = checker.run([ran[index]], ["target"]).death
@@ -132,9 +131,8 @@ def _blame(
     count = _deadly_history(runner, history, victim) if stray.symptom.outcome in DEATHS else None
     if count is None:
         note = f"seen once, after {len(history)} other cases, but not when run alone: {stray.summary}"
-        return stray.position, alone._replace(
-            attempts=(stray.symptom._replace(message=note), *alone.attempts)
-        )
+        attempts = stray.symptom._replace(message=note), *alone.attempts
+        return stray.position, alone._replace(attempts=attempts)
     culprit = count - 1 if count else stray.position
     record = run_alone(runner, ran[culprit])
     reference_is_to_blame = runner.run([*history[:count], victim], ["reference"], lifetime=_FOREVER).death

@@ -1,7 +1,6 @@
 """Runs each model once more with freed memory unmapped, since a use after free is otherwise right by luck."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import replace
 
 from armnn_golden.case import Entry
 from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
@@ -48,7 +47,7 @@ def _together(
     runner: BackendRunner, cases: Mapping[str, PreparedCase], records: Sequence[Record]
 ) -> Iterator[Record]:
     """The records that the check changes."""
-    checker = replace(runner, unmapped=True, timed=False)
+    checker = runner.unmapping()
     waiting = [(record, _hurried(cases[record.case.id])) for record in records]
     most = len(waiting)
     while waiting:

@@ -87,9 +87,9 @@ def _run(runner: BackendRunner, due: Sequence[tuple[PreparedCase, Attempt]], apa
 
 def _wrong_operators(runner: BackendRunner, case: PreparedCase, answer: Attempt) -> list[tuple[int, ...]]:
     """Their paths."""
-    found = (
-        judge_operators(answer.stepwise, case.blank, runner.policy, runner.options) if answer.stepwise else ()
-    )
+    if not answer.stepwise:
+        return []
+    found = judge_operators(answer.stepwise, case.blank, runner.policy, runner.options)
     return [each.measured.path for each in found if each.is_wrong and each.measured.delegated]
 
 
@@ -109,14 +109,10 @@ def _stands_for_the_model(runner: BackendRunner, case: PreparedCase, plain: Atte
 
 def _asking(runner: BackendRunner, case: PreparedCase, plain: Attempt, apart: bool) -> PreparedCase:
     """With the plain run's outputs as its goldens, so that equal ones need not travel."""
-    lessons = runner.lessons_of(case)
-    check = Check(
-        apart, plain.delegated or (), plain.nested, [lessons.stretch.tensor] if lessons.stretch else []
-    )
-    goldens = tuple(Golden(output, 0.0, 0.0) for output in plain.outputs)
-    return PreparedCase(
-        case.blank._replace(goldens=goldens), case.task._replace(goldens=plain.outputs, check=check)
-    )
+    stretch = runner.lessons_of(case).stretch
+    check = Check(apart, plain.delegated or (), plain.nested, [stretch.tensor] if stretch else [])
+    blank = case.blank._replace(goldens=tuple(Golden(output, 0.0, 0.0) for output in plain.outputs))
+    return PreparedCase(blank, case.task._replace(goldens=plain.outputs, check=check))
 
 
 def _twin_bytes(task: Task) -> float:

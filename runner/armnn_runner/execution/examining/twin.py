@@ -62,9 +62,8 @@ class _Search:
         self._differs: dict[frozenset[int], bool] = {frozenset(): False}
 
     def is_wrong(self, stretch: Stretch) -> bool:
-        return stretch.error > stretch_limit(
-            stretch, self._case.blank, self._runner.policy, self._runner.options
-        )
+        runner = self._runner
+        return stretch.error > stretch_limit(stretch, self._case.blank, runner.policy, runner.options)
 
     def at_output(self, tensor: int, plain: Array, checked: Array) -> Stretch:
         """For a difference that cannot be traced to any operators."""
@@ -118,9 +117,8 @@ class _Search:
                     moved.add(tensor)
                 if differs and not inherits:
                     stretch = self.at_output(tensor, values[tensor], self._exposed[tensor])
-                    stretch = stretch._replace(
-                        operators=tuple(sorted({*involved, number})), units=units[tensor]
-                    )
+                    together = tuple(sorted({*involved, number}))
+                    stretch = stretch._replace(operators=together, units=units[tensor])
                     if self.is_wrong(stretch):
                         lessons = self._runner.lessons_of(self._case)
                         lessons.stretch = lessons.stretch or WrongStretch(hidden, tensor, stretch)

@@ -1,13 +1,11 @@
 """Reports as one HTML page that needs no other file and no network."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from markupsafe import Markup, escape
@@ -17,11 +15,9 @@ from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.details import details, place
 from armnn_runner.reports.findings import HEADINGS, TONES, Row, is_of_whole_models, subjects
 from armnn_runner.reports.formats import picture
+from armnn_runner.signoff.compare import Comparison
 from armnn_runner.verdicts.gate import Verdict
 from armnn_runner.verdicts.judge import Result
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
 
 # Details cost a few kilobytes a case, which is what would make a page of 20,000 failures slow.
 _MOST_DETAILS = 1500

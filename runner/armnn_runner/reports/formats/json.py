@@ -1,13 +1,11 @@
 """Reports as strict JSON. docs/reference/reports.md lists the keys."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from armnn_golden.case import DTYPES
 from armnn_golden.policy import Policy
@@ -16,6 +14,8 @@ from armnn_runner.reports.commands import workaround_for
 from armnn_runner.reports.details import shown_failures
 from armnn_runner.runs.models import UserModel, is_sample
 from armnn_runner.runs.run import Environment
+from armnn_runner.signoff.compare import Comparison
+from armnn_runner.signoff.waivers import WaiverUse
 from armnn_runner.verdicts.failure import Failure, Value
 from armnn_runner.verdicts.gate import Verdict
 from armnn_runner.verdicts.judge import Result
@@ -23,9 +23,6 @@ from armnn_runner.verdicts.known_faults import KnownFaults, faults_in, triggerin
 from armnn_runner.verdicts.metrics import predicted
 from armnn_runner.verdicts.operators import OperatorResult
 from armnn_runner.verdicts.scorecard import Flip, Scorecard
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
 
 _FORMAT = 1
 
@@ -35,6 +32,10 @@ def render(subject: Verdict | Comparison) -> str:
     return json.dumps({"format": _FORMAT, **content}, allow_nan=False) + "\n"
 
 
+def _fields(source: object, *names: str) -> dict[str, Any]:
+    return {name: _number(getattr(source, name)) for name in names}
+
+
 def _number(value: Value) -> Value | str:
     """JSON has no NaN or infinity, so they are the strings "nan", "inf" and "-inf"."""
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
@@ -42,8 +43,7 @@ def _number(value: Value) -> Value | str:
 
 def _failure(failure: Failure) -> dict[str, Any]:
     plain = ("output", "party", "against", "kind", "summary", "error", "limit", "rule", "wrong", "total")
-    worst = [{key: _number(value) for key, value in vars(each).items()} for each in failure.worst]
-    return {**{key: _number(getattr(failure, key)) for key in plain}, "worst": worst}
+    return {**_fields(failure, *plain), "worst": [_fields(each, *vars(each)) for each in failure.worst]}
 
 
 def _operator(found: OperatorResult | None) -> dict[str, Any] | None:
@@ -121,7 +121,7 @@ def _environment(environment: Environment) -> dict[str, Any]:
 
 
 def figures(card: Scorecard) -> dict[str, Any]:
-    return {name: _number(value) for name, value in vars(card).items()} | _flipped(card.flipped)
+    return _fields(card, *vars(card)) | _flipped(card.flipped)
 
 
 def _flipped(flips: Sequence[Flip]) -> dict[str, Any]:
@@ -145,15 +145,12 @@ def _run_models(verdict: Verdict) -> list[dict[str, Any]]:
 def _compared_models(comparison: Comparison) -> list[dict[str, Any]]:
     return [
         {
-            "suite": model.suite,
-            "backend": model.backend,
+            **_fields(model, "suite", "backend", "speed_up"),
             "rejects": (model.suite, model.backend) in comparison.rejected,
             "losses": [
-                {"kind": loss.kind, "rejects": loss.rejects, "waiver": loss.waiver, "note": loss.note}
-                for loss in comparison.losses_of(model)
+                _fields(loss, "kind", "rejects", "waiver", "note") for loss in comparison.losses_of(model)
             ],
             "notes": model.remarks,
-            "speed_up": model.speed_up,
             **_flipped(model.flipped),
             "base": model.base and figures(model.base),
             "candidate": model.candidate and figures(model.candidate),
@@ -183,7 +180,7 @@ def _run(verdict: Verdict) -> dict[str, Any]:
 
 def _comparison(comparison: Comparison) -> dict[str, Any]:
     base, candidate, policy = comparison.base.environment, comparison.candidate.environment, comparison.policy
-    known = KnownFaults(candidate)
+    known, faster = KnownFaults(candidate), [each for each in comparison.outcomes if each.speed_up]
     return {
         "same_build": comparison.same_build,
         "notes": [*alerts(comparison), *of_comparison(comparison)],
@@ -201,35 +198,18 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
         "counts": Counter(each.change for each in comparison.outcomes),
         "changes": [
             {
-                "case": each.case,
-                "backend": each.backend,
-                "change": each.change,
-                "rejects": each.rejects,
-                "waived": each.waived,
-                "waiver": each.waiver,
-                "note": each.note,
+                **_fields(each, "case", "backend", "change", "rejects", "waived", "waiver", "note"),
                 **_related(each.candidate, known),
                 "base": each.base and _result(each.base, policy, base),
                 "candidate": each.candidate and _result(each.candidate, policy, candidate),
             }
             for each in comparison.changes
         ],
-        "faster": [
-            {"case": each.case, "backend": each.backend, "change": each.change, "speed_up": each.speed_up}
-            for each in comparison.outcomes
-            if each.speed_up
-        ],
-        "waivers": [
-            {
-                "cases": use.waiver.cases.patterns,
-                "operators": use.waiver.operators,
-                "reason": use.waiver.reason,
-                "ticket": use.waiver.ticket,
-                "until": str(use.waiver.until),
-                "state": use.state,
-                "covers": use.covers,
-                "renewed": use.renewed,
-            }
-            for use in comparison.waivers
-        ],
+        "faster": [_fields(each, "case", "backend", "change", "speed_up") for each in faster],
+        "waivers": list(map(_waiver, comparison.waivers)),
     }
+
+
+def _waiver(use: WaiverUse) -> dict[str, Any]:
+    waiver = {"cases": use.waiver.cases.patterns, **_fields(use.waiver, "operators", "reason", "ticket")}
+    return {**waiver, "until": str(use.waiver.until), **_fields(use, "state", "covers", "renewed")}

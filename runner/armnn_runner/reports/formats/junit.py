@@ -1,10 +1,7 @@
 """Reports as JUnit XML. It holds a failure exactly when the command exits 1."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from statistics import median
-from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from armnn_golden.messages import printable
@@ -12,10 +9,8 @@ from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.details import details
 from armnn_runner.reports.findings import Row
 from armnn_runner.reports.scorecard import loss_line
+from armnn_runner.signoff.compare import Comparison
 from armnn_runner.verdicts.gate import Verdict
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
 
 
 def render(subject: Verdict | Comparison) -> str:
@@ -72,23 +67,19 @@ def _seconds(row: Row) -> float:
 
 def _suite(root: Element, backend: str, report: Report) -> Element:
     suite = _add(root, "testsuite", name=backend)
-    properties = _add(suite, "properties")
-    notes = [*report.alerts, *report.caveats]
-    for number, note in enumerate(notes, 1):
-        _add(properties, "property", name=f"Note {number}", value=note)
-    for fact in report.facts:
-        _add(properties, "property", name=fact.name, value=" -> ".join(dict.fromkeys(fact.values)))
-    for name, value in report.basis:
-        _add(properties, "property", name=name, value=value)
-    for each in report.inputs:
-        _add(properties, "property", name=f"SHA-256 of {each.role}: {each.title}", value=each.source.sha256)
-    cards = [card for card in report.cards if card.backend == backend]
+    notes, cards = (
+        [*report.alerts, *report.caveats],
+        [card for card in report.cards if card.backend == backend],
+    )
+    facts = [(f"Note {number}", note) for number, note in enumerate(notes, 1)]
+    facts += [*((fact.name, " -> ".join(dict.fromkeys(fact.values))) for fact in report.facts), *report.basis]
+    facts += [(f"SHA-256 of {each.role}: {each.title}", each.source.sha256) for each in report.inputs]
     for card in cards:
-        _add(properties, "property", name=f"{card.suite}: Verdict", value=card.verdict)
-        for figure in card.figures:
-            _add(
-                properties, "property", name=f"{card.suite}: {figure.name}", value=" -> ".join(figure.values)
-            )
+        facts.append((f"{card.suite}: Verdict", card.verdict))
+        facts += [(f"{card.suite}: {each.name}", " -> ".join(each.values)) for each in card.figures]
+    properties = _add(suite, "properties")
+    for name, value in facts:
+        _add(properties, "property", name=name, value=value)
     notes += (line for card in cards for line in card.lines())
     if notes:
         # Jenkins shows a suite's output, but by default not its properties.

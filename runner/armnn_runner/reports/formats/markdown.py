@@ -1,21 +1,16 @@
 """Reports as GitHub's Markdown, short enough for a pull request's comment or a job's summary."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from armnn_golden.messages import printable
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.details import details
 from armnn_runner.reports.findings import Finding
 from armnn_runner.reports.formats.fitting import DECISION, OTHER, WORST, Section, fitted, section
+from armnn_runner.signoff.compare import Comparison
 from armnn_runner.verdicts.gate import Verdict
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
 
 _EXAMPLES = 10
 _LONGEST_TEXT = 2000
@@ -109,13 +104,8 @@ def _findings(report: Report) -> Iterator[Section]:
             [each.first.kind, each.operators, each.backends, len(each.rows), each.cause, each.models]
             for each in findings
         )
-        yield table_section(
-            f'findings under "{heading}"',
-            head,
-            (row[: len(head)] for row in rows),
-            f"## {heading}",
-            rank=WORST if tone == "blocking" else OTHER,
-        )
+        name, rank = f'findings under "{heading}"', WORST if tone == "blocking" else OTHER
+        yield table_section(name, head, (row[: len(head)] for row in rows), f"## {heading}", rank=rank)
         if tone == "blocking":
             yield section("examples", _examples(report, findings[:_EXAMPLES]), rank=WORST)
 

@@ -1,19 +1,14 @@
 """Reports as plain text, with the decision last, where a terminal leaves it in view."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
-from armnn_golden.messages import counted, listed, printable, program
+from armnn_golden.messages import counted, listed, plain_text, program
 from armnn_runner.reports.content import Report, report_of
 from armnn_runner.reports.details import details
 from armnn_runner.reports.findings import Row
+from armnn_runner.signoff.compare import Comparison
 from armnn_runner.verdicts.gate import Verdict
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
 
 _NAMED_CASES = 5
 
@@ -31,7 +26,7 @@ def answer(subject: Verdict | Comparison) -> str:
 
 
 def _joined(lines: Iterable[str]) -> str:
-    return "".join(f"{printable(line)}\n" for line in lines).lstrip("\n")
+    return plain_text(lines).lstrip("\n")
 
 
 def _head(report: Report, verbose: bool) -> Iterator[str]:
@@ -70,10 +65,8 @@ def _failures(report: Report, limit: int | None, verbose: bool) -> Iterator[str]
         yield from ("", "Expected failures:", *(f"  {finding.summary}" for finding in known))
     elif known:
         cases = counted(sum(len(finding.rows) for finding in known), "case")
-        yield from (
-            "",
-            f"Expected failures: {cases}, of {counted(len(known), 'fault')}; --verbose lists them.",
-        )
+        yield ""
+        yield f"Expected failures: {cases}, of {counted(len(known), 'fault')}; --verbose lists them."
     blocking = [finding.rows for finding in report.findings if finding.first.tone == "blocking"]
     # One of each finding in turn, so that the cases of one fault do not use up the limit.
     every_turn = itertools.zip_longest(*(rows if verbose else rows[:1] for rows in blocking))
@@ -87,17 +80,13 @@ def _failures(report: Report, limit: int | None, verbose: bool) -> Iterator[str]
             if not verbose:
                 yield from _also(rows)
     if hidden := len(turns) - len(shown):
-        yield from (
-            "",
-            f"... and {hidden:,} more; '{program()} report --verbose' shows all those of a run kept with -o",
-        )
+        yield ""
+        yield f"... and {hidden:,} more; '{program()} report --verbose' shows all those of a run kept with -o"
 
 
 def _changes(report: Report, verbose: bool) -> Iterator[str]:
-    tone, shown = (
-        None,
-        [each for each in report.findings if verbose or each.first.tone in ("blocking", "waived")],
-    )
+    shown = [each for each in report.findings if verbose or each.first.tone in ("blocking", "waived")]
+    tone = None
     for finding in shown:
         row = finding.first
         if row.tone == "blocking":

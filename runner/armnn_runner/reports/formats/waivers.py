@@ -1,12 +1,9 @@
 """Drafts a waiver for each finding that rejects. The file does not load until someone has completed it."""
 
-from __future__ import annotations
-
 import json
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import tomli_w
 
@@ -14,10 +11,8 @@ from armnn_golden.messages import printable
 from armnn_runner.reports.content import report_of
 from armnn_runner.reports.findings import Finding
 from armnn_runner.reports.scorecard import loss_line
-
-if TYPE_CHECKING:
-    from armnn_runner.signoff.compare import Comparison
-    from armnn_runner.signoff.models import Loss
+from armnn_runner.signoff.compare import Comparison
+from armnn_runner.signoff.models import Loss
 
 _NAMED_SAMPLES, _WIDTH = 8, 104
 _ADVICE = (
