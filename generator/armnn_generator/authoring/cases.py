@@ -1,10 +1,8 @@
 """Turns a declaration into cases whose goldens the oracles and the reference agree on."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +16,7 @@ from armnn_golden.diff import drift_limit, measure
 from armnn_golden.errors import GoldenError
 from armnn_golden.own_limit import OwnLimit
 from armnn_golden.policy import Policy, load_policy
-
-if TYPE_CHECKING:
-    from armnn_runner.execution.reference import Reference
+from armnn_runner.execution.reference import Reference
 
 _DRAWS = 30
 _SATURATED_SHARE = 0.75
@@ -83,27 +79,20 @@ def _ties(draft: Draft) -> tuple[OwnLimit | None, ...]:
     return limits if matters else ()
 
 
+def case_of(draft: Draft, case_id: str) -> Case:
+    model, inputs, outputs, state = draft.model, draft.inputs, draft.outputs, draft.state
+    content = write_model(model)
+    return Case(case_id, content, inputs, outputs, model.operators, draft.tolerance, model.quanta, state)
+
+
 def oracle_cases(declaration: Declaration) -> list[Case]:
     """The declaration's cases with the oracles' outputs, before the reference has seen them."""
     cases = []
     for name, dtype, recipe in declaration.recipes():
         case_id = check_id(f"{declaration.suite}/{name}")
         draft = _strong_draft(declaration, case_id, dtype, recipe)
-        cases.append(
-            Case(
-                case_id,
-                write_model(draft.model),
-                draft.inputs,
-                draft.outputs,
-                draft.model.operators,
-                draft.tolerance,
-                draft.model.quanta,
-                draft.state,
-                source="oracle",
-                reason=declaration.reference_fault(name),
-                own_limits=_ties(draft),
-            )
-        )
+        case, reason = case_of(draft, case_id), declaration.reference_fault(name)
+        cases.append(replace(case, source="oracle", reason=reason, own_limits=_ties(draft)))
     return cases
 
 
@@ -123,12 +112,8 @@ def _accept(case: Case, answer: tuple[Array, ...] | GoldenError, policy: Policy)
         worst, bias, _ = max(map(measure, answer, case.outputs))
         gap = f"up to {worst:g} off the oracle, {bias:.2g} on average"
         raise GoldenError(f"case {case.id}: the reference is {gap}; {advice}")
-    return replace(
-        case,
-        outputs=answer,
-        source="reference",
-        own_limits=ties_around(answer, case.outputs, case.own_limits),
-    )
+    ties = ties_around(answer, case.outputs, case.own_limits)
+    return replace(case, outputs=answer, source="reference", own_limits=ties)
 
 
 def make_cases(declaration: Declaration, reference: Reference) -> list[Case]:

@@ -59,9 +59,7 @@ def table_of(operator: Semantics) -> str:
 
 def node_tolerance(operator: Semantics, node: Node, tensors: Sequence[Tensor]) -> ToleranceClass:
     """The operator's class, except that moving data to another quantization is arithmetic."""
-    quantizations = {
-        tensors[index].quantization for index in (*node.inputs, *node.outputs) if index != ABSENT
-    }
+    quantizations = {tensors[i].quantization for i in (*node.inputs, *node.outputs) if i != ABSENT}
     rescales = tensors[node.outputs[0]].quantization and len(quantizations - {None}) > 1
     return "elementwise" if operator.tolerance == "exact" and rescales else operator.tolerance
 

@@ -18,7 +18,7 @@ from armnn_golden.messages import say
 from armnn_runner import ranking, reports
 from armnn_runner.commands import flags
 from armnn_runner.commands.output import Destinations, destinations, emit, report_flags
-from armnn_runner.execution.request import protect
+from armnn_runner.execution.request import RunRequest, protect
 from armnn_runner.ranking.content import Ranking
 from armnn_runner.ranking.formats import render
 from armnn_runner.runs.runfile import check_unused, replace_run
@@ -43,7 +43,7 @@ def command(model: Path, is_tuning: bool, form: str | None, outputs: Sequence[Pa
     -o writes a report, or with the suffix .h5 a run file. Exits 0 if the model is right on every backend, or
     with --tune in some configuration, and 1 if not.
     """
-    request, spec = flags.request_of(given), ModelSpec.of(model, given)
+    request, spec = RunRequest.of_flags(given), ModelSpec.of(model, given)
     inputs = [model, request.policy, given["inputs"], given["labels"], given["expected"]]
     run_files = [each for each in outputs if each.suffix.lower() == ".h5"]
     if is_tuning and (run_files or form == "junit"):

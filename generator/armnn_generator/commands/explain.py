@@ -37,28 +37,19 @@ from armnn_runner.targets.options import backend_names, options_for
 )
 @click.argument("case_id", metavar="CASE")
 @flags.target
-@click.option(
-    "--run", "run_file", type=flags.FILE, metavar="RUN.h5", help="Work from this run, with no target."
-)
+@flags.run_file
 @flags.goldens
 @flags.policy
 @click.option(
     "--anonymize", is_flag=True, help="Give the reproducer random weights and inputs, and no names or paths."
 )
-@click.option(
-    "-o",
-    "--output",
-    type=flags.FILE,
-    default="reproducer",
-    metavar="DIR",
-    help="Where a fault's reproducer goes; default: ./reproducer.",
-)
+@flags.reproducers("reproducer")
 def command(case_id: str, anonymize: bool, output: Path, run_file: Path | None, **given: Any) -> None:
     """Find the operator that makes a case go wrong, and write a reproducer.
 
     Exits 1 if it finds a fault, and 0 if not.
     """
-    request = flags.request_of(given)
+    request = RunRequest.of_flags(given)
     protect(output, request.policy, run_file)
     if run_file:
         flags.refuse_target_flags(request, *["--anonymize"] * anonymize)

@@ -22,7 +22,7 @@ from armnn_generator.search.findings import (
     uninterrupted,
 )
 from armnn_generator.search.searching import Scope, Search
-from armnn_generator.search.trials import Regression, Trial, Wrongness
+from armnn_generator.search.trials import Regression, Trial
 from armnn_generator.updating import review
 from armnn_generator.user_models.adding import adopt_default_store, own_store, without_builtins
 from armnn_golden.case import Case
@@ -64,14 +64,7 @@ _DEFAULT_SECONDS = 60
 @flags.policy
 @flags.expectations
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), default="text")
-@click.option(
-    "-o",
-    "--output",
-    type=flags.FILE,
-    default="found",
-    metavar="DIR",
-    help="For reproducers; default: ./found.",
-)
+@flags.reproducers("found")
 @click.option("--keep", is_flag=True, help="Add the findings to your store, as the suite 'found'.")
 def command(against: str | None, form: str, output: Path, keep: bool, **given: Any) -> None:
     """Look for faults in random graphs, and shrink each to a reproducer.
@@ -80,7 +73,7 @@ def command(against: str | None, form: str, output: Path, keep: bool, **given: A
     """
     scope = _scope(given)
     # A quick run has no second pass, and what it suspects has to be confirmed on the same heap.
-    request = flags.request_of(given | {"check_memory": bool(given["check_memory"])})
+    request = RunRequest.of_flags(given | {"check_memory": bool(given["check_memory"])})
     _check_output(output)
     store, by_default = own_store(request.store) if keep else (None, False)
     if store:
@@ -164,7 +157,7 @@ def _base_settings(against: str, request: RunRequest) -> RunSettings:
 
 def _trials(opened: OpenTarget, base: RunSettings | None, stack: ExitStack) -> Sequence[Trial]:
     if base is None:
-        return [Wrongness(opened, backend) for backend in opened.backends]
+        return [Trial(opened, backend) for backend in opened.backends]
     is_alike = base.target.front_end.backends == opened.settings.target.front_end.backends
     on_base = stack.enter_context(open_target(replace(base, backends=opened.backends if is_alike else ())))
     return [

@@ -10,6 +10,7 @@ from armnn_generator.commands.model_flags import model_flags, talking
 from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.workaround.putting_right import put_right
 from armnn_runner.commands import flags
+from armnn_runner.execution.request import RunRequest
 
 
 @click.command(
@@ -20,9 +21,7 @@ from armnn_runner.commands import flags
 @click.argument("model", type=flags.FILE, metavar="MODEL.tflite")
 @model_flags
 @flags.target
-@click.option(
-    "--run", "run_file", type=flags.FILE, metavar="RUN.h5", help="Work from this run, with no target."
-)
+@flags.run_file
 @flags.store
 @flags.policy
 @click.option("--format", "form", type=click.Choice(["text", "json"], case_sensitive=False), default="text")
@@ -34,7 +33,7 @@ def command(model: Path, run_file: Path | None, form: str, output: Path, **given
 
     MODEL may also be the name of a suite. Exits 0 if a file was written, and 1 if no way was found.
     """
-    request = flags.request_of(given)
+    request = RunRequest.of_flags(given)
     if run_file:
         flags.refuse_target_flags(request)
     with talking() as listener:

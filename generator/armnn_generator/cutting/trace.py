@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from armnn_generator.networks.network import Network, operands, read_network
-from armnn_generator.tflite.extract import extracted, with_outputs
+from armnn_generator.tflite.extract import extracted
 from armnn_generator.tflite.flatbuffer import pack
 from armnn_generator.tflite.shape_operands import STRUCTURE
 from armnn_golden.case import Array, Case, ToleranceClass
 from armnn_golden.errors import GoldenError
 from armnn_runner.execution.reference import Reference
+from armnn_runner.worker.stepwise.graph import read_graphs
+from armnn_runner.worker.stepwise.variants import with_outputs
 
 
 class Uncuttable(GoldenError):
@@ -61,7 +63,7 @@ def computed(network: Network, nodes: Iterable[int]) -> list[int]:
 
 def exposing(network: Network, tensors: Sequence[int]) -> bytes:
     """The model with these tensors as outputs. Read in any other way, they may have been overwritten."""
-    return pack(with_outputs(network.root, tensors))
+    return with_outputs(read_graphs(network.content)[0], tensors)
 
 
 def traces(network: Network, samples: Sequence[Sample], reference: Reference) -> list[Trace]:
@@ -135,26 +137,17 @@ class Part:
         """Equal for two traces if one model serves both."""
         return *self._shapes(trace).values(), *(trace.values[i][0].tobytes() for i in self.frozen)
 
-    def _extracted(self, trace: Trace) -> tuple[Network, dict[int, Array]]:
-        """The part as a model with the shapes of a trace, and the initial values of its variables."""
-        frozen = {i: trace.values[i][0, ...] for i in self.frozen}
-        ends = self.inputs, self.outputs
-        root, places = extracted(self.network.root, self.nodes, ends, self._shapes(trace), frozen)
-        state = {places[tensor]: value for tensor, value in trace.state.items() if tensor in places}
-        return read_network(pack(root)), state
-
-    def model(self, trace: Trace) -> tuple[bytes, dict[int, Array]]:
-        """The part as a file and its state, for a trace that need not have its outputs."""
-        network, state = self._extracted(trace)
-        return network.content, state
-
     def case(
         self, case_id: str, alike: Sequence[Trace], tolerance: ToleranceClass | None = None
     ) -> tuple[Network, Case]:
         """The part as a model, and a case whose steps are those of traces of one form."""
         if not alike[0].values.keys() >= {*self.inputs, *self.frozen, *self.outputs}:
             raise Uncuttable("nothing computes one of its operands")
-        network, state = self._extracted(alike[0])
+        first, ends = alike[0], (self.inputs, self.outputs)
+        frozen = {i: first.values[i][0, ...] for i in self.frozen}
+        root, places = extracted(self.network.root, self.nodes, ends, self._shapes(first), frozen)
+        network = read_network(pack(root))
+        state = {places[tensor]: value for tensor, value in first.state.items() if tensor in places}
 
         def joined(tensor: int) -> Array:
             steps = np.concatenate([each.values[tensor] for each in alike])

@@ -6,11 +6,21 @@ from functools import cache, partial
 
 from armnn_generator.cutting.cutter import Cut, Cutter, Place
 from armnn_generator.cutting.trace import Part, Sample, Trace, Uncuttable, traces
-from armnn_generator.explain.explanation import Alone, Explanation, FailingOperators, Judged, judged
-from armnn_generator.explain.growth import growth, output_gaps
+from armnn_generator.explain.explanation import (
+    Alone,
+    Explanation,
+    FailingOperators,
+    Gap,
+    Judged,
+    by_operator,
+    gaps,
+    judged,
+    output_gaps,
+)
 from armnn_generator.networks.network import Network, read_network
 from armnn_golden.case import Case
-from armnn_runner.execution.bisection import fewest
+from armnn_runner.execution.backend_runner import BackendRunner
+from armnn_runner.execution.bisection import fewest, shortest_start
 from armnn_runner.execution.open_target import OpenTarget
 from armnn_runner.execution.reference import Reference, ReferenceFailed
 from armnn_runner.verdicts.judge import STATUSES
@@ -55,7 +65,7 @@ def explain(case: Case, opened: OpenTarget, backend: str, reference: Reference) 
         whole = replace(whole, fails_from=first)
     elif whole.is_wrong and not wrong:
         stretch = _shortest_stretch(network, trace, whole, partial(judged, opened=opened, backend=backend))
-    errors_in_model = growth(network, trace, opened.runner(backend)) | output_gaps(network, whole)
+    errors_in_model = _growth(network, trace, opened.runner(backend)) | output_gaps(network, whole)
     return Explanation(backend, whole, operators, errors_in_model, stretch, notes)
 
 
@@ -87,3 +97,22 @@ def _shortest_stretch(
         return FailingOperators(places(nodes), found)
     # The stepwise check has seen them go wrong, though they do so only inside the whole model.
     return FailingOperators(places(suspects[0]), whole) if suspects else None
+
+
+def _growth(network: Network, trace: Trace, runner: BackendRunner) -> dict[int, Gap]:
+    """Runs the model with every tensor as an output, or else the longest start of it that gives outputs."""
+
+    @cache
+    def measured(count: int) -> dict[int, Gap]:
+        try:
+            part = Part.of(network, network.working[:count], every_output=True)
+            _, case = part.case("explain/growth", [trace], "model")
+        except Uncuttable:
+            return {}
+        attempts = runner.run([runner.prepare(case.entry(), case)], ["target"]).records[0].attempts
+        found = zip(part.outputs, gaps(case, attempts[0] if attempts else None), strict=False)
+        return by_operator(network, found)
+
+    if whole := measured(len(network.working)):
+        return whole
+    return measured(len(shortest_start(network.working, lambda start: not measured(len(start)))) - 1)

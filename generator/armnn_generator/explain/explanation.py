@@ -1,11 +1,14 @@
 """What `explain` finds out about one case on one backend."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from armnn_generator.cutting.cutter import Place
+from armnn_generator.networks.network import Network
 from armnn_golden.case import Case
+from armnn_golden.diff import magnitude
 from armnn_runner.execution.open_target import OpenTarget
+from armnn_runner.runs.record import Attempt
 from armnn_runner.verdicts.judge import WRONG, Result
 
 
@@ -82,3 +85,23 @@ class Explanation:
         if self.stretch:
             return self.stretch.judged
         return self.whole if self.whole.is_wrong else None
+
+
+def gaps(case: Case, attempt: Attempt | None) -> list[Gap]:
+    """One for each output, or none if the attempt gave no outputs."""
+    measured = zip(case.outputs, case.quanta, attempt.to_golden if attempt else (), strict=False)
+    return [Gap(off.worst / (step or magnitude(golden) or 1), bool(step)) for golden, step, off in measured]
+
+
+def output_gaps(network: Network, whole: Judged) -> dict[int, Gap]:
+    """By the operator that computes it, the error of each of the model's real outputs."""
+    found = zip(network.model.outputs, gaps(whole.case, whole.result.attempt), strict=False)
+    return by_operator(network, found)
+
+
+def by_operator(network: Network, by_tensor: Iterable[tuple[int, Gap]]) -> dict[int, Gap]:
+    largest: dict[int, Gap] = {}
+    for tensor, gap in by_tensor:
+        if (operator := network.producers.get(tensor)) is not None:
+            largest[operator] = max(gap, largest.get(operator, gap))
+    return largest

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from armnn_generator.cutting.cutter import Cut, Cutter, Place
 from armnn_generator.cutting.trace import Part, Sample, Trace, Uncuttable, traces
-from armnn_generator.explain.explanation import Alone, Explanation, FailingOperators, Judged
-from armnn_generator.explain.growth import output_gaps
+from armnn_generator.explain.explanation import Alone, Explanation, FailingOperators, Judged, output_gaps
 from armnn_generator.networks.crosscheck import crosschecked
 from armnn_generator.networks.network import Network, read_network
 from armnn_golden.diff import Deviation

@@ -6,7 +6,7 @@ import json
 import math
 import os
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from armnn_generator.tflite.flatbuffer import pack
 from armnn_golden.case import Array, Case
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.atomic import write_atomically
-from armnn_golden.policy import Limit, within
+from armnn_golden.policy import within
 from armnn_runner.targets.heap import FILLED, UNMAPPED
 from armnn_runner.verdicts.judge import class_limits, limits
 from armnn_runner.worker.options import given
@@ -82,17 +82,11 @@ def _npz(arrays: Mapping[str, Any]) -> bytes:
     return file.getvalue()
 
 
-def _by_element(case: Case, bounds: Sequence[Limit]) -> dict[str, Array]:
-    """What one number for each output cannot say. As in the other files, one step has no axis."""
+def _alternatives(case: Case) -> dict[str, Array]:
+    """The other neighbours of ties. As in the other files, one step has no axis."""
     step = slice(None) if case.steps > 1 else 0
-    arrays = {}
-    for position, bound in enumerate(bounds):
-        own = case.own_limit(position)
-        if (room := bound.by_element(own)).ndim:
-            arrays[f"limit_{position}"] = room[step]
-        if own and own.alternatives is not None:
-            arrays[f"alternatives_{position}"] = own.alternatives[:, step]
-    return arrays
+    ties = {n: own.alternatives for n, own in enumerate(case.own_limits) if own}
+    return {f"alternatives_{n}": values[:, step] for n, values in ties.items() if values is not None}
 
 
 def _defaults(origin: Origin, anonymous: bool) -> dict[str, Any]:
@@ -139,8 +133,8 @@ def write_reproducer(origin: Origin, folder: Path, fault: Judged, *, anonymous: 
     elif record.is_stepwise:
         # The script cannot judge operators, so it holds the outputs to the limit of their class.
         bounds = class_limits(record, origin.policy, origin.options)
-    if by_element := _by_element(case, bounds):
-        files[_LIMITS] = _npz(by_element)
+    if alternatives := _alternatives(case):
+        files[_LIMITS] = _npz(alternatives)
     symptoms = list(symptom_lines(fault, origin.policy, origin.options))
     is_unmapped = origin.check_memory or bool(attempt and attempt.unmapped)
     facts = {

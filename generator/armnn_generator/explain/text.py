@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from armnn_generator.explain.explanation import Alone, Explanation, Gap, Judged
-from armnn_generator.explain.growth import gaps
+from armnn_generator.explain.explanation import Alone, Explanation, Gap, Judged, gaps
 from armnn_generator.networks.network import Network, read_network, type_name
 from armnn_generator.tflite.model import ABSENT
 from armnn_golden.case import Case

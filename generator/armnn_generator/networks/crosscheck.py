@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from armnn_generator.authoring.oracle import FUSED, NoOracle, evaluate, evaluate_unrounded
 from armnn_generator.authoring.ties import tie_limits
-from armnn_generator.networks.bias_scale import as_tflite_reads
 from armnn_generator.networks.network import Network
-from armnn_generator.networks.oracle import is_described, oracle_outputs, reference_fault
+from armnn_generator.networks.oracle import as_tflite_reads, is_described, oracle_outputs, reference_fault
 from armnn_generator.operators import OPERATORS
 from armnn_generator.tflite.model import Node
 from armnn_golden.case import DETECTOR, Array, Case

@@ -103,10 +103,7 @@ def _resized(image: Image.Image, size: tuple[int, int], how: str | None) -> Arra
 
 def _pixels(image: Image.Image, frame: _Frame, resize: str | None, warn: Warn) -> Array:
     """From 0 to 255, by row, column and channel."""
-    size = (
-        image.width if frame.width < 0 else frame.width,
-        image.height if frame.height < 0 else frame.height,
-    )
+    size = image.width if frame.width < 0 else frame.width, image.height if frame.height < 0 else frame.height
     if image.mode == "LAB":
         raise GoldenError("has LAB colours, which no model takes as they are; save it as RGB")
     if image.mode.startswith(("I", "F")):

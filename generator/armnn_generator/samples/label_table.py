@@ -87,9 +87,8 @@ def read_table(text: str, sample_names: Sequence[str], classes: Classes, warn: W
     """The class of each name. None if no row names a sample."""
     names = _Names(sample_names)
     tables = (_rows(text, delimiter) for delimiter in _DELIMITERS)
-    (score, name_column), rows = max(
-        ((_name_column(t, names), t) for t in tables), key=lambda each: each[0][0]
-    )
+    scored = ((*_name_column(rows, names), rows) for rows in tables)
+    score, name_column, rows = max(scored, key=lambda each: each[0])
     if not score:
         return None
     naming = [row for row in rows if names.matches(row.cell(name_column))]

@@ -11,7 +11,7 @@ from armnn_generator.samples.files import SUFFIXES, composed, some
 from armnn_generator.samples.label_table import CLASS_HEADING, FORM, read_table
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.tomlfile import read_text
-from armnn_golden.messages import Warn
+from armnn_golden.messages import Listener
 
 Label = int | float | str
 Labels = str | os.PathLike[str] | Mapping[str, Label] | Sequence[Label]
@@ -23,10 +23,10 @@ CLASS_LIST = "labels.txt"
 
 class LabelReader:
     def __init__(
-        self, names: Sequence[str], inputs: Path | None, stated: Classes, warn: Warn, note: Warn
+        self, names: Sequence[str], inputs: Path | None, stated: Classes, listener: Listener
     ) -> None:
         """`names` are the samples', and `stated` the classes in the model's metadata."""
-        self._names, self._inputs, self._warn, self._note = names, inputs, warn, note
+        self._names, self._inputs, self._warn, self._note = names, inputs, listener.warn, listener.note
         self._folders = [name.partition("/")[0] if "/" in name else "" for name in names]
         self._stated = self.classes = stated
 
@@ -61,9 +61,8 @@ class LabelReader:
         return bool(self._folders) and all(folder in classes for folder in set(self._folders))
 
     def _adopt(self, listed: Classes, path: Path) -> None:
-        for name in (
-            name for name in dict.fromkeys(self._folders) if name in self._stated and name in listed
-        ):
+        in_both = (name for name in dict.fromkeys(self._folders) if name in self._stated and name in listed)
+        for name in in_both:
             if listed.of_name(name) != self._stated.of_name(name):
                 raise GoldenError(
                     f"{path}: has {name} as class {listed.of_name(name)}, and the model's metadata as class "
@@ -85,21 +84,16 @@ class LabelReader:
     def _of_text(self, text: str, path: Path) -> list[int]:
         """It lists the classes, or is a table, or has one label a line."""
         lines = [line.strip().strip('"') for line in text.splitlines() if line.strip(" \t,;")]
-        if len(lines) == len(self._names) + 1 and CLASS_HEADING.search(lines[0]):
-            in_order = lines[1:]
-        else:
-            in_order = lines
+        has_heading = len(lines) == len(self._names) + 1 and CLASS_HEADING.search(lines[0])
+        in_order = lines[1:] if has_heading else lines
         is_one_each = len(in_order) == len(self._names)
         if is_one_each and all(class_index(line) is not None for line in in_order) and "," not in text:
             return self._in_order(in_order)
         listed = Classes.parse(text)
         has_paths = any(f"{folder}{mark}" in text for folder in set(self._folders) for mark in "/\\")
         has_files = any(suffix in text for suffix in {Path(name).suffix for name in self._names})
-        if (
-            self._names_every_folder(listed)
-            and not (has_paths or has_files)
-            and len(set(lines)) > len(lines) / 2
-        ):
+        is_list = not (has_paths or has_files) and len(set(lines)) > len(lines) / 2
+        if is_list and self._names_every_folder(listed):
             if not (is_one_each and all(line in self._stated for line in in_order)):
                 self._adopt(listed, path)
             return self._by_folder()
@@ -130,10 +124,8 @@ class LabelReader:
         if loose := [name for name, folder in zip(self._names, self._folders, strict=True) if not folder]:
             raise GoldenError(f"no class is given for {some(loose)}, which is in no folder of a class")
         origin = "the model's metadata" if self.classes is self._stated else "the list of classes"
-        self._note(
-            "Each sample has the class of its folder"
-            + f", as {origin} numbers them" * bool(self.classes.names)
-        )
+        numbering = f", as {origin} numbers them" if self.classes.names else ""
+        self._note(f"Each sample has the class of its folder{numbering}")
         return [
             self.classes.of_name(folder) if folder in self.classes else self.classes.of_label(folder)
             for folder in self._folders

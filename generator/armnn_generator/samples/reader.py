@@ -21,7 +21,7 @@ from armnn_generator.samples.sounds import read_sound
 from armnn_generator.tflite.metadata import Metadata
 from armnn_golden.case import Array
 from armnn_golden.errors import GoldenError
-from armnn_golden.messages import Progress, Warn, counted
+from armnn_golden.messages import Listener, counted
 from armnn_golden.storage.on_disk import Spool
 
 
@@ -46,17 +46,16 @@ class ReadOptions:
 
 
 class SampleReader:
-    def __init__(self, networks: Mapping[str, Network], how: ReadOptions, warn: Warn, note: Warn) -> None:
-        self._networks, self._how, self._warn, self._note = networks, how, warn, note
+    def __init__(self, networks: Mapping[str, Network], how: ReadOptions, listener: Listener) -> None:
+        self._networks, self._how = networks, how
+        self._warn, self._note, self._progress = listener
         self._spool = Spool()
         self._rates: dict[int, str] = {}
         """The first sound that was read at each rate."""
         self.labels_file: Path | None = None
         """The data set that was read, if it has labels of its own."""
 
-    def read(
-        self, inputs: Given, others: Collection[Path], progress: Progress, is_labelled: bool = False
-    ) -> list[NamedSample]:
+    def read(self, inputs: Given, others: Collection[Path], is_labelled: bool = False) -> list[NamedSample]:
         """`others` are files and folders that hold no samples."""
         if not isinstance(inputs, str | os.PathLike):
             return [self._bound("", arrays) for arrays in from_python(inputs, "inputs")]
@@ -75,7 +74,7 @@ class SampleReader:
         found = []
         for sample in samples:
             found.append(sample)
-            progress("Reading samples", len(found), whole.count if whole else len(files))
+            self._progress("Reading samples", len(found), whole.count if whole else len(files))
         return found
 
     def _data_set(self, file: SampleFile, is_labelled: bool) -> DataSet | None:

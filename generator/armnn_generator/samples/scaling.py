@@ -49,10 +49,8 @@ class Scaling:
         except (GoldenError, ValueError):
             raise GoldenError("its metadata has no valid normalization; give --ignore-metadata") from None
         if (quantization := port.tensor.quantization) and port.tensor.dtype.itemsize == 1:
-            lowest, pixels = (
-                np.iinfo(port.tensor.dtype).min,
-                np.arange(256)[:, None].repeat(len(scaling.mean), 1),
-            )
+            lowest = np.iinfo(port.tensor.dtype).min
+            pixels = np.arange(256)[:, None].repeat(len(scaling.mean), 1)
             if np.abs(scaling.stored(pixels, port) - (pixels + lowest)).max() <= 1:
                 return cls.parse((quantization.zero_points[0] - lowest, 1 / quantization.scales[0]))
         return scaling

@@ -24,9 +24,8 @@ def _decoded(path: Path) -> tuple[Array, int]:
     """By frame and channel, from -1 to 1; and its rate."""
     content = read_bytes(path, LARGEST_BYTES, "a sound")
     # The library reads what there is of a WAV file. One that was streamed states a size beyond any limit.
-    is_cut = (
-        content[:4] == b"RIFF" and len(content) - 8 < int.from_bytes(content[4:8], "little") <= LARGEST_BYTES
-    )
+    stated = int.from_bytes(content[4:8], "little")
+    is_cut = content[:4] == b"RIFF" and len(content) - 8 < stated <= LARGEST_BYTES
     try:
         with soundfile.SoundFile(io.BytesIO(content)) as sound:
             if is_cut or not sound.frames:

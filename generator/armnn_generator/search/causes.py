@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 from armnn_generator.explain.explanation import Judged
-from armnn_generator.search.graph import Graph, build
-from armnn_generator.search.graph_cases import GraphCase, Referee, oracle_case
+from armnn_generator.search.drawing import Graph, build
 from armnn_generator.search.shrinking import PLAINEST, shrink
-from armnn_generator.search.trials import Trial
+from armnn_generator.search.trials import GraphCase, Referee, Trial, oracle_case
 from armnn_golden.case import DTYPES
 from armnn_runner.faults.traits import FEEDS, READS, VALUES, Profile, profiles
 from armnn_runner.verdicts.symptom import Symptom, symptom_of

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from armnn_generator.search.causes import Cause, ShrunkFailure, is_neighbour, smallest_failure
-from armnn_generator.search.graph import Graph, build
-from armnn_generator.search.graph_cases import GraphCase, Referee, oracle_case
-from armnn_generator.search.trials import Trial
+from armnn_generator.search.drawing import Graph, build
+from armnn_generator.search.trials import GraphCase, Referee, Trial, oracle_case
 from armnn_golden.case import Case
 from armnn_golden.storage.store import builtin_store
 from armnn_runner.faults.declared import Fault, Trigger

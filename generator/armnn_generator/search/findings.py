@@ -13,7 +13,7 @@ from armnn_generator.explain.origin import Origin
 from armnn_generator.explain.reproducer import holds_or_is_free, write_reproducer
 from armnn_generator.explain.text import symptom_lines
 from armnn_generator.search.causes import Cause
-from armnn_generator.search.graph_cases import SUITE
+from armnn_generator.search.trials import SUITE
 from armnn_generator.updating.plan import SuitePlan, plan_suite, stored_cases
 from armnn_golden.case import Case
 from armnn_golden.errors import GoldenError

@@ -10,8 +10,7 @@ from armnn_generator.search.causes import Cause
 from armnn_generator.search.drawing import draw_graph
 from armnn_generator.search.examiner import Examiner, Known
 from armnn_generator.search.findings import Reproduced, Summary, uninterrupted, write_finding
-from armnn_generator.search.graph_cases import Referee
-from armnn_generator.search.trials import Trial
+from armnn_generator.search.trials import Referee, Trial
 from armnn_golden.errors import GoldenError
 from armnn_golden.messages import Progress
 from armnn_runner.execution.reference import Reference

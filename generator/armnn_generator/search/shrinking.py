@@ -7,7 +7,7 @@ from functools import partial
 from itertools import combinations
 
 from armnn_generator.authoring.draw import TYPES, Link
-from armnn_generator.search.graph import Graph, build
+from armnn_generator.search.drawing import Graph, build
 from armnn_generator.search.plan import Plan, Step
 
 FirstFailing = Callable[[Sequence[Graph]], Graph | None]

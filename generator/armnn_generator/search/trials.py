@@ -1,18 +1,85 @@
-"""What counts as a failure: a wrong result on the target, or one that is worse than a base's."""
+"""Makes cases of graphs, and tries them: for a wrong result, or for one that is worse than a base's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
+
+from armnn_generator.authoring.cases import case_of
 from armnn_generator.explain.explanation import Judged, judged
-from armnn_golden.case import Case, Entry
-from armnn_runner.execution.backend_runner import BackendRunner, PreparedCase
+from armnn_generator.networks.crosscheck import with_ties
+from armnn_generator.networks.network import read_network
+from armnn_generator.search.drawing import Graph
+from armnn_golden.case import WHOLE_MODEL_CLASSES, Array, Case, Entry
+from armnn_golden.diff import comparable
+from armnn_golden.policy import load_policy
+from armnn_runner.execution.backend_runner import BackendRunner
 from armnn_runner.execution.open_target import OpenTarget
+from armnn_runner.execution.reference import Reference, ReferenceFailed
+from armnn_runner.faults.traits import Profile, profiles
 from armnn_runner.runs.record import Record
 from armnn_runner.targets.connection import MemoryNotChecked
 from armnn_runner.verdicts.judge import RIGHT, WRONG, Result
 from armnn_runner.verdicts.symptom import Symptom, symptom_of
 from armnn_runner.worker.messages import Stage
+
+SUITE = "found"
+_MARGIN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class GraphCase:
+    graph: Graph
+    case: Case
+    """Held to the limits of a single operator. Most graphs meet those, which spares the stepwise check."""
+
+    @cached_property
+    def profiles(self) -> list[Profile]:
+        return profiles(self.case.model, self.case.inputs)[0]
+
+
+def oracle_case(graph: Graph) -> Case:
+    """With the oracles' outputs, which the reference has yet to confirm."""
+    case = case_of(graph.draft, f"{SUITE}/graph")
+    return replace(case, tolerance="accumulating") if case.tolerance in WHOLE_MODEL_CLASSES else case
+
+
+def _magnified(answer: Sequence[Array], exact: Sequence[Array]) -> list[Array]:
+    """If the reference's rounding takes much of a float's limit, another order of summing may exceed it."""
+
+    def magnified(ours: Array, theirs: Array) -> Array:
+        is_float = ours.dtype == np.float32 and comparable(ours, theirs)
+        return np.asarray(theirs + _MARGIN * (ours - theirs)) if is_float else ours
+
+    with np.errstate(all="ignore"):
+        return list(map(magnified, answer, exact))
+
+
+class Referee:
+    """Holds the oracles against the reference."""
+
+    def __init__(self, reference: Reference) -> None:
+        self._reference, self._policy = reference, load_policy()
+
+    def agreed(self, graphs: Sequence[Graph]) -> list[GraphCase]:
+        """For those of the graphs whose answer is beyond doubt."""
+        cases = list(map(oracle_case, graphs))
+        answers = self._reference.each([(case.model, case.inputs, case.state) for case in cases])
+        return [
+            GraphCase(graph, replace(case, outputs=answer, made_by=self._reference.name))
+            for graph, case, answer in zip(graphs, cases, answers, strict=True)
+            if not isinstance(answer, ReferenceFailed)
+            and self._policy.accepts(case, _magnified(answer, case.outputs))
+        ]
+
+    def as_a_users_model(self, drawn: GraphCase) -> Case:
+        """With the class and the ties that `add` would give it."""
+        network = read_network(drawn.case.model)
+        case = replace(drawn.case, tolerance=network.tolerance)
+        return with_ties(network, case) if network.is_single and case.tolerance != "exact" else case
+
 
 # A fault that reads stray memory can be right by luck, so a difference between builds has to recur.
 _REPEATS = 2
@@ -25,25 +92,11 @@ class Suspicion(NamedTuple):
     symptom: Symptom | None
 
 
-class Trial(Protocol):
-    opened: OpenTarget
-    backend: str
-
-    def quickly(self, cases: Sequence[Case]) -> list[Suspicion]:
-        """Many to a process and with no stepwise check, so a symptom is only a suspicion."""
-
-    def first_with(self, symptom: Symptom, cases: Sequence[Case]) -> int | None:
-        """The position of the first case that shows this symptom in a quick run."""
-
-    def failure(self, case: Case) -> Judged | None:
-        """The verdict of a run of its own, if that is a failure."""
-
-
 def _is_backends_fault(result: Result) -> bool:
     return result.status in WRONG and not result.tflite_is_wrong
 
 
-class Wrongness:
+class Trial:
     """Any wrong answer, error, crash or hang is a failure."""
 
     def __init__(self, opened: OpenTarget, backend: str) -> None:
@@ -51,27 +104,29 @@ class Wrongness:
         self._runner = opened.runner(backend)
 
     def quickly(self, cases: Sequence[Case]) -> list[Suspicion]:
+        """Many to a process and with no stepwise check, so a symptom is only a suspicion."""
         return [
             Suspicion(result, symptom_of(result) if _is_backends_fault(result) else None)
             for result in quick_results(self._runner, cases)
         ]
 
     def first_with(self, symptom: Symptom, cases: Sequence[Case]) -> int | None:
+        """The position of the first case that shows this symptom in a quick run."""
         results = target_results(self._runner, cases)
         return next((position for position, each in enumerate(results) if symptom_of(each) == symptom), None)
 
     def failure(self, case: Case) -> Judged | None:
+        """The verdict of a run of its own, if that is a failure."""
         found = judged(case, self.opened, self.backend)
         return found if _is_backends_fault(found.result) else None
 
 
-class Regression:
+class Regression(Trial):
     """A failure is what the base gets right, and the target gets wrong or no longer runs."""
 
     def __init__(self, opened: OpenTarget, backend: str, base: OpenTarget, base_backend: str) -> None:
-        self.opened, self.backend = opened, backend
-        self.base, self._base_backend = base, base_backend
-        self._runner, self._base_runner = opened.runner(backend), base.runner(base_backend)
+        super().__init__(opened, backend)
+        self.base, self._base_backend, self._base_runner = base, base_backend, base.runner(base_backend)
 
     def quickly(self, cases: Sequence[Case]) -> list[Suspicion]:
         results = quick_results(self._runner, cases)
@@ -111,14 +166,11 @@ class Regression:
         return result.status in WRONG
 
 
-def _prepared(runner: BackendRunner, case: Case) -> PreparedCase:
-    return runner.prepare(Entry(case.id, case.operators, case.tolerance, case.source, ""), case)
-
-
 def _records(runner: BackendRunner, cases: Sequence[Case], stage: Stage) -> Iterator[Record]:
     """A child ends with its first error, and the next starts only if more records are wanted."""
     runner = replace(runner, check_exit=False)
-    waiting = [_prepared(runner, case) for case in cases]
+    # Nothing here needs a content hash.
+    waiting = [runner.prepare(Entry(c.id, c.operators, c.tolerance, c.source, ""), c) for c in cases]
     while waiting:
         records = runner.run(waiting, [stage]).records
         del waiting[: len(records)]

@@ -69,14 +69,6 @@ def promoted(source: Any, number: int) -> Any:
     return root
 
 
-def with_outputs(source: Any, outputs: Sequence[int]) -> Any:
-    root, graph = copy(source), copy(source.subgraphs[0])
-    graph.outputs = list(outputs)
-    root.subgraphs = [graph, *source.subgraphs[1:]]
-    root.signatureDefs = None
-    return root
-
-
 def extracted(
     source: Any,
     nodes: Sequence[int],

@@ -46,12 +46,12 @@ def asked_of(
 
     scaling = None if spec.normalize is None else Scaling.parse(spec.normalize)
     how = ReadOptions(spec.steps, scaling, spec.layout, spec.resize, metadata)
-    reader = SampleReader(networks, how, listener.warn, listener.note)
+    reader = SampleReader(networks, how, listener)
     others = list(filter(None, map(_path, (labels, spec.expected))))
-    given = reader.read({} if inputs is None else inputs, others, listener.progress, labels is not None)
+    given = reader.read({} if inputs is None else inputs, others, labels is not None)
 
     names = [each.name for each in given]
-    labeller = LabelReader(names, _path(inputs), classes, listener.warn, listener.note)
+    labeller = LabelReader(names, _path(inputs), classes, listener)
     indices = labeller.read(reader.labels_file if labels is None else labels)
     wanted = _expected(spec, networks, len(given), listener)
     for each, outputs, label in itertools.zip_longest(given, wanted, indices):

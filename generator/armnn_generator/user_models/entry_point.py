@@ -9,9 +9,9 @@ from armnn_generator.cutting.trace import Sample, whole_case
 from armnn_generator.networks.network import RANDOM, Network
 from armnn_generator.updating.sequence import sequences
 from armnn_generator.user_models.asked import Asked
-from armnn_generator.user_models.best_inputs import Outputs, best_inputs, other_outputs
 from armnn_generator.user_models.goldens import checked_cases
 from armnn_generator.user_models.numbering import StoredSuite, numbers, to_trace
+from armnn_generator.user_models.random_inputs import Outputs, best_inputs, other_outputs
 from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.weak_tests import check_labels, weaknesses
 from armnn_golden.case import Array, Case
@@ -30,8 +30,6 @@ class Made(NamedTuple):
     cases: list[Case]
     traced: list[str]
     """The ids of the samples that the operators' cases are fed from."""
-    uncut: list[str]
-    """The ids that operators without a case would have had."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +62,8 @@ class EntryPoint:
             )
         for sequence in () if self.spec.reset_state else list(sequences(kept, self.cutter.reference)):
             kept += checked_cases(self.network, [sequence], self.cutter, self.prefix, cut=False)[0]
-        return Made(
-            [*kept, *(case for cut in cuts for case in cut.cases)],
-            [case.id for case in traced] if cuts else [],
-            [f"{self.prefix}{cut.place.name}" for cut in cuts if cut.problem],
-        )
+        kept += [case for cut in cuts for case in cut.cases]
+        return Made(kept, [case.id for case in traced] if cuts else [])
 
     def _warn_of(self, cases: Sequence[Case]) -> None:
         network, warn = self.network, self.cutter.warn

@@ -76,7 +76,6 @@ def model_suite(
         TRACED: [case_id for each in made for case_id in each.traced],
         RESETS_STATE: spec.reset_state,
         "left_out": left_out,
-        "uncut": [case_id for each in made for case_id in each.uncut],
         "classes": classes,
     }
     return SuiteContents(cases, source | {key: value for key, value in details.items() if value})

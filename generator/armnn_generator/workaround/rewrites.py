@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from armnn_generator.networks.bias_scale import odd_bias
+from armnn_generator.networks.oracle import odd_bias
 from armnn_generator.tflite.model import ABSENT, Node
 from armnn_generator.tflite.references import integers
 from armnn_generator.workaround.editing import Editor

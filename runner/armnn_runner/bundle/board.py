@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -28,6 +28,11 @@ Runs this bundle's goldens on this machine's Arm NN.
 './run run --help' lists every flag of a run."""
 
 
+def _stop(message: str) -> NoReturn:
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(2)
+
+
 def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Sequence[str]) -> None:
     """`facts` are those of bundle.json, and `glibc` is this machine's version."""
     words = [word for word in arguments if word != _OWN_INTERPRETER]
@@ -35,10 +40,7 @@ def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Seq
         click.echo(_USAGE, err=not words)
         sys.exit(0 if words else 2)
     if words[0] not in _COMMANDS and not words[0].startswith("-"):
-        click.echo(
-            f"Error: a bundle has only {', '.join(_COMMANDS)}; run '{words[0]}' on a workstation", err=True
-        )
-        sys.exit(2)
+        _stop(f"a bundle has only {', '.join(_COMMANDS)}; run '{words[0]}' on a workstation")
     if words[0] not in (*_COMMANDS, "--version"):
         words.insert(0, "run")
     if os.path.expanduser("~") == "~":
@@ -59,20 +61,15 @@ def start(root: Path, facts: Mapping[str, Any], glibc: list[int], arguments: Seq
 def _choose_interpreter(root: Path, facts: Mapping[str, Any], glibc: list[int], prefer_own: bool) -> None:
     """Workers inherit the environment. This machine's interpreter goes with this machine's numpy."""
     if prefer_own and facts["with_python"]:
-        click.echo(f"Error: {_OWN_INTERPRETER} needs a bundle that is made without --with-python", err=True)
-        sys.exit(2)
+        _stop(f"{_OWN_INTERPRETER} needs a bundle that is made without --with-python")
     if prefer_own:
         if any(PathFinder.find_spec(name) for name in INTERPRETERS):
             return
         click.echo(f"{sys.executable} has no TFLite interpreter of its own; using the bundled one", err=True)
     if glibc < facts["interpreter_glibc"]:
         needed, found = ("{}.{}".format(*version) for version in (facts["interpreter_glibc"], glibc))
-        click.echo(
-            f"Error: the bundled TFLite interpreter needs glibc {needed}, and this machine has {found}; "
-            f"install an interpreter here, and add {_OWN_INTERPRETER}",
-            err=True,
-        )
-        sys.exit(2)
+        remedy = f"install an interpreter here, and add {_OWN_INTERPRETER}"
+        _stop(f"the bundled TFLite interpreter needs glibc {needed}, and this machine has {found}; {remedy}")
     bundled = root / "interpreter"
     folders = [str(bundled), str(root / "lib"), os.environ.get("PYTHONPATH")]
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

@@ -34,7 +34,6 @@ def project_files(store: Store, manifest: Manifest) -> dict[str, str]:
             targets[name]["expectations"] = f"expectations-{len(files) + 1}.toml"
             files[targets[name]["expectations"]] = read_text(expectations)
     required = {suite: each["requires"] for suite, each in models.items() if each["requires"]}
-    document = ({"store": STORE, "models": required} if required else {}) | (
-        {"targets": targets} if targets else {}
-    )
+    document = {"store": STORE, "models": required} if required else {}
+    document |= {"targets": targets} if targets else {}
     return {FILE_NAME: tomli_w.dumps(document), **files} if document else {}

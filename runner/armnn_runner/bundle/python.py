@@ -17,19 +17,9 @@ from armnn_runner.worker import elf
 FOLDER = "python"
 PROGRAM = f"{FOLDER}/python"
 # A board's own copies of these would not work with this loader, whichever library asks for them.
-_RUNTIME = (
-    "libanl.so.1",
-    "libc.so.6",
-    "libdl.so.2",
-    "libgcc_s.so.1",
-    "libm.so.6",
-    "libmvec.so.1",
-    "libpthread.so.0",
-    "libresolv.so.2",
-    "librt.so.1",
-    "libstdc++.so.6",
-    "libutil.so.1",
-)
+_GLIBC = ("libc.so.6", "libm.so.6", "libmvec.so.1", "libanl.so.1", "libresolv.so.2")
+_GLIBC_STUBS = ("libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1")
+_RUNTIME = (*_GLIBC, *_GLIBC_STUBS, "libgcc_s.so.1", "libstdc++.so.6")
 _UNUSED = shutil.ignore_patterns(
     "__pycache__", "config-3*", "distutils", "pydoc_data", "sitecustomize.py", "test", "tests", "*.pyi", "*.a"
 )

@@ -1,8 +1,7 @@
 """The flags that several commands share."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import fields
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,8 +12,7 @@ from armnn_golden.files.project import FILE_NAME, PROJECT_VARIABLE
 from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest
 from armnn_golden.storage.store import Store, find_store
-from armnn_runner.execution.request import MOST_SECONDS, RunRequest, chosen_expectations, parse_shard
-from armnn_runner.targets.options import parse_options
+from armnn_runner.execution.request import MOST_SECONDS, RunRequest
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -116,14 +114,14 @@ expectations = group(
 )
 
 
-def request_of(given: Mapping[str, Any]) -> RunRequest:
-    """From a command's flags, of which most are named like its fields."""
-    values = {each.name: given[each.name] for each in fields(RunRequest) if given.get(each.name) is not None}
-    values["expectations"] = chosen_expectations(
-        given.get("expectations"), given.get("no_expectations", False)
-    )
-    values |= {"options": parse_options(given["options"]), "shard": parse_shard(given.get("shard"))}
-    return RunRequest(**values)
+run_file = click.option(
+    "--run", "run_file", type=FILE, metavar="RUN.h5", help="Work from this run, with no target."
+)
+
+
+def reproducers(default: str) -> Callable[[Command], Command]:
+    words = f"The folder for reproducers; default: ./{default}."
+    return click.option("-o", "--output", type=FILE, default=default, metavar="DIR", help=words)
 
 
 def open_goldens(folder: Path | None, version: str | None) -> tuple[Store, Manifest]:

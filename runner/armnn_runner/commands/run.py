@@ -12,6 +12,7 @@ from armnn_golden.messages import Warn, ignore, say, shown_progress
 from armnn_golden.patterns import EXACTLY
 from armnn_runner.commands import flags
 from armnn_runner.execution.execute import execute
+from armnn_runner.execution.request import RunRequest
 from armnn_runner.reports.formats import text
 from armnn_runner.runs.run import Run, core_libraries
 from armnn_runner.targets.front_end import front_end_named
@@ -68,7 +69,7 @@ def command(**given: Any) -> None:
     # A run keeps all that it allocates, so the collector would only search it over and over.
     gc.disable()
     exactly = [EXACTLY + check_id(each) for each in given["cases"]]
-    request = flags.request_of(given | {"patterns": [*given["patterns"], *exactly]})
+    request = RunRequest.of_flags(given | {"patterns": [*given["patterns"], *exactly]})
     tell = ignore if given["quiet"] else say
     tell(f"Goldens: {request.golden_store}, {request.manifest}")
     with shown_progress(is_logged=not given["quiet"]) as progress:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from armnn_golden.storage.store import Store, find_store
 from armnn_runner.execution.declared_models import declared_models
 from armnn_runner.execution.open_target import RunSettings
 from armnn_runner.targets.lookup import find_target
+from armnn_runner.targets.options import parse_options
 from armnn_runner.verdicts.expectations import Expectations, load_expectations, own_expectations
 
 MOST_SECONDS = 1e6
@@ -61,6 +62,15 @@ class RunRequest:
             raise GoldenError(f"the timeout is {self.timeout} s; give more than 0, up to {MOST_SECONDS:,.0f}")
         if self.resume and not self.output:
             raise GoldenError("--resume needs the -o of the run that it continues")
+
+    @classmethod
+    def of_flags(cls, given: Mapping[str, Any]) -> "RunRequest":
+        """Most are named like the fields, and any others are passed over."""
+        values = {each.name: given[each.name] for each in fields(cls) if given.get(each.name) is not None}
+        values |= {"options": parse_options(given["options"]), "shard": parse_shard(given.get("shard"))}
+        expects_none = given.get("no_expectations", False)
+        values["expectations"] = chosen_expectations(given.get("expectations"), expects_none)
+        return cls(**values)
 
     @cached_property
     def settings(self) -> RunSettings:

@@ -57,16 +57,10 @@ def plot_of(model: RankedModel) -> Plot | None:
     def written(quality: float) -> str:
         return f"{quality:.1%}" if has_accuracy else f"{quality:.0f} dB"
 
-    points = [
-        Point(
-            x(decade),
-            y(quality),
-            str(each.place or "wrong"),
-            f"{each.name}: {milliseconds(time)}, {written(quality)}",
-            not each.reason,
-        )
-        for (each, time), decade, quality in zip(timed, decades, qualities, strict=True)
-    ]
+    points = []
+    for (each, time), decade, quality in zip(timed, decades, qualities, strict=True):
+        caption = f"{each.name}: {milliseconds(time)}, {written(quality)}"
+        points.append(Point(x(decade), y(quality), str(each.place or "wrong"), caption, not each.reason))
     across = [(x(decade), milliseconds(10**decade)) for decade in (left, (left + right) / 2, right)]
     up = [(y(quality), written(quality)) for quality in (low, (low + high) / 2, high)]
     return Plot("Accuracy" if has_accuracy else "Signal to noise", across, up, points)

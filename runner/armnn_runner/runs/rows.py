@@ -162,9 +162,7 @@ def _decode_attempt(row: Sequence[Any], blob: bytes, goldens: Sequence[Golden]) 
 
 def _decode_stepwise(values: Sequence[Any]) -> Stepwise:
     found = Stepwise.from_json(values)
-    if not all(
-        each.path and each.tolerance in TOLERANCE_CLASSES and each.dtype in DTYPES for each in found.errors
-    ):
+    if not all(e.path and e.tolerance in TOLERANCE_CLASSES and e.dtype in DTYPES for e in found.errors):
         raise ValueError("an operator's error has no place, or an unknown class or type")
     return found
 

@@ -35,9 +35,8 @@ def plain_slowdown(base: Cost, candidate: Cost, tolerance: Tolerance) -> str:
     # What slowed the gauge too is the machine's doing. It can excuse, but never accuse.
     best = candidate.fastest / max(1.0, candidate.gauge / base.gauge)
     # Being the best of many, these times are far steadier than a repeat's.
-    if best <= max(
-        base.fastest * max(tolerance.slower, _PLAIN_NOISE), base.fastest + tolerance.slower_ms / 1e4
-    ):
+    by_ratio = base.fastest * max(tolerance.slower, _PLAIN_NOISE)
+    if best <= max(by_ratio, base.fastest + tolerance.slower_ms / 1e4):
         return ""
     return (
         f"inference takes at best {milliseconds(candidate.fastest * 1e3)}, "

@@ -154,7 +154,7 @@ class WorkerConnection:
             noise = noise[-len(_READY) :] + self._read(1)
         greeting: Hello | Problem = self._receive()[0]
         if isinstance(greeting, Problem):
-            remedy = self.target.front_end.remedy(greeting)
+            remedy = self.target.front_end.remedies[greeting.kind]
             raise WorkerLost(f"target {self.target.name}: {greeting.text}; {remedy}")
         return greeting
 

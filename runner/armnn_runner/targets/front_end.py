@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from armnn_golden.backends import XNNPACK as XNNPACK_BACKEND
 from armnn_golden.case import BACKENDS
-from armnn_runner.worker.messages import Problem
 
 
 @dataclass(frozen=True)
@@ -22,9 +21,6 @@ class FrontEnd:
     interpreters: tuple[str, ...] = ()
     """The packages to try, in order, if not the usual ones."""
     is_armnn: bool = True
-
-    def remedy(self, problem: Problem) -> str:
-        return self.remedies[problem.kind]
 
 
 DELEGATE = FrontEnd(

@@ -116,11 +116,8 @@ def _only() -> Target:
     targets = known_targets()
     if len(targets) != 1:
         # A bundle cannot install one.
-        remedy = (
-            "a declared target"
-            if PROGRAM_VARIABLE in os.environ
-            else "'armnn-golden targets install armnn-23.08'"
-        )
+        can_install = PROGRAM_VARIABLE not in os.environ
+        remedy = "'armnn-golden targets install armnn-23.08'" if can_install else "a declared target"
         choices = f"--target {' | '.join(targets)}" if targets else remedy
         raise GoldenError(
             f"say which Arm NN to use: --delegate PATH, --pyarmnn, or {choices}; "
@@ -152,9 +149,7 @@ def backends_to_try(target: Target, asked: Sequence[str]) -> Sequence[str]:
     names = asked or target.backends
     if target.front_end is EXTERNAL and len(names) != 1:
         raise GoldenError("give the external delegate one name for its results, as in --backend Teflon")
-    if target.front_end is EXTERNAL and names[0].lower() in (
-        name.lower() for name in KNOWN if name != XNNPACK.backends[0]
-    ):
+    if target.front_end is EXTERNAL and spell(names[0], set(KNOWN) - set(XNNPACK.backends)):
         raise GoldenError(
             f"{names[0]} is a backend of Arm NN's; give the external delegate a name of its own"
         )
@@ -174,9 +169,8 @@ def find_target(
             raise GoldenError(
                 "--external-delegate takes the place of Arm NN; leave out --delegate and --pyarmnn"
             )
-        return _external(
-            os.fspath(external), Target(EXTERNAL.name) if name is None else _named(name), options
-        )
+        host = Target(EXTERNAL.name) if name is None else _named(name)
+        return _external(os.fspath(external), host, options)
     # An unset shell variable must not quietly test another build.
     if name == "" or delegate == "":
         raise GoldenError(f"the {'target' if name == '' else 'delegate'} that was given is an empty name")
@@ -209,6 +203,5 @@ def find_target(
         # A run does not record it among the options, but the target is not found again without it.
         option = shlex.quote(f"{BACKENDS_PATH}={options[BACKENDS_PATH]}")
         target = replace(target, flags=f"{target.flags} --option {option}")
-    return replace(
-        target, options={**target.options, **checked_options(options, target.front_end is not EXTERNAL)}
-    )
+    given = checked_options(options, target.front_end is not EXTERNAL)
+    return replace(target, options={**target.options, **given})

@@ -191,14 +191,11 @@ class Stepwise(NamedTuple):
     @classmethod
     def from_json(cls, values: Sequence[Any]) -> Stepwise:
         rows, operators, problem = values
-        found = (OperatorError(*row) for row in rows)
-        errors = tuple(
-            each._replace(
-                path=tuple(each.path), worst=tuple((float(e), float(s), int(n)) for e, s, n in each.worst)
-            )
-            for each in found
-        )
-        return cls(errors, int(operators), str(problem))
+        errors = []
+        for each in (OperatorError(*row) for row in rows):
+            worst = tuple((float(error), float(size), int(step)) for error, size, step in each.worst)
+            errors.append(each._replace(path=tuple(each.path), worst=worst))
+        return cls(tuple(errors), int(operators), str(problem))
 
 
 class StageAnswer(SimpleNamespace):

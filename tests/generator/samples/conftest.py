@@ -5,7 +5,7 @@ from armnn_generator.authoring.dtypes import f32
 from armnn_generator.networks.network import read_network
 from armnn_generator.samples.reader import ReadOptions, SampleReader
 from armnn_generator.samples.scaling import Scaling
-from armnn_golden.messages import no_progress
+from armnn_golden.messages import Listener
 
 
 @pytest.fixture
@@ -23,9 +23,9 @@ def read(warnings):
         network = read_network(models.edited(t.model(t.relu(t.input(2))), change))
         scaling = normalize and Scaling.parse(normalize)
         reader = SampleReader(
-            {"": network}, ReadOptions(steps, scaling, layout, **more), warnings.append, lambda note: None
+            {"": network}, ReadOptions(steps, scaling, layout, **more), Listener(warnings.append)
         )
-        found = {each.name: each.sample.inputs[0] for each in reader.read(path, (), no_progress)}
+        found = {each.name: each.sample.inputs[0] for each in reader.read(path, ())}
         return found if path.is_dir() else found[path.name]
 
     return fed

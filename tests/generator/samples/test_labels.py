@@ -9,6 +9,7 @@ import user_models as models
 from armnn_generator.samples.classes import Classes
 from armnn_generator.samples.labels import LabelReader
 from armnn_golden.errors import GoldenError
+from armnn_golden.messages import Listener
 
 NAMES = ["0.png", "1.png", "pets/été, 2.png"]
 
@@ -17,7 +18,7 @@ NAMES = ["0.png", "1.png", "pets/été, 2.png"]
 def labels(tmp_path, warnings):
     def read(text, names=NAMES, encoding="utf-8", classes=()):
         (tmp_path / "labels.csv").write_bytes(text.encode(encoding))
-        return LabelReader(names, None, Classes(classes), warnings.append, print).read(
+        return LabelReader(names, None, Classes(classes), Listener(warnings.append, print)).read(
             tmp_path / "labels.csv"
         )
 

@@ -9,10 +9,9 @@ from dataclasses import replace
 
 import pytest
 
-from armnn_generator.search.drawing import DRAWN, draw_graph
-from armnn_generator.search.graph import build
-from armnn_generator.search.graph_cases import Referee
+from armnn_generator.search.drawing import DRAWN, build, draw_graph
 from armnn_generator.search.plan import Plan, Step
+from armnn_generator.search.trials import Referee
 from armnn_generator.tflite.flatbuffer import write_model
 from armnn_runner.faults.traits import profiles
 

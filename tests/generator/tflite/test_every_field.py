@@ -7,7 +7,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 import user_models as models
-from armnn_generator.tflite.extract import extracted, promoted, with_outputs
+from armnn_generator.tflite.extract import extracted, promoted
 from armnn_generator.tflite.flatbuffer import pack, unpack
 from armnn_generator.tflite.references import called_subgraphs, integers, names_subgraphs
 
@@ -63,7 +63,6 @@ def rewrites(root):
     ends = integers(node.inputs)[:1], integers(node.outputs)
     yield extracted(root, [len(graph.operators) - 1], ends, {}, {})[0]
     yield promoted(root, 0)
-    yield with_outputs(root, ends[1])
 
 
 def test_every_other_field_is_carried_over():

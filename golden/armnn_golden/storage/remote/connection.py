@@ -1,6 +1,5 @@
 """An open remote. All that it sends is checked here, and all that goes wrong becomes a `GoldenError`."""
 
-import hashlib
 import importlib
 import os
 import tempfile
@@ -16,6 +15,7 @@ from armnn_golden.files.tomlfile import LARGEST_BYTES
 from armnn_golden.storage.remote.kinds.address import Address
 from armnn_golden.storage.remote.kinds.backend import Advance, Backend, temporary_name
 from armnn_golden.storage.remote.kinds.causes import cause, http_status
+from armnn_golden.storage.sealed import sha256_from
 
 Content = TypeVar("Content")
 
@@ -123,11 +123,8 @@ class Remote:
 def is_whole(path: Path, sha256: str) -> bool:
     if not path.is_file():
         return False
-    digest = hashlib.sha256()
     with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest() == sha256
+        return sha256_from(file, 0) == sha256
 
 
 @contextmanager

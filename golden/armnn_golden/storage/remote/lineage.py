@@ -16,9 +16,7 @@ def lineage(history: Ledger) -> dict[int, str]:
 def fork(ours: Ledger, theirs: Ledger) -> int | None:
     """The first number from which the two cannot be shown to agree. None if one side is only ahead."""
     our_line, their_line = lineage(ours), lineage(theirs)
-    agreed = max(
-        (number for number, digest in our_line.items() if their_line.get(number) == digest), default=0
-    )
+    agreed = max((number for number, _ in our_line.items() & their_line.items()), default=0)
     unequal = [number for number, own in ours.versions.items() if theirs.versions.get(number, own) != own]
     if not unequal and agreed == min(ours.newest_number, theirs.newest_number):
         return None

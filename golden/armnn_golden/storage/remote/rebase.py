@@ -68,9 +68,8 @@ def plan(ours: Ledger, theirs: Ledger, choices: Choices) -> Rebase:
 def _common_version(first: int, ours: Ledger, theirs: Ledger) -> Manifest | None:
     """The version before the fork, if either side still has it."""
     digest = lineage(ours).get(first - 1)
-    return next(
-        (each for each in (*ours.versions.values(), *theirs.versions.values()) if each.hash == digest), None
-    )
+    versions = (*ours.versions.values(), *theirs.versions.values())
+    return next((each for each in versions if each.hash == digest), None)
 
 
 def _is_start_known(first: int, base: Manifest | None, ours: Ledger, theirs: Ledger) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from armnn_runner.worker import machine
 from armnn_runner.worker.front_ends.session import Refused, Session, Unusable, poison
 from armnn_runner.worker.messages import Setup, Task
+from armnn_runner.worker.options import FP16, is_on
 from armnn_runner.worker.wire import Array
 
 _DTYPES = {
@@ -30,8 +31,7 @@ _MODEL_OPTIONS = {
     "enable-fast-math": ("FastMathEnabled", bool, ("CpuAcc", "GpuAcc")),
     "number-of-threads": ("NumberOfThreads", int, ("CpuAcc",)),
 }
-_FP16 = "reduce-fp32-to-fp16"
-_OPTIONS = ("dynamic-backends-path", _FP16, *_MODEL_OPTIONS)
+_OPTIONS = ("dynamic-backends-path", FP16, *_MODEL_OPTIONS)
 
 
 def preload(setup: Setup) -> str:
@@ -42,15 +42,6 @@ def open_backend(
     setup: Setup, tflite: Any, backend: str, options: Mapping[str, str]
 ) -> Callable[[Task], Session]:
     return _Parser(backend, options).load
-
-
-def _setting(name: str, text: str, kind: type) -> bool | int:
-    if kind is bool and text.lower() in ("0", "1", "false", "true"):
-        return text.lower() in ("1", "true")
-    if kind is int and text.isdecimal():
-        return int(text)
-    wanted = "true or false" if kind is bool else "a whole number"
-    raise Unusable("bad_option", f"the option {name} takes {wanted}, not {text!r}")
 
 
 @contextmanager
@@ -88,13 +79,14 @@ class _Parser:
             raise Unusable("no_backend", f"the runtime does not list {backend}")
         self.backends = [armnn.BackendId(backend)]
         self.options = armnn.OptimizerOptions()
-        self.options.m_ReduceFp32ToFp16 = _setting(_FP16, options.get(_FP16, "false"), bool)
+        self.options.m_ReduceFp32ToFp16 = is_on(options, FP16)
         for name, (key, kind, takers) in _MODEL_OPTIONS.items():
             if name in options and backend in takers:
                 if not hasattr(armnn, "BackendOptions"):
                     raise Unusable("bad_option", f"this release of PyArmNN cannot set the option {name}")
                 setting = armnn.BackendOptions(self.backends[0])
-                setting.AddOption(armnn.BackendOption(key, _setting(name, options[name], kind)))
+                value = is_on(options, name) if kind is bool else int(options[name])
+                setting.AddOption(armnn.BackendOption(key, value))
                 self.options.m_ModelOptions = [*self.options.m_ModelOptions, setting]
         self.dtypes = {getattr(armnn, f"DataType_{name}"): np.dtype(d) for name, d in _DTYPES.items()}
         self._model_file = machine.scratch_file()

@@ -122,11 +122,8 @@ class Checker:
     ) -> None:
         if (path, position) not in self._errors:
             tensor, tolerance = call.outputs[position], call.graph.tolerance(call.operator)
-            self._errors[path, position] = Errors(
-                OperatorError(
-                    path, call.operator.name, tolerance, tensor.dtype, tensor.is_quantized, delegated
-                )
-            )
+            what = call.operator.name, tolerance, tensor.dtype, tensor.is_quantized
+            self._errors[path, position] = Errors(OperatorError(path, *what, delegated))
         self._errors[path, position].add(given, wanted, self._step)
 
     def _kept_off(self, call: Call, given: Sequence[Any] | None, path: Path) -> Sequence[Any] | None:
