@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from armnn_generator.checking import tuning
-from armnn_generator.checking.running import under_check
+from armnn_generator.checking.subject import under_check
 from armnn_generator.samples.arrays import Given
 from armnn_generator.samples.labels import Labels
 from armnn_generator.samples.scaling import Normalize
 from armnn_generator.updating import review
 from armnn_generator.updating.plan import SuitePlan
 from armnn_generator.user_models.adding import add_to_store, declare_added, own_store
-from armnn_generator.user_models.expected import ROUNDED
-from armnn_generator.user_models.spec import ModelSpec
+from armnn_generator.user_models.spec import ROUNDED, ModelSpec
 from armnn_generator.workaround.putting_right import put_right
 from armnn_generator.workaround.report import WorkaroundReport
 from armnn_golden.errors import GoldenError

@@ -11,7 +11,6 @@ from armnn_golden.policy import load_policy
 from armnn_runner import history as histories
 from armnn_runner import ranking
 from armnn_runner.api import FileName, Rendered, RunReport, SignOff, run_of
-from armnn_runner.evidence import text as evidence_text
 from armnn_runner.evidence import verify as evidence
 from armnn_runner.history.content import history_of
 from armnn_runner.ranking import content, formats
@@ -47,7 +46,7 @@ class Verification:
         return self.approved
 
     def render(self) -> str:
-        return evidence_text.render(self._verified)
+        return evidence.render(self._verified)
 
 
 def _each(runs: Sequence[Any]) -> list[Any]:

@@ -17,7 +17,7 @@ from armnn_runner.execution.examining import isolation
 from armnn_runner.execution.open_target import RunSettings, open_target
 from armnn_runner.runs.record import Attempt
 from armnn_runner.targets import heap
-from armnn_runner.targets.transport import Transport
+from armnn_runner.targets.target import Target
 from samples import relu, write_store
 from use_after_free import compile_faulty_delegate
 
@@ -163,8 +163,8 @@ def test_it_works_over_ssh(cli, armnn, faulty, ssh):
 def test_the_usual_fill_travels_over_ssh(ssh):
     program = "import ctypes; c = ctypes.CDLL(None); c.malloc.restype = ctypes.c_void_p; "
     program += "print(ctypes.string_at(c.malloc(64), 64).hex())"
-    transport = Transport((*ssh, sys.executable))
-    with transport.start(heap.restart_under(heap.FILLED) + program, {}, subprocess.DEVNULL) as python:
+    target = Target("board", python=(*ssh, sys.executable))
+    with target.start(heap.restart_under(heap.FILLED) + program, {}, subprocess.DEVNULL) as python:
         assert python.stdout.read().strip() == b"c0" * 64
 
 

@@ -1,8 +1,11 @@
-"""The model that `check` or `workaround` is asked about, with the best samples that can be found for it."""
+"""The model that `check` or `workaround` is asked about: its best samples, in a temporary store."""
 
 import hashlib
+import os
+import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +13,7 @@ import numpy as np
 
 from armnn_generator.updating.plan import stored_cases
 from armnn_generator.updating.sequence import RESETS_STATE
-from armnn_generator.user_models.declared import completed, declared_models
+from armnn_generator.user_models.adding import completed, declared_models
 from armnn_generator.user_models.spec import ModelSpec
 from armnn_generator.user_models.suite import KIND, model_suite
 from armnn_golden.case import Case
@@ -18,9 +21,12 @@ from armnn_golden.errors import GoldenError
 from armnn_golden.files.project import FILE_NAME
 from armnn_golden.messages import Listener
 from armnn_golden.storage.store import Store
-from armnn_golden.storage.writer import SuiteContents
+from armnn_golden.storage.writer import SuiteContents, commit
+from armnn_runner.execution.execute import execute
 from armnn_runner.execution.reference import Reference
+from armnn_runner.execution.request import RunRequest
 from armnn_runner.runs.models import SEQUENCE, is_as_shipped, is_sample
+from armnn_runner.runs.run import Run
 
 _CALLS = 2
 
@@ -89,3 +95,34 @@ def _repeated(cases: Sequence[Case], reference: Reference) -> Iterator[Case]:
             outputs = reference.outputs(model, inputs, case.state)
             case_id = case.id.rpartition("sample-")[0] + SEQUENCE
             yield replace(case, id=case_id, inputs=inputs, outputs=outputs, sample="", label=None)
+
+
+@dataclass(frozen=True)
+class ModelUnderCheck:
+    subject: Subject
+    arguments: Sequence[str]
+    """The words that give the model and its samples to a command."""
+    store: Store
+    listener: Listener
+
+    def run(self, request: RunRequest) -> Run:
+        request = replace(request, store=self.store.root, expectations=False)
+        run = execute(request, progress=self.listener.progress)
+        # Reports must not lead to a store that will be gone.
+        models = {
+            suite: {**model, "arguments": self.arguments} for suite, model in run.environment.models.items()
+        }
+        goldens = {**run.environment.goldens, "store": "", "version": 0}
+        return replace(run, environment=replace(run.environment, goldens=goldens, models=models))
+
+
+@contextmanager
+def under_check(spec: ModelSpec, request: RunRequest, listener: Listener) -> Iterator[ModelUnderCheck]:
+    _ = request.settings
+    with Reference() as reference:
+        subject = find_subject(spec, request.golden_store, reference, listener)
+        suite = with_several_calls(subject.suite, reference)
+    stored_in = ["--store", os.path.abspath(request.store)] if request.store else []
+    with tempfile.TemporaryDirectory(prefix="armnn-golden-") as folder:
+        commit(Store(Path(folder)), None, {subject.name: suite}, "Check")
+        yield ModelUnderCheck(subject, [*spec.arguments(), *stored_in], Store(Path(folder)), listener)

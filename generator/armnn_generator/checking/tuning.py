@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 
-from armnn_generator.checking.running import ModelUnderCheck
+from armnn_generator.checking.subject import ModelUnderCheck
 from armnn_golden.errors import GoldenError
 from armnn_runner.execution.request import RunRequest
 from armnn_runner.ranking.content import RankedModel, Ranking, rank

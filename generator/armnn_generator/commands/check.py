@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from armnn_generator.checking.answer import answer
-from armnn_generator.checking.running import under_check
+from armnn_generator.checking.subject import under_check
 from armnn_generator.checking.tuning import to_paste, tune
 from armnn_generator.commands.model_flags import model_flags, talking
 from armnn_generator.user_models.spec import ModelSpec

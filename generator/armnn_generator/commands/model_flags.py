@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import click
 
 from armnn_generator.samples.images import LAYOUTS, RESIZINGS
-from armnn_generator.user_models.expected import ROUNDED
+from armnn_generator.user_models.spec import ROUNDED
 from armnn_golden.messages import Listener, printable, say, shown_progress
 from armnn_runner.commands import flags
 

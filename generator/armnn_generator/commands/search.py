@@ -12,7 +12,6 @@ from typing import Any
 import click
 
 from armnn_generator.search.drawing import operator_names
-from armnn_generator.search.examiner import Known
 from armnn_generator.search.findings import (
     FORMATS,
     Reproduced,
@@ -21,7 +20,7 @@ from armnn_generator.search.findings import (
     plan_keeping,
     uninterrupted,
 )
-from armnn_generator.search.searching import Scope, Search
+from armnn_generator.search.searching import Known, Scope, Search
 from armnn_generator.search.trials import Regression, Trial
 from armnn_generator.updating import review
 from armnn_generator.user_models.adding import adopt_default_store, own_store, without_builtins

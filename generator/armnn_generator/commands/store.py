@@ -17,10 +17,10 @@ from armnn_golden.patterns import Selection
 from armnn_golden.policy import load_policy
 from armnn_golden.storage import writer
 from armnn_golden.storage.manifest import changed_suites
-from armnn_golden.storage.remote.conflicts import Choices
 from armnn_golden.storage.remote.kinds.address import chosen_address
 from armnn_golden.storage.remote.pull import pull
 from armnn_golden.storage.remote.push import push
+from armnn_golden.storage.remote.rebase import Choices
 from armnn_golden.storage.store import Store, find_store
 from armnn_runner.commands import flags
 from armnn_runner.execution.request import protect

@@ -10,8 +10,7 @@ from armnn_generator.authoring.declaration import Declaration
 from armnn_generator.commands.model_flags import talking
 from armnn_generator.updating import review
 from armnn_generator.updating.update import Update, load_declarations
-from armnn_generator.user_models.adding import declared_suites
-from armnn_generator.user_models.declared import declare, declared_models
+from armnn_generator.user_models.adding import declare, declared_models, declared_suites
 from armnn_golden.files.atomic import write_atomically
 from armnn_golden.files.project import FILE_NAME, find_project
 from armnn_golden.messages import say

@@ -15,7 +15,7 @@ from armnn_generator.tflite.flatbuffer import has_data, operator_name, pack
 from armnn_generator.tflite.model import ABSENT
 from armnn_generator.tflite.references import integers
 from armnn_generator.tflite.shape_operands import STRUCTURE
-from armnn_generator.user_models.goldens import checked_cases
+from armnn_generator.user_models.entry_point import checked_cases
 from armnn_golden.case import DTYPES, Array, Case
 from armnn_golden.errors import GoldenError
 from armnn_runner.execution.reference import Reference, ReferenceFailed

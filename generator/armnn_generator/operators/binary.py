@@ -149,16 +149,7 @@ ADD = Operator(
     inert=_POT,
     draw=_drawn(fused=True),
 )
-SUB = Operator(
-    "SUB",
-    np.subtract,
-    "elementwise",
-    dtypes=NUMERIC,
-    cases=_SUM_CASES,
-    wrong_reference=_WRONG,
-    inert=_POT,
-    draw=_drawn(fused=True),
-)
+SUB = replace(ADD, name="SUB", oracle=np.subtract, suite="sub")
 MUL = Operator(
     "MUL",
     np.multiply,

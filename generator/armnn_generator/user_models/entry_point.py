@@ -1,15 +1,15 @@
-"""Makes the cases of one entry point of a user's model: its samples, and its operators."""
+"""Makes the cases of one entry point of a user's model, with their goldens: its samples and its operators."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from armnn_generator.cutting.cutter import Cut, Cutter
-from armnn_generator.cutting.trace import Sample, whole_case
+from armnn_generator.cutting.trace import Sample, Trace, traces, whole_case
+from armnn_generator.networks.crosscheck import crosschecked, is_overruled, is_suspect
 from armnn_generator.networks.network import RANDOM, Network
 from armnn_generator.updating.sequence import sequences
 from armnn_generator.user_models.asked import Asked
-from armnn_generator.user_models.goldens import checked_cases
 from armnn_generator.user_models.numbering import StoredSuite, numbers, to_trace
 from armnn_generator.user_models.random_inputs import Outputs, best_inputs, other_outputs
 from armnn_generator.user_models.spec import ModelSpec
@@ -17,7 +17,7 @@ from armnn_generator.user_models.weak_tests import check_labels, weaknesses
 from armnn_golden.case import Array, Case
 from armnn_golden.diff import identical
 from armnn_golden.errors import GoldenError
-from armnn_golden.messages import Progress
+from armnn_golden.messages import Progress, no_progress
 from armnn_golden.storage.on_disk import Spool
 from armnn_runner.execution.reference import ReferenceFailed
 from armnn_runner.faults.traits import profiles
@@ -156,3 +156,54 @@ class EntryPoint:
                 f"no case of their own for operators {', '.join(skipped)}: "
                 "they work on resources, strings or other types that Arm NN lacks"
             )
+
+
+def checked_cases(
+    network: Network,
+    cases: Sequence[Case],
+    cutter: Cutter,
+    prefix: str,
+    *,
+    cut: bool,
+    traced: Sequence[Case] | None = None,
+    progress: Progress = no_progress,
+) -> tuple[list[Case], list[Cut]]:
+    """Whole-model cases that have the reference's outputs, corrected where oracles overrule it; and with
+    `cut`, the model's cuts, fed from the cases `traced` or else from all. Their ids start with `prefix`."""
+    if network.is_single:
+        return [crosschecked(network, case, cutter.policy, cutter.warn) for case in cases], []
+
+    def traces_of(some: Sequence[Case]) -> list[Trace]:
+        return traces(network, [Sample(case.inputs, case.state) for case in some], cutter.reference)
+
+    cuts = []
+    for each in cutter.cuts(network, traces_of(traced or cases), prefix) if cut else ():
+        cuts.append(each)
+        progress("Cutting operators", each.place.index + 1, len(network.model.nodes))
+    overruled = [each for each in cuts if any(map(is_overruled, each.cases))]
+    if not overruled and not any(is_suspect(network, node) for node in network.model.nodes):
+        return list(cases), cuts
+    corrected, spool = [], Spool()
+    for case in cases:
+        # A trace is large, so only one is held at a time.
+        (trace,) = traces_of([case])
+        by_place = {
+            each.place.path: each for each in (*cutter.suspects(network, [trace], prefix), *overruled)
+        }
+        doubted = [by_place[path] for path in sorted(by_place)]
+        better = _corrected(network, case, cutter.corrected(network, trace, doubted), doubted, cutter)
+        corrected.append(better if better is case else replace(better, outputs=spool.outputs(better.outputs)))
+        progress("Checking the reference", len(corrected), len(cases))
+    return corrected, cuts
+
+
+def _corrected(network: Network, case: Case, trace: Trace, cuts: Sequence[Cut], cutter: Cutter) -> Case:
+    wrong = [str(cut.place) for cut in cuts if any(map(is_overruled, cut.cases))]
+    outputs = tuple(
+        trace.values.get(index, by_reference)
+        for index, by_reference in zip(network.model.outputs, case.outputs, strict=True)
+    )
+    if not wrong or cutter.policy.accepts(replace(case, outputs=outputs), case.outputs):
+        return case
+    reason = f"The reference is wrong on operator {', '.join(wrong)}, so the oracle stands in for it there."
+    return replace(case, outputs=outputs, source="oracle", reason=reason)

@@ -12,7 +12,6 @@ from armnn_generator.samples.arrays import Given
 from armnn_generator.samples.images import LAYOUTS, RESIZINGS
 from armnn_generator.samples.labels import Labels
 from armnn_generator.samples.scaling import Normalize
-from armnn_generator.user_models.expected import ROUNDED
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.project import PATH_KEYS
 from armnn_golden.files.reading import read_bytes
@@ -20,6 +19,8 @@ from armnn_golden.files.reading import read_bytes
 # Offsets in a flatbuffer are signed 32-bit numbers.
 LARGEST_MODEL_BYTES = 2047 << 20
 _NAME_LENGTH = 100
+ROUNDED = 1e-3
+"""People round the floats that they write down."""
 
 
 def valid_name(text: str) -> str:

@@ -50,7 +50,7 @@ def _notes(target: Target) -> Iterator[str]:
     yield target.front_end.name
     if target.emulated:
         yield "emulated"
-    if target.transport.remote:
+    if target.remote:
         yield "over adb" if "adb" in map(os.path.basename, target.python) else "over ssh"
     if target.library:
         yield target.library

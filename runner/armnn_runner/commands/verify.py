@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from armnn_runner.commands import flags
-from armnn_runner.evidence.text import render
-from armnn_runner.evidence.verify import verify
+from armnn_runner.evidence.verify import render, verify
 
 
 @click.command("verify", epilog="\b\nExample:\n  armnn-golden verify evidence.zip --signers allowed_signers")

@@ -113,7 +113,7 @@ class WorkerConnection:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         program = heap.restart_under(heap.FILLED) + _BOOTSTRAP
         try:
-            self._process = target.transport.start(program, {heap.VARIABLE: heap.FILLED}, self._log)
+            self._process = target.start(program, {heap.VARIABLE: heap.FILLED}, self._log)
         except OSError as error:
             self._log.close()
             raise WorkerLost(

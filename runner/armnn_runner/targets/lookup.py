@@ -54,7 +54,7 @@ def _is_here(target: Target, library: str, folder: Path) -> bool:
 
     Otherwise it goes to the worker as typed: a bare name for the loader, or a path on another machine.
     """
-    if target.transport.remote:
+    if target.remote:
         return False
     if (folder / os.path.expanduser(library)).exists():
         return True

@@ -16,8 +16,7 @@ import armnn_golden
 from armnn_golden.errors import GoldenError
 from armnn_runner.evidence.archive import pack
 from armnn_runner.evidence.signature import NAMESPACE
-from armnn_runner.evidence.text import render
-from armnn_runner.evidence.verify import verify
+from armnn_runner.evidence.verify import render, verify
 from armnn_runner.reports import COMPARISON_FORMATS
 from armnn_runner.runs.runfile import read_run, write_run
 from armnn_runner.signoff import change

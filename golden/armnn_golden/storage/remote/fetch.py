@@ -1,14 +1,34 @@
-"""Gets the golden files that a store lacks."""
+"""Gets the golden files that a store lacks, and says what is travelling."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from armnn_golden.errors import GoldenError
 from armnn_golden.files.project import Project
+from armnn_golden.messages import counted, logged_progress, megabytes, say
 from armnn_golden.storage.remote.connection import BadFile, Remote, connect
 from armnn_golden.storage.remote.kinds.address import project_address
-from armnn_golden.storage.remote.moved import announce
+from armnn_golden.storage.remote.kinds.backend import Advance
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import writing
+
+
+@dataclass(frozen=True)
+class Moved:
+    file_sizes: Sequence[int]
+    versions: int
+    tags: int
+
+    def __str__(self) -> str:
+        files = f"{counted(len(self.file_sizes), 'golden file')} ({megabytes(sum(self.file_sizes))})"
+        return f"{files}, {counted(self.versions, 'version')} and {counted(self.tags, 'tag')}"
+
+
+def announce(doing: str, position: int, count: int) -> Advance:
+    say(f"{doing} ({position} of {count})")
+    progress = logged_progress()
+    return lambda done, size: progress("  Kilobytes", done // 1000, (size or 0) // 1000)
+
 
 Files = Mapping[str, str]
 """The suite of each golden file, by its SHA-256."""

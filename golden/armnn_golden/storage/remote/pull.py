@@ -5,14 +5,12 @@ from armnn_golden.files.atomic import write_atomically
 from armnn_golden.messages import say
 from armnn_golden.storage.manifest import Manifest, encode_tag
 from armnn_golden.storage.remote import ledger, rebase
-from armnn_golden.storage.remote.conflicts import Choices
 from armnn_golden.storage.remote.connection import connect, is_whole
-from armnn_golden.storage.remote.fetch import Files, fetch_each
+from armnn_golden.storage.remote.fetch import Files, Moved, fetch_each
 from armnn_golden.storage.remote.git import keep_files_out_of_git
 from armnn_golden.storage.remote.kinds.address import Address
-from armnn_golden.storage.remote.ledger import Ledger
-from armnn_golden.storage.remote.lineage import check_agreement
-from armnn_golden.storage.remote.moved import Moved
+from armnn_golden.storage.remote.ledger import Ledger, check_agreement
+from armnn_golden.storage.remote.rebase import Choices
 from armnn_golden.storage.store import Store
 from armnn_golden.storage.writer import write_git_settings, writing
 

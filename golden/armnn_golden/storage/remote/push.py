@@ -8,12 +8,10 @@ from armnn_golden.messages import say
 from armnn_golden.storage.manifest import encode_tag, read_manifest, read_tag
 from armnn_golden.storage.remote import ledger
 from armnn_golden.storage.remote.connection import Remote, connect, is_whole
-from armnn_golden.storage.remote.fetch import Files
+from armnn_golden.storage.remote.fetch import Files, Moved, announce
 from armnn_golden.storage.remote.git import keep_files_out_of_git
 from armnn_golden.storage.remote.kinds.address import Address, own_address
-from armnn_golden.storage.remote.ledger import Ledger
-from armnn_golden.storage.remote.lineage import check_agreement
-from armnn_golden.storage.remote.moved import Moved, announce
+from armnn_golden.storage.remote.ledger import Ledger, check_agreement
 from armnn_golden.storage.remote.probe import check_refuses_to_replace
 from armnn_golden.storage.store import Store
 

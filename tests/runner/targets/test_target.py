@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from armnn_runner.targets.transport import Transport
+from armnn_runner.targets.target import Target
 from builds import copy_build
 
 AWKWARD = "it's ''' \"$HOME\" `id` \\n # é ; 😀\n!"
@@ -16,7 +16,7 @@ AWKWARD = "it's ''' \"$HOME\" `id` \\n # é ; 😀\n!"
 def test_a_program_arrives_unchanged(shell):
     wrapper = ("sh", "-c", f'exec {shell} -c "$*"', "wrapper") if shell else ()
     program = f"import json\nif True:\n    print(json.dumps({AWKWARD!r}))\n"
-    with Transport((*wrapper, sys.executable)).start(program, {}, subprocess.DEVNULL) as python:
+    with Target("board", python=(*wrapper, sys.executable)).start(program, {}, subprocess.DEVNULL) as python:
         assert json.loads(python.stdout.read()) == AWKWARD
 
 
