@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from armnn_runner.runs.record import deviations
+from armnn_runner.runs.runfile import read_run
+
 FILES = Path(__file__).with_name("format_2")
 THEN = {
     "detector/sample-0": "pass",
@@ -51,3 +54,14 @@ def test_a_suite_gets_the_stepwise_check_and_the_same_bits_are_no_regression(cli
 def test_a_run_is_explained_from_the_tensors_that_it_kept(cli, store):
     done = cli("explain", "padded/sample-0", "--run", FILES / "delegate.h5", "--store", store, code=1)
     assert "FAULT in operator 1 PAD. Right alone: 2 of the other 2." in done.stdout
+
+
+def test_a_detectors_boxes_of_equal_score_are_matched_in_any_order():
+    goldens = read_run(FILES / "parser.h5").records["detector/sample-0", "CpuRef"].goldens
+    boxes, *others = wanted = [each.values for each in goldens]
+
+    def error(order):
+        return deviations([boxes[:, :, [*order, *range(2, 10)]], *others], wanted, goldens)[0].worst
+
+    assert error([1, 0]) == 0
+    assert error([0, 0]) > 0.1 and error([0, 2]) > 0.1

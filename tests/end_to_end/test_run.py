@@ -82,6 +82,23 @@ def test_an_expectation_that_now_passes_fails_the_run(run, tmp_path):
     assert "remove it" in run("-k", "gather_nd/rows-*", "--expectations", "old.toml", code=1).stdout
 
 
+def test_a_targets_own_expectations_cover_only_the_suites_that_they_name(cli, armnn, tmp_path):
+    write_store(
+        tmp_path / "own", [relu("s/right"), relu("s/stale", wrong_by=0.01), relu("t/stale", wrong_by=0.01)]
+    )
+    (tmp_path / "known.toml").write_text(
+        '[[expect]]\ncases = "s/stale"\nstatus = "mismatch"\nreference = "drifted"\nreason = "Stale."'
+    )
+    (tmp_path / "armnn-golden.toml").write_text(
+        f"store = 'own'\n[targets.board]\npython = {json.dumps(armnn.python)}\nlibrary = '{armnn.library}'\n"
+        f"options.dynamic-backends-path = '{armnn.options['dynamic-backends-path']}'\n"
+        "expectations = 'known.toml'\n"
+    )
+    cli("run", "--target", "board", "-k", "s/*")
+    cli("run", "--target", "board", "-k", "s/*", "--no-expectations", code=1)
+    assert "t/stale" in cli("run", "--target", "board", code=1).stdout
+
+
 def test_the_three_sides_tell_a_wrong_golden_from_a_wrong_target(run, cli, tmp_path):
     write_store(tmp_path / "own", [relu("s/right"), relu("s/stale", wrong_by=0.01)])
     run("-o", "run.h5", store="own", code=1)

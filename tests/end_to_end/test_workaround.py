@@ -12,7 +12,7 @@ import pytest
 import armnn_golden
 import user_models
 import whole_models
-from armnn_generator.authoring.dtypes import boolean, f32, i8
+from armnn_generator.authoring.dtypes import boolean, f32, i8, i32
 from armnn_generator.operators.recurrent import Cell
 from armnn_generator.tflite.flatbuffer import read_model, unpack
 from armnn_runner.targets import install
@@ -79,6 +79,28 @@ def two_faults(between):
     return t.model(t.mean(x, t.indices([2])))
 
 
+def constant_padded():
+    t = Net()
+    padded = t.pad(t.input(2, 3, constant=True), t.indices([[1, 0], [0, 1]]))
+    return t.model(t.add(t.input(3, 4), padded))
+
+
+def flattened():
+    """As converters flatten: the batch size comes from a SHAPE."""
+    t = Net()
+    x = t.input(2, 3, 4)
+    sizes = t.shape(t.input(2, 12), dtype=i32, out_type="INT32")
+    return t.model(t.dense(t.reshape(t.relu(x), sizes)))
+
+
+def data_dependent():
+    """TFLite gives no delegate a graph in which a tensor's shape depends on values."""
+    t = Net()
+    x = t.neg(t.input(3, 4))
+    paddings = t.cast(t.greater(t.input(2, 2), t.input(2, 2), dtype=boolean), dtype=i32)
+    return t.model(t.reduce_max(t.pad(x, paddings), t.indices([0, 1]), keep_dims=True))
+
+
 FAULTY = {
     "state": (user_models.recurrent, [(0, "off")]),
     "fusion": (user_models.badly_fused, [(1, "off")]),
@@ -87,6 +109,8 @@ FAULTY = {
     "two of 160": (lambda: two_faults(158), [(0, "off"), (159, "off")]),
     "groups": (lambda: grouped(i8), [(0, "split-groups")]),
     "bias": (whole_models.odd_bias, [(0, "rescale-bias")]),
+    "constant": (constant_padded, [(0, "fold")]),
+    "computed shape": (flattened, [(2, "fold")]),
 }
 
 
@@ -98,6 +122,19 @@ def test_the_fewest_changes_put_a_model_right(armnn, name):
     assert report.delegated == report.operators - len(report.kept_off)
     assert is_right("fixed.tflite", armnn)
     assert name == "hidden" or not is_right("model.tflite", armnn)
+
+
+@pytest.mark.parametrize("source", [("--target", "armnn-23.08"), ("--run", "board.h5")])
+def test_the_start_of_a_model_with_a_dynamic_shape_stays_on_arm_nn(cli, armnn, source):
+    Path("model.tflite").write_bytes(data_dependent())
+    cli("add", "model.tflite")
+    cli("run", "--target", armnn.name, "-o", "board.h5", code=1)
+    said = cli("workaround", "model", *source, "-o", "fixed.tflite", "--format", "json").stdout
+    kept_off = {each["operator"]: each["fault"] for each in json.loads(said)["kept_off"]}
+    assert kept_off == {"PAD": "dynamic-shape", "REDUCE_MAX": "dynamic-shape"}
+    assert is_right("fixed.tflite", armnn, random_calls(1))
+    assert not is_right("model.tflite", armnn, random_calls(1))
+    assert armnn_golden.check("fixed.tflite", armnn.name)
 
 
 def test_a_healthy_model_is_copied(armnn):

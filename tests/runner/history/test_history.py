@@ -277,6 +277,11 @@ def test_a_fault_that_came_back_leads_with_its_present_start(history):
     assert "Bisect between r4 and r5" in text.splitlines()[-1]
 
 
+def test_so_does_one_that_the_same_build_had_right_in_between(history):
+    runs = [*series("pass", "crash"), release(2, add(), build=1), release(3, add("crash"))]
+    assert courses(history(runs)) == [(0, 1, "unsteady", 2), (2, 3, "open", None)]
+
+
 def test_what_one_change_broke_is_one_fault(history):
     cases = {"add/one": "mismatch", "pad/one": "crash", "mean/one": "error"}
     found = history([release(0, *map(record, cases)), release(1, *map(record, cases, cases.values()))])

@@ -11,7 +11,7 @@ from armnn_runner.reports import FORMATS, render
 from armnn_runner.signoff.compare import compare
 from armnn_runner.signoff.models import chance_of
 from armnn_runner.worker.messages import Cost
-from made_up_runs import POLICY, TODAY, built, classified, run, timed, waivers
+from made_up_runs import POLICY, TODAY, built, classified, record, run, timed, waivers
 
 DEFAULT = [("default policy", POLICY[0][1] + "accuracy_share = 0.99\n")]
 WAIVER = '[[waive]]\ncases = "{}"\nreason = "Agreed."\nuntil = {}\n{}\n'
@@ -163,3 +163,26 @@ def test_a_speed_up_is_shown_beside_unchanged():
     assert "Faster, by up to 3.0 times: 1 case" in text
     noisy = sign_off([timed("m/sample-0", [11, 30, 31])], [timed("m/sample-0", [10, 10, 31])])
     assert not json.loads(render(noisy, "json"))["faster"]
+
+
+def of_model(sha256, *statuses):
+    """A run of a user's model, whose file has that hash."""
+    samples = [record(f"pets/sample-{n}", each, content=sha256) for n, each in enumerate(statuses)]
+    return run(*samples, record("mul/fine"), models={"pets": {"sha256": sha256}})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change", "approved"),
+    [
+        ("pass", "pass", "bits_changed", True),
+        ("crash", "pass", "fixed", True),
+        ("pass", "mismatch", "regressed", False),
+        ("crash", "mismatch", "still_failing", False),
+        ("pass", "unsupported", "not_compared", False),
+        ("pass", "missing", "not_compared", False),
+    ],
+)
+def test_a_changed_model_has_to_be_right_on_the_candidate(old, new, change, approved):
+    found = compare(of_model("aa", old), of_model("bb", new), today=TODAY)
+    assert [each.change for each in found.changes if each.entry.suite == "pets"] == [change]
+    assert found.approved == approved

@@ -4,8 +4,10 @@ import pytest
 
 from armnn_golden.diff import SAME
 from armnn_golden.policy import Policy
+from armnn_runner.runs.record import TwinCheck
 from armnn_runner.verdicts.expectations import Expectations
 from armnn_runner.verdicts.judge import judge
+from armnn_runner.worker.messages import OperatorError, Stepwise
 from made_up_runs import GOLDEN, POLICY, attempt, record, spoilt
 
 
@@ -64,3 +66,20 @@ def test_a_kernel_of_tflites_that_fails_beside_the_delegate_is_not_arm_nns_fault
     failed = attempt("error", delegated=(0,), message=f"Node number {failed_node} failed to invoke.")
     made = record("neg/pad", attempts=(failed,), without_delegate=host)
     assert judge(made, Policy(POLICY), {}).status == status
+
+
+@pytest.mark.parametrize(
+    ("by_arm_nn", "by_reference", "status"),
+    [
+        (spoilt(0.1000001), GOLDEN, "mismatch"),
+        (spoilt(0.1000001), spoilt(9), "host_error"),
+        (spoilt(-9), spoilt(9), "mismatch"),
+    ],
+    ids=["the reference is right", "only the reference is wrong", "both are wrong"],
+)
+def test_a_live_reference_that_is_off_the_golden_accuses_no_one(by_arm_nn, by_reference, status):
+    accused = OperatorError((1,), "ADD", "elementwise", "float32", False, True, ((8.9, 9.0, 0),), 9.0)
+    measured = attempt(output=by_arm_nn)._replace(stepwise=Stepwise((accused,), 2), twin=TwinCheck())
+    made = record("m/sample-0", attempts=(measured,), reference=attempt(output=by_reference, delegated=()))
+    result = judge(made._replace(case=made.case._replace(tolerance="model")), Policy(POLICY), {})
+    assert (result.status, bool(result.unchecked)) == (status, status == "host_error")
