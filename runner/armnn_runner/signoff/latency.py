@@ -30,10 +30,11 @@ def why_incomparable(base: Environment, candidate: Environment) -> str:
 
 def plain_slowdown(base: Cost, candidate: Cost, tolerance: Tolerance) -> str:
     """As `slowdown`, from the one measurement that every run makes of a user's model."""
-    if not (base.fastest and base.gauge and candidate.fastest and candidate.gauge):
+    before, after = _in_gauges(base), _in_gauges(candidate)
+    if not (base.fastest and candidate.fastest and before and after):
         return ""
     # What slowed the gauge too is the machine's doing. It can excuse, but never accuse.
-    best = candidate.fastest / max(1.0, candidate.gauge / base.gauge)
+    best = min(candidate.fastest, base.fastest * after / before)
     # Being the best of many, these times are far steadier than a repeat's.
     by_ratio = base.fastest * max(tolerance.slower, _PLAIN_NOISE)
     if best <= max(by_ratio, base.fastest + tolerance.slower_ms / 1e4):
@@ -43,6 +44,17 @@ def plain_slowdown(base: Cost, candidate: Cost, tolerance: Tolerance) -> str:
         f"{candidate.fastest / base.fastest:.2f} times the base's {milliseconds(base.fastest * 1e3)}; "
         f"{tolerance.rule('slower')}"
     )
+
+
+def _in_gauges(cost: Cost) -> float | None:
+    """An inference's time as a multiple of the gauge's.
+
+    By their medians, since a busy core can be free for one short gauge and for no whole inference. A stored
+    run may have only the best times.
+    """
+    if cost.inference and cost.usual_gauge:
+        return cost.inference / cost.usual_gauge
+    return cost.fastest / cost.gauge if cost.fastest and cost.gauge else None
 
 
 def swing(records: Iterable[Record]) -> float:

@@ -36,7 +36,7 @@ def measure(load: Callable[[], Session], enter: Callable[[Phase], None], timed: 
         enter("invoke")
         times.append(_seconds(session.invoke))
         gauges.append(_seconds(_gauge))
-    return Cost(loading, sorted(times)[len(times) // 2], memory, min(times), min(gauges))
+    return Cost(loading, _median(times), memory, min(times), min(gauges), _median(gauges))
 
 
 def time_once(
@@ -55,6 +55,10 @@ def _needs_more(times: list[float]) -> bool:
     if len(times) < _FEWEST_INFERENCES:
         return sum(times) < _MOST_SECONDS
     return len(times) < _MOST_INFERENCES and sum(times) < _ENOUGH_SECONDS
+
+
+def _median(times: list[float]) -> float:
+    return sorted(times)[len(times) // 2]
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -152,6 +152,8 @@ class Cost(NamedTuple):
     fastest: float | None = None
     gauge: float | None = None
     """The least seconds that an inference took, and that a fixed piece of work took between them."""
+    usual_gauge: float | None = None
+    """The median seconds of that work, as `inference` is the median of the inferences."""
 
 
 class OperatorError(NamedTuple):

@@ -126,6 +126,32 @@ def test_memory_may_grow_as_far_as_the_policy_says(old, new, rules, decision):
     assert sign_off(sized(old), sized(new), *rules).decision == decision
 
 
+def costing(inference, fastest, gauge, usual_gauge=None):
+    """All in milliseconds."""
+    times = [each and each / 1e3 for each in (fastest, gauge, usual_gauge)]
+    return classified("+", cost=Cost(0.01, inference / 1e3, None, *times))
+
+
+QUIET = (0.82, 0.8, 0.55, 0.57)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "decision"),
+    [
+        pytest.param(QUIET, (1.64, 1.6, 0.55, 0.57), "reject", id="twice as slow"),
+        pytest.param(QUIET, (3.6, 1.6, 0.55, 1.1), "reject", id="twice as slow, and mostly busy"),
+        pytest.param(QUIET, (1.8, 1.7, 1.0, 1.1), "approve", id="busy throughout"),
+        pytest.param(QUIET, (1.8, 1.7, 0.55, 1.1), "approve", id="busy but for one gauge"),
+        pytest.param(QUIET, (0.82, 0.8, 0.2, 0.2), "approve", id="a quick gauge accuses nobody"),
+        pytest.param(QUIET[:3], (1.8, 1.7, 0.55, 1.1), "approve", id="busy, beside a stored base"),
+        pytest.param(QUIET[:3], (1.64, 1.6, 0.55, 0.57), "reject", id="slow, beside a stored base"),
+        pytest.param(QUIET[:3], (1.8, 1.7, 0.55), "reject", id="two stored runs"),
+    ],
+)
+def test_a_model_is_slower_only_if_the_machine_was_not(old, new, decision):
+    assert sign_off(costing(*old), costing(*new), "slower = 1.25").decision == decision
+
+
 def test_a_memory_limit_that_cannot_be_applied_is_said():
     assert "was not applied" in render(sign_off(sized(10), sized(None), "memory_growth = 1.2"), "text")
 
