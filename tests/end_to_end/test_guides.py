@@ -16,6 +16,8 @@ ROOT = Path(__file__).parents[2]
 GUIDES = sorted(ROOT.glob("docs/guide/*.md"))
 # With the mark of a tie, as a place in a ranking.
 NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?=?"
+# Only a slow machine logs it.
+PROGRESS = re.compile(r"(?m)^[^:\n]+: [\d,]+(?: of [\d,]+)?$")
 # The commands that show a check failing. All others must exit 0.
 FAILING = {
     "workaround": ["-o board.h5"],
@@ -86,4 +88,5 @@ def test_a_guide_works_as_shown(guide, product, stand_ins, tmp_path):
         )
         fails = any(words in step for words in FAILING.get(guide.stem, ()))
         assert done.returncode == fails, f"{step}\n{done.stdout}"
-        assert not shown or re.fullmatch(as_pattern(shown), " ".join(done.stdout.split())), done.stdout
+        printed = " ".join(PROGRESS.sub("", done.stdout).split())
+        assert not shown or re.fullmatch(as_pattern(shown), printed), done.stdout
