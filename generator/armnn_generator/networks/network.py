@@ -36,13 +36,13 @@ def type_name(tensor: Any) -> str:
 
 @dataclass(frozen=True)
 class Port:
-    """One of the graph's inputs or outputs."""
+    """One of the graph's inputs, outputs or variables."""
 
     position: int
     index: int
     tensor: Tensor
     key: str
-    """input_<position> or output_<position>."""
+    """input_<position>, output_<position> or state_<index>."""
     alias: str
     """Its name in the signature, if there is one."""
     dimensions: tuple[int, ...]
@@ -224,6 +224,12 @@ class Network:
     @cached_property
     def outputs(self) -> list[Port]:
         return self._ports("output", self.model.outputs)
+
+    @cached_property
+    def variables(self) -> list[Port]:
+        """Whether or not they are listed as inputs. A reproducer gives their state under these keys."""
+        tensors = enumerate(self.model.tensors)
+        return [Port(ABSENT, i, each, f"state_{i}", "", each.shape) for i, each in tensors if each.variable]
 
     def _ports(self, role: str, indices: Iterable[int]) -> list[Port]:
         signatures = (each for each in self.root.signatureDefs or () if each.subgraphIndex == 0)

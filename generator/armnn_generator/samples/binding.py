@@ -42,7 +42,7 @@ def _bind(network: Network, pairs: Pairs, steps: bool, scaling: Scaling | None) 
     if scaling and len(network.fed) != 1:
         raise GoldenError(f"--normalize is for one input, but the model wants {listed(network.fed)}")
     inputs, state = {}, {}
-    if len({port.position for port, _ in pairs}) < len(pairs):
+    if len({port.index if port.tensor.variable else port.key for port, _ in pairs}) < len(pairs):
         raise GoldenError(f"gives one input under two names; the model wants {listed(network.fed)}")
     for port, given in pairs:
         values = scaling.stored(given, port) if scaling and port in network.fed else converted(given, port)
@@ -82,7 +82,7 @@ def _first_fit(
     problems: dict[str, GoldenError] = {}
     for entry, network in networks.items():
         try:
-            for pairs in readings(arrays, network.inputs, network.fed):
+            for pairs in readings(arrays, [*network.variables, *network.inputs], network.fed):
                 try:
                     return entry, attempt(network, pairs)
                 except GoldenError as error:

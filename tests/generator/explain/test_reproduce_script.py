@@ -11,6 +11,7 @@ import pytest
 from armnn_runner.targets.install import install
 
 WRONG, THROWS = "graphs/mirror_pad+conv-float32", "fully_connected/rank=1-float32"
+WITH_STATE = "lstm/steps-plain-float32"
 
 # Runs the script, and prints the options that the real optimizer is given and the threads that Arm NN starts.
 WATCH = """
@@ -114,3 +115,12 @@ def test_a_read_of_stray_memory_is_wrong_in_the_same_way_every_time(cli, armnn):
     python, script = reproducer(cli, armnn, "unidirectional_sequence_lstm/projection-float32", "stray")
     ((code, _),) = {run(python, script) for _ in range(3)}
     assert code == 1
+
+
+def test_a_reproducer_with_state_can_be_added_as_a_model(cli, armnn):
+    _, script = reproducer(cli, armnn, WITH_STATE, "lstm")
+    given = np.load(script.with_name("inputs.npz"))
+    assert any(given[key].any() for key in given if key.startswith("state_"))
+    files = "--inputs", "lstm/inputs.npz", "--expected", "lstm/expected.npz"
+    cli("add", "lstm/model.tflite", *files, "--steps")
+    cli("run", "--target", armnn.name, code=1)
