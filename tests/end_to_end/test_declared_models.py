@@ -159,7 +159,7 @@ def test_a_model_that_never_runs_whole_fails_until_its_owner_accepts_that(cli, a
     cli("add", "ship.tflite")
     assert "leaves 2 operators untested" in run(cli, armnn, "a.h5", code=1)["problems"][0]
     cli("compare", "a.h5", "a.h5", "--allow-same-build", code=1)
-    cli("rank", "a.h5", code=1)
+    assert "builtin operators alone" in cli("rank", "a.h5", code=1).stdout
 
     require(cli, "max_untested_operators = 2")
     run(cli, armnn, "b.h5")

@@ -24,6 +24,8 @@ HEAD = ("Place", "Configuration", *_COLUMNS.values(), "Delegated", "Run")
 
 
 def answer(model: RankedModel) -> str:
+    if not model.best and model.configurations[0].card.left_out:
+        return f"No configuration gets all of {model.suite} right; convert it with builtin operators alone."
     if not model.best:
         return f"No configuration gets {model.suite} right; 'armnn-golden workaround' may put it right."
     best, *tied = model.best

@@ -108,8 +108,9 @@ def _goldens(environment: Environment) -> list[str]:
 
 
 def workaround_for(result: Result, environment: Environment) -> str:
-    """The command for a failure of a user's model. Empty for any other result."""
+    """The command for a failure of a user's model, if the reference runs all of that. Else empty."""
     is_refused = result.attempt is not None and result.attempt.outcome == "refused"
     is_failure = is_refused or (result.status in WRONG and result.status != "missing")
-    is_users = result.record.case.suite in environment.user_models
-    return workaround_command(environment, result.record) if is_failure and is_users else ""
+    model = environment.user_models.get(result.record.case.suite)
+    can_be_proven = model is not None and not model.left_out
+    return workaround_command(environment, result.record) if is_failure and can_be_proven else ""

@@ -26,6 +26,12 @@ def test_every_format_has_the_scorecard_and_what_was_left_out(form):
     assert "3 MyOperator" in text
 
 
+@pytest.mark.parametrize("left_out", [[], ["3 MyOperator"]])
+def test_no_workaround_is_offered_that_would_be_refused(left_out):
+    verdict = decide(run(record("pets/sample-0", "mismatch"), models={"pets": {"left_out": left_out}}))
+    assert ("armnn-golden workaround" in render(verdict, "text")) == (not left_out)
+
+
 def test_a_finding_names_a_model_only_if_that_has_its_trigger():
     report = report_of(mixed())
     assert [(each.first.case.id, each.models) for each in report.findings] == [
