@@ -1,6 +1,7 @@
 """Measures `run` beside a bare loop and a plain pytest suite, on the real 23.08 delegate."""
 
 import json
+import shlex
 import shutil
 import statistics
 import sys
@@ -47,6 +48,13 @@ def _delegate(target: Target) -> Command:
 
 def loop_command(target: Target, file: Path, cases: Sequence[Case]) -> Command:
     return [*target.python, HERE / "bare_loop.py", workloads.write_plain(file, cases), *_delegate(target)]
+
+
+def halves_command(target: Target, folder: Path, cases: Sequence[Case]) -> Command:
+    """Two bare loops at once, each of half the cases. Two cores of a virtual machine may be less than two."""
+    loops = (loop_command(target, folder / f"half-{start}", cases[start::2]) for start in range(2))
+    first, second = (shlex.join(map(str, loop)) for loop in loops)
+    return ["sh", "-c", f"{first} & {second} && wait $!"]
 
 
 def checked_run_command(target: Target, store: Path, output: Path) -> Command:
@@ -151,6 +159,7 @@ def measure(target: Target, folder: Path, count: int, rounds: int) -> dict[str, 
 
     commands: dict[str, Command] = {
         "loop": loop_command(target, folder / "plain", cases),
+        "halves": halves_command(target, folder, cases),
         "run": run("all", cases),
         "tenth": run("tenth", cases[::10]),
         "compare": [*TOOL, "compare", folder / "all.h5", folder / "all.h5", "--allow-same-build"],
@@ -163,6 +172,7 @@ def measure(target: Target, folder: Path, count: int, rounds: int) -> dict[str, 
     return {
         "cases": count,
         "overhead_ratio": times["run"] / times["loop"],
+        "halves_ratio": times["halves"] / times["loop"],
         "scaling_ratio": times["run"] / times["tenth"],
         "pytest_ratio": 10 * pytest_tenth / times["loop"],
         **{f"{name}_seconds": value for name, value in times.items()},
