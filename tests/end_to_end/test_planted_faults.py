@@ -67,7 +67,11 @@ def test_a_search_against_the_sound_build_finds_them_and_none_that_both_have(arm
 
 
 @pytest.mark.parametrize(
-    "operator", ["LSTM", "SPLIT_V", "STRIDED_SLICE", "PADV2", "BATCH_MATMUL", "RESIZE_NEAREST_NEIGHBOR"]
+    "operator",
+    [
+        *("SPLIT_V", "STRIDED_SLICE", "PADV2", "BATCH_MATMUL", "RESIZE_NEAREST_NEIGHBOR"),
+        pytest.param("LSTM", marks=pytest.mark.slow),
+    ],
 )
 def test_a_known_fault_of_the_same_operator_does_not_excuse_a_new_one(armnn, cli, faulty, operator):
     """A finding is really new if the sound build gets its reproducer right."""

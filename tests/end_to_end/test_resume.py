@@ -76,9 +76,10 @@ def start(cli, journal):
     return start
 
 
-def test_killed_twenty_times_it_ends_as_an_unbroken_run(cli, words, start, unbroken, journal):
+@pytest.mark.parametrize("times", [8, pytest.param(20, marks=pytest.mark.slow)])
+def test_killed_again_and_again_it_ends_as_an_unbroken_run(cli, words, start, unbroken, journal, times):
     moments, kept, kills = random.Random(1), {}, 0
-    for _ in range(20):
+    for _ in range(times):
         process = start(*words, "--resume")
         time.sleep(moments.uniform(0, 0.02))
         process.kill()
@@ -87,7 +88,7 @@ def test_killed_twenty_times_it_ends_as_an_unbroken_run(cli, words, start, unbro
         records = read_run(cli.folder / "run.h5").records
         assert records.keys() >= kept.keys()
         kept = records
-    assert kills > 10
+    assert kills > times / 2
     assert f"Resuming after {len(kept)} results" in cli(*words, "--resume", code=1).stderr
     assert cli.statuses("run.h5") == unbroken
     assert not journal.exists()

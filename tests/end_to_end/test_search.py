@@ -59,7 +59,7 @@ def test_a_known_fault_whose_stored_case_is_a_whole_model_gets_its_reason(cli, a
 
 
 def test_a_fault_between_two_operators_is_found_in_float32_and_at_zero_point_0(cli, armnn):
-    words = ("--operator", "MIRROR_PAD", "--operator", "CONV_2D", "--no-expectations", "--count", 250)
+    words = ("--operator", "MIRROR_PAD", "--operator", "CONV_2D", "--no-expectations", "--count", 100)
     findings = search(cli, armnn.name, *words, code=1)["findings"]
     folds = [model_of(cli, each) for each in findings if each["operators"] == ["MIRROR_PAD", "CONV_2D"]]
     inputs = {

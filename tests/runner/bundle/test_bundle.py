@@ -108,6 +108,7 @@ def flip_a_bit(path):
     path.write_bytes(content)
 
 
+@pytest.mark.slow
 def test_an_arm_boards_run_is_compared_with_the_workstations(cli, tmp_path, arm_bundle, armnn, small_store):
     board = make_board(tmp_path / "board", install("armnn-23.08", arch="arm64"))
     bare = subprocess.run(
